@@ -1,0 +1,76 @@
+"""Models and their settings."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tsedge.hookspecs import hookimpl
+from tsedge.settings import Recipe, setting
+from tsedge.specs import ModelSpec
+
+
+@dataclass(frozen=True)
+class RocketSettings:
+    kernels: int = setting(2048, "random kernels: size and time against accuracy", 12, 32_768, search=(128, 512, 2048, 8192))
+
+
+@dataclass(frozen=True)
+class DisjointSettings(Recipe):
+    depth: Literal[2, 3, 4] = setting(2, "1+1D blocks", search=(2, 3))
+    head: Literal["linear", "dense"] = setting("linear", "dense adds the paper's layer of 128 units")
+    filters: int = setting(64, "temporal and spatial filters of a block", 1, 512, search=(16, 32, 64))
+    wiring: Literal["intended", "shipped"] = setting("intended", "shipped lacks the third temporal step, as the original does")
+
+
+@dataclass(frozen=True)
+class NeighbourSettings:
+    metric: Literal["gmed", "gmdtw"] = setting("gmed", "distance between grids", search=("gmed", "gmdtw"))
+    warp: Literal["rows", "columns"] = setting("rows", "the axis that gmdtw warps; the published figures are for rows")
+    neighbours: int = setting(2000, "the most training windows that are kept", 2, 1_000_000)
+
+
+@dataclass(frozen=True)
+class CnnSettings(Recipe):
+    normalise: bool = setting(False, "batch normalisation and leaky ReLU after each convolution")
+
+
+@dataclass(frozen=True)
+class SiameseSettings(Recipe):
+    encoder: str = setting("cnn", "the model whose body is the encoder")
+    width: int = setting(32, "size of the embedding", 2, 4096)
+    margin: float = setting(0.2, "of the triplet loss, on squared distances", 1e-3, 4)
+    mining: Literal["semi-hard", "hard"] = setting("semi-hard", "which negative each pair takes")
+
+
+@dataclass(frozen=True)
+class AttentionSettings(Recipe):
+    layers: int = setting(2, "transformer layers", 1, 24, search=(1, 2))
+    heads: int = setting(4, "attention heads", 1, 64)
+    head_size: int = setting(16, "size of a head", 1, 1024)
+    feed_forward: int = setting(128, "hidden units of a layer", 1, 8192)
+    dropout: float = setting(0.1, "dropout rate", 0, 0.9)
+
+
+def _model(name: str, summary: str, target: str, settings: type = Recipe, **more: Any) -> ModelSpec:
+    return ModelSpec(name, summary, f"{__name__}.{target}", settings, **more)
+
+
+@hookimpl
+def tsedge_models() -> list[ModelSpec]:
+    image = {"accepts": ("image",), "representation": "grid"}
+    return [
+        _model("edge-rocket", "Random dilated kernels and a ridge head (the default)", "edge_rocket:EdgeRocket", RocketSettings),
+        _model("disjoint-cnn", "Disjoint-CNN: temporal, then spatial convolutions", "disjoint:DisjointCnn", DisjointSettings),
+        _model("disjoint-fcn", "FCN of 1+1D blocks", "disjoint:DisjointFcn"),
+        _model("disjoint-resnet", "ResNet of 1+1D blocks", "resnet:DisjointResNet"),
+        _model("fcn", "Fully convolutional network", "fcn:Fcn"),
+        _model("resnet", "Three residual units", "resnet:ResNet"),
+        _model("mlstm-fcn", "FCN with squeeze-and-excite, beside an LSTM", "mlstm_fcn:MlstmFcn"),
+        _model("mc-cnn", "Multi-channel CNN with a flattened head", "mc_cnn:McCnn"),
+        _model("t-cnn", "Disjoint-CNN's temporal step alone", "ablations:TemporalCnn"),
+        _model("s-cnn", "Disjoint-CNN's spatial step alone", "ablations:SpatialCnn"),
+        _model("st-cnn", "A spatial step, then an ordinary convolution", "ablations:SpatioTemporalCnn"),
+        _model("grid-1nn", "Nearest neighbour among grids", "grid_1nn:GridNeighbour", NeighbourSettings, **image),
+        _model("cnn", "Two convolutions on an image", "cnn:Cnn", CnnSettings, **image),
+        _model("siamese", "Triplet-loss embedder; rejects unknown input and enrols classes", "siamese:Siamese", SiameseSettings, wraps="encoder", **image),
+        _model("attention", "Transformer on tokens", "attention:Attention", AttentionSettings, accepts=("tokens",), representation="lsh"),
+    ]

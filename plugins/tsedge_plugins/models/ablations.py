@@ -1,0 +1,38 @@
+"""The halves of the 1+1D block that the Disjoint-CNN paper compares it with."""
+
+from torch import Tensor, nn
+
+from tsedge.settings import Recipe
+from tsedge.training.modules import Network
+from tsedge_plugins.models.blocks import Pool, Temporal, TimeFirst, convolution, dense
+
+
+class _Ablation(Network):
+    def __init__(self, settings: Recipe, shape: tuple[int, ...], classes: int) -> None:
+        super().__init__(settings, shape, classes)
+        self.body = nn.Sequential(TimeFirst(), *self.layers(shape[0]), dense(64))
+        self.head = nn.Linear(128, classes)
+
+    def layers(self, channels: int) -> list[nn.Module]:
+        """From (batch, time, channels) to (batch, 64)."""
+        raise NotImplementedError
+
+
+class _ChannelMean(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x.unflatten(1, (-1, 64)).mean(dim=1)
+
+
+class TemporalCnn(_Ablation):
+    def layers(self, channels: int) -> list[nn.Module]:
+        return [Temporal(8, 64), nn.Flatten(2), Pool(5), _ChannelMean()]
+
+
+class SpatialCnn(_Ablation):
+    def layers(self, channels: int) -> list[nn.Module]:
+        return [convolution(channels, 1, 64, he=True), nn.ELU(), Pool(5)]
+
+
+class SpatioTemporalCnn(_Ablation):
+    def layers(self, channels: int) -> list[nn.Module]:
+        return [convolution(channels, 1, 64, he=True), nn.ELU(), convolution(64, 8, 64, he=True), nn.ELU(), Pool(5)]

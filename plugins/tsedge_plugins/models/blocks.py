@@ -1,0 +1,109 @@
+"""Layers that the convolutional models share.
+
+Series run as (batch, time, channels) here. Every convolution is then one matrix product over taps, which
+trains and exports faster than the convolution operators do. A layer followed by batch normalisation has no
+bias of its own, since the normalisation would cancel it.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class TimeFirst(nn.Module):
+    """(batch, channels, time) to (batch, time, channels)."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.transpose(1, 2)
+
+
+class Taps(nn.Module):
+    """(batch, time, channels) to (batch, time, kernel, channels), with "same" zero padding."""
+
+    def __init__(self, kernel: int) -> None:
+        super().__init__()
+        self.kernel = kernel
+
+    def forward(self, x: Tensor) -> Tensor:
+        length, kernel = x.shape[1], self.kernel
+        if kernel == 1:
+            return x[:, :, None]
+        x = functional.pad(x, (0, 0, (kernel - 1) // 2, kernel // 2))
+        if torch.compiler.is_exporting():
+            return x[:, torch.from_numpy(np.arange(length)[:, None] + np.arange(kernel))]
+        return torch.stack([x[:, tap : tap + length] for tap in range(kernel)], dim=2)
+
+
+class NormedLinear(nn.Module):
+    """A linear map of the last axis, then batch normalisation over all the others."""
+
+    def __init__(self, inputs: int, outputs: int, he: bool) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(outputs, inputs))
+        (nn.init.kaiming_uniform_ if he else nn.init.xavier_uniform_)(self.weight)
+        self.norm = nn.BatchNorm1d(outputs, eps=1e-3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return functional.linear(x, *self._folded(*self._running()))
+        rows, norm = x.reshape(-1, x.shape[-1]), self.norm
+        if 4 * rows.shape[1] > len(self.weight):
+            result: Tensor = norm(functional.linear(rows, self.weight))
+        else:
+            # The output's moments follow from the narrow input's, which saves passes over the wide output.
+            with torch.autocast(x.device.type, enabled=False):
+                centre = rows.float().mean(dim=0)
+                centred = rows - centre
+                mean = self.weight @ centre
+                variance = (self.weight @ (centred.T @ centred / len(rows)) * self.weight).sum(dim=1).clamp(min=0)
+            for running, now in zip(self._running(), (mean, variance), strict=True):
+                running.lerp_(now.detach(), 0.1)
+            result = functional.linear(rows, *self._folded(mean, variance))
+        return result.view(*x.shape[:-1], -1)
+
+    def _running(self) -> tuple[Tensor, Tensor]:
+        assert self.norm.running_mean is not None and self.norm.running_var is not None
+        return self.norm.running_mean, self.norm.running_var
+
+    def _folded(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
+        gain = self.norm.weight * (variance + self.norm.eps).rsqrt()
+        return self.weight * gain[:, None], self.norm.bias - mean * gain
+
+
+class Temporal(nn.Module):
+    """The same filters over each channel: (batch, time, channels) to (batch, time, channels, filters)."""
+
+    def __init__(self, kernel: int, filters: int) -> None:
+        super().__init__()
+        self.taps, self.linear = Taps(kernel), NormedLinear(kernel, filters, he=True)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.elu(self.linear(self.taps(x).transpose(2, 3)), inplace=True)
+
+
+def disjoint(channels: int, kernel: int, temporal: int, spatial: int) -> nn.Sequential:
+    """The 1+1D block, before its last activation."""
+    return nn.Sequential(Temporal(kernel, temporal), nn.Flatten(2), NormedLinear(channels * temporal, spatial, he=True))
+
+
+def convolution(channels: int, kernel: int, filters: int, he: bool = False) -> nn.Sequential:
+    """An ordinary convolution with batch normalisation, before its activation."""
+    return nn.Sequential(Taps(kernel), nn.Flatten(2), NormedLinear(kernel * channels, filters, he))
+
+
+class Pool(nn.Module):
+    """Max-pool over time, then the mean over time. A series shorter than the pool is one pool."""
+
+    def __init__(self, size: int = 1) -> None:
+        super().__init__()
+        self.size = size
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.size == 1:
+            return x.mean(dim=1)
+        return functional.max_pool1d(x.transpose(1, 2), min(self.size, x.shape[1])).mean(dim=2)
+
+
+def dense(inputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, 128), nn.ReLU())

@@ -1,0 +1,110 @@
+"""edge-rocket: random dilated kernels, the share of time that each spends above thresholds, and a ridge head.
+
+After the ideas of ROCKET and MiniRocket (Dempster et al. 2020, 2021), made to stream. Kernels are unpadded, so a
+window has no edges to recompute. Every feature is a mean over time and the head is linear, so a stream keeps
+one number per class and hop. A threshold is a steep ramp, so rounding cannot flip it.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tsedge.training.loop import Trainer
+from tsedge.training.modules import Model, need_length
+from tsedge_plugins.models import RocketSettings
+from tsedge_plugins.models.kernels import draw_kernels
+from tsedge_plugins.models.ridge import fit_ridge
+
+_TAPS = 9
+_THRESHOLDS = 4
+_REACH = 0.85  # of the window, for the widest kernel
+_STEEPNESS = 100  # a ramp is this many times narrower than its kernel's deviation
+_BRANCHES = {False: 8, True: 3}  # dilations on the series, and on its difference
+_DRAWN_FROM = 1 << 16  # time steps
+
+
+class Branch(nn.Module):
+    """The kernels of one dilation."""
+
+    taps: Tensor  # (positions, taps)
+    kernels: Tensor  # (taps × channels, kernels)
+    offsets: Tensor  # (thresholds, kernels)
+    head: Tensor  # (thresholds × kernels, classes)
+
+    def __init__(self, length: int, taps: int, dilation: int, count: int, differenced: bool) -> None:
+        super().__init__()
+        self.count, self.differenced = count, differenced
+        positions = torch.arange(length - differenced - (taps - 1) * dilation)
+        self.register_buffer("taps", positions[:, None] + dilation * torch.arange(taps), persistent=False)
+        for name in ("kernels", "offsets", "head"):
+            self.register_buffer(name, torch.empty(0))
+
+    def draw(self, series: Tensor) -> None:
+        """Draw kernels and thresholds from (windows, time, channels)."""
+        windows, positions = (torch.randint(size, (2048,)).to(series.device) for size in (len(series), len(self.taps)))
+        patches = series[windows[:, None], self.taps[positions]].cpu()  # (2048, taps, channels)
+        kernels = draw_kernels(patches, self.count)
+        responses = patches.flatten(1) @ kernels
+        gain = _STEEPNESS / responses.std(dim=0).clamp(min=1e-3)
+        # Thresholds are responses seen in the data. For half of them the highest of three, to catch rare shapes.
+        seen = (responses * gain).gather(0, torch.randint(2048, (3 * _THRESHOLDS, self.count))).view(3, _THRESHOLDS, -1)
+        thresholds = torch.where(torch.arange(_THRESHOLDS)[:, None] % 2 == 0, seen[0], seen.amax(dim=0))
+        self.kernels, self.offsets = (kernels * gain).to(series.device), (0.5 - thresholds).to(series.device)
+
+    def forward(self, series: Tensor) -> Tensor:
+        responses = series[:, self.taps].flatten(2) @ self.kernels  # (batch, positions, kernels)
+        return (responses[:, :, None] + self.offsets).clamp_(0, 1).flatten(2).mean(dim=1)
+
+
+class EdgeRocket(Model):
+    calibrated = True
+    bias: Tensor
+
+    def __init__(self, settings: RocketSettings, shape: tuple[int, ...], classes: int) -> None:
+        super().__init__(settings, shape, classes)
+        length = shape[1]
+        need_length(length, 4, "edge-rocket")
+        taps = min(_TAPS, max(3, length // 2))
+        widest = max(1, _REACH * (length - 2) / (taps - 1))
+        self.branches: list[Branch] = nn.ModuleList()  # type: ignore[assignment]
+        for differenced, slots in _BRANCHES.items():
+            share = settings.kernels / sum(_BRANCHES.values())
+            spread = np.geomspace(1, math.sqrt(widest) if differenced else widest, slots)
+            for dilation, times in zip(*np.unique((spread + 1e-6).astype(int), return_counts=True), strict=True):
+                self.branches.append(Branch(length, taps, int(dilation), round(share * times), differenced))
+        self.register_buffer("bias", torch.zeros(classes))
+
+    def inputs(self, x: Tensor) -> list[Tensor]:
+        """What each branch sees, as (batch, time, channels)."""
+        series = x.transpose(1, 2)
+        difference = series[:, 1:] - series[:, :-1]
+        return [difference if branch.differenced else series for branch in self.branches]
+
+    def features(self, x: Tensor) -> Tensor:
+        # On a CPU, few enough windows at a time for a branch's values to stay in the cache.
+        room = 1 << (26 if x.is_cuda else 19)
+        columns = []
+        for branch, series in zip(self.branches, self.inputs(x), strict=True):
+            size = max(1, room // (len(branch.taps) * branch.offsets.numel()))
+            columns.append(torch.cat([branch(part) for part in series.split(size)]))
+        return torch.cat(columns, dim=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not torch.compiler.is_exporting():
+            return self.features(x) @ torch.cat([branch.head for branch in self.branches]) + self.bias
+        logits = self.bias
+        for branch, series in zip(self.branches, self.inputs(x), strict=True):
+            logits = logits + branch(series) @ branch.head
+        return logits
+
+    @torch.no_grad()
+    def fit(self, trainer: Trainer) -> None:
+        data = trainer.data
+        sample = data[data.sample(max(4 * self.classes, 256, _DRAWN_FROM // self.shape[1]))]
+        for branch, series in zip(self.branches, self.inputs(sample), strict=True):
+            branch.draw(series)
+        weights, self.bias = fit_ridge(self.features, trainer)
+        for branch, head in zip(self.branches, weights.split([branch.offsets.numel() for branch in self.branches]), strict=True):
+            branch.head = head.clone()

@@ -1,0 +1,50 @@
+"""A triplet-loss embedder (Schroff et al. 2015) on another model's body, with one prototype for each class."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tsedge.errors import TsedgeError
+from tsedge.registry import discover
+from tsedge.specs import ModelSpec
+from tsedge.training.loop import Trainer
+from tsedge.training.modules import Embedder, Network
+from tsedge_plugins.models import SiameseSettings
+from tsedge_plugins.triplets import triplet_loss
+
+_SHARPNESS = 8.0  # before calibration
+
+
+class Siamese(Embedder):
+    def __init__(self, settings: SiameseSettings, shape: tuple[int, ...], classes: int) -> None:
+        super().__init__(settings, shape, classes)
+        spec = discover().get(ModelSpec, settings.encoder)
+        if not issubclass(kind := spec.load(), Network):
+            raise TsedgeError(f"{spec.name} has no encoder; try --set encoder=disjoint-cnn, fcn or cnn")
+        encoder = kind(spec.settings(), shape, classes)
+        self.body = encoder.body
+        # No ReLU before the normalisation: it could leave nothing to normalise.
+        self.projection = nn.Linear(encoder.head.in_features, settings.width)
+        self.register_buffer("prototypes", torch.zeros(classes, settings.width))
+
+    def embed(self, x: Tensor) -> Tensor:
+        return functional.normalize(self.projection(self.body(x)))
+
+    def score(self, embedding: Tensor, prototypes: Tensor) -> Tensor:
+        return _SHARPNESS * (embedding @ prototypes.T)  # between unit vectors, the largest product is the nearest
+
+    def fit(self, trainer: Trainer) -> None:
+        data, settings = trainer.data, self.settings
+
+        def loss(chosen: Tensor) -> Tensor:
+            return triplet_loss(self.embed(data[chosen]), data.targets[chosen], settings.margin, settings.mining)
+
+        recipe = replace(settings, batch_size=settings.batch_size or min(256, max(32, 3 * self.classes)))
+        trainer.descend(self, loss, recipe, "triplet", effort=2)
+        with torch.no_grad():
+            sums = torch.zeros_like(self.prototypes)
+            for chosen in data.batches():
+                sums += functional.one_hot(data.targets[chosen], self.classes).T.float() @ self.embed(data[chosen])
+            self.prototypes = functional.normalize(sums)

@@ -1,0 +1,3 @@
+from tsedge.cli.main import main
+
+main()

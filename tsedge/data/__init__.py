@@ -1,0 +1,1 @@
+"""From files to labelled windows. Needs only numpy."""

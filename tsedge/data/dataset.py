@@ -1,0 +1,144 @@
+"""A corpus with its window, hop and stride: what training starts from, and what a trained model is given."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tsedge.data import loading
+from tsedge.data.arrays import from_arrays
+from tsedge.data.corpus import Corpus, assemble, only
+from tsedge.data.paths import official_parts
+from tsedge.data.recordings import Recording, in_order, label_key
+from tsedge.data.windows import Length, Windows, count_windows, cut, default_window, in_samples
+from tsedge.errors import TsedgeError, unknown
+from tsedge.samples import limits
+from tsedge.samples.reading import Inputs, Reading
+from tsedge.samples.timing import HOLE
+
+log = logging.getLogger(__name__)
+
+# A file or folder, or (X, y) or (X, y, groups) with X of shape (cases, channels, time).
+Data = str | PathLike[str] | tuple[Any, ...]
+_ENOUGH = 20_000  # training windows, beyond which overlap adds time and little else
+
+
+@dataclass(frozen=True)
+class Dataset:
+    corpus: Corpus
+    window: int
+    hop: int
+    stride: int  # between training windows
+
+    @cached_property
+    def windows(self) -> Windows:
+        """The training windows."""
+        return cut(self.corpus, self.window, self.stride)
+
+    def without_groups(self, names: Sequence[str]) -> tuple["Dataset", Corpus]:
+        """The data less these groups, and the data of these groups."""
+        groups = [origin.group for origin in self.corpus.origins]
+        if None in groups:
+            raise TsedgeError("--test-groups needs groups: give --group COLUMN, or {group} in --pattern")
+        keys = np.array([_group_key(str(group)) for group in groups])
+        for name in names:
+            if _group_key(name) not in keys:
+                raise unknown("group", name, in_order(set(map(str, groups))))
+        held = np.isin(keys, list(map(_group_key, names)))
+        return replace(self, corpus=only(self.corpus, ~held)), only(self.corpus, held)
+
+    def check(self) -> None:
+        """Refuse data in which a class has no windows, and say why."""
+        corpus = self.corpus
+        if len(corpus.labels) < 2:
+            found = ", ".join(map(repr, corpus.labels)) or "none"
+            raise TsedgeError(f"training needs at least two classes, but the data has {found}")
+        for target in np.flatnonzero(self.windows.class_counts() == 0):
+            raise TsedgeError(f"class {corpus.labels[target]!r} gets no windows: {self._why_none(target)}")
+        _report_short(corpus, self.window)
+
+    def _why_none(self, target: int) -> str:
+        corpus, window = self.corpus, self.window
+        edges = np.unique(np.r_[corpus.spans.ravel(), corpus.run_starts])
+        span = np.searchsorted(corpus.spans[:, 0], edges[:-1], "right") - 1
+        inside = (span >= 0) & (edges[:-1] < corpus.spans[span, 1]) if len(corpus.spans) else span > 0
+        its = inside & (corpus.run_targets[np.searchsorted(corpus.run_starts, edges[:-1], "right") - 1] == target)
+        if not its.any():
+            return "all its samples are missing or in the test part"
+        stretch, run = np.diff(corpus.spans[span[its]], axis=1).max(), np.diff(edges)[its].max()
+        if stretch < window:
+            broken = f" (more than {HOLE} missing samples break a recording)" if corpus.gaps else ""
+            return f"its longest unbroken stretch has {stretch} samples{broken}, fewer than --window {window}"
+        return (
+            f"its longest run has {run} samples, and it is the majority in no window of {window} cut every "
+            f"{self.stride}. Use a shorter --window or --stride, or --ignore-label"
+        )
+
+
+def _group_key(name: str) -> str:
+    return label_key(name).lstrip("0")
+
+
+def _report_short(corpus: Corpus, window: int) -> None:
+    recordings = corpus.recording_at(corpus.spans[:, 0])
+    short = sorted(set(recordings) - set(recordings[count_windows(corpus.spans, window, 1) > 0]))
+    if short:
+        names = ", ".join(corpus.origins[at].name for at in short[:3])
+        log.warning("%d recordings have no %d unbroken samples and give no window, such as %s", len(short), window, names)
+
+
+def _recordings(
+    data: Data, reading: Reading, expected: Inputs | None, known: Sequence[str] | None, labelled: bool
+) -> list[Recording]:
+    if isinstance(data, tuple):
+        return loading.align(from_arrays("the array", *data), expected)
+    return loading.read(Path(data), reading, expected, known, labelled)
+
+
+def for_training(
+    data: Data, reading: Reading, window: Length | None = None, hop: Length | None = None, stride: Length | None = None
+) -> Dataset:
+    for name, length in {"window": window, "hop": hop, "stride": stride}.items():
+        if length is not None and str(length).lstrip("-").isdecimal():
+            in_samples(name, length, None)  # refuse before reading
+    recordings = _recordings(data, reading, None, None, True)
+    series = None
+    if all(one.whole for one in recordings):
+        series = int(np.median([len(one.values) for one in recordings]))
+        asked = series if window is None else in_samples("window", window, reading.rate)
+        series = asked if asked >= series else None
+        limits.check("samples in a window", series or 0, limits.WINDOW)
+    corpus = assemble(recordings, reading, length=series)
+    if not len(corpus.spans):
+        raise TsedgeError("the data has no complete, labelled sample")
+    rate = corpus.inputs.rate
+    size = series or (default_window(corpus) if window is None else in_samples("window", window, rate))
+    dense = min(size, max(1, size // 4, len(corpus.samples) // _ENOUGH))
+    return Dataset(
+        corpus,
+        size,
+        max(1, size // 8) if hop is None else in_samples("hop", hop, rate),
+        dense if stride is None else in_samples("stride", stride, rate),
+    )
+
+
+def for_model(
+    data: Data, reading: Reading, inputs: Inputs, labels: Sequence[str], window: int, whole: bool, labelled: bool = True
+) -> Corpus:
+    """Data in a trained model's channels, rate and class order. Classes that it lacks come last."""
+    if not isinstance(data, tuple) and (parts := official_parts(Path(data))):
+        data = parts[1]
+        log.info("reading the test part, %s", data)
+    recordings = _recordings(data, reading, inputs, labels, labelled)
+    series = all(one.whole for one in recordings) and (whole or all(len(one.values) == window for one in recordings))
+    corpus = assemble(recordings, reading, inputs, labels, window if series else None, labelled)
+    if not count_windows(corpus.spans, window, 1).any():
+        longest = np.diff(corpus.spans, axis=1).max(initial=0)
+        raise TsedgeError(f"{data if not isinstance(data, tuple) else 'the array'} gives no window: its longest unbroken stretch has {longest} samples, and the model needs {window}")
+    _report_short(corpus, window)
+    return corpus

@@ -1,0 +1,87 @@
+"""What readers are asked, and what they return."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from tsedge.errors import TsedgeError
+from tsedge.samples import Array
+from tsedge.samples.reading import Inputs, Reading, numbered
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path
+    reading: Reading
+    expected: Inputs | None = None  # a trained model's channels, which the reader returns in that order
+    alone: bool = True  # the user named this file, not its folder
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Text that changes now and then along a recording: run i starts at sample `starts[i]`. "" is none."""
+
+    starts: tuple[int, ...]
+    names: tuple[str, ...]
+
+    @staticmethod
+    def constant(name: str) -> "Runs":
+        return Runs((0,), (name,))
+
+    @staticmethod
+    def of(cells: Array) -> "Runs":
+        starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]]) if len(cells) else np.empty(0, int)
+        return Runs(tuple(starts.tolist()), tuple(str(cell).strip() for cell in cells[starts].tolist()))
+
+    def between(self, start: int, stop: int) -> "Runs":
+        first, last = np.searchsorted(self.starts, [start, stop - 1], "right") - 1
+        return Runs(tuple(max(0, at - start) for at in self.starts[first : last + 1]), self.names[first : last + 1])
+
+
+@dataclass(frozen=True)
+class Times:
+    ticks: Array
+    scale: float | None  # seconds per tick, if known
+    form: str | None = None  # of dates
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    values: Array  # (samples, channels) float32, NaN where missing
+    channels: tuple[str, ...] = ()  # empty where the file names none
+    labels: Runs | None = None
+    group: str | None = None
+    times: Times | None = None
+    whole: bool = False  # one case of a data set, to be classified as a whole
+    columns: int | None = None  # width of a table without a header
+    notes: tuple[str, ...] = ()  # for the user
+
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        return self.channels or tuple(map(numbered, range(self.values.shape[1])))
+
+
+def label_key(label: str) -> str:
+    """Labels are the same if they differ only in Unicode form, or as 1 and 1.0 do."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", label.strip()))
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Sorted as people sort: 2 before 10, and -1 before 1."""
+    return sorted(names, key=lambda name: [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(^-[0-9]+|[0-9]+)", name))])
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError:
+        raise TsedgeError(f"{path} is not UTF-8 text; save it as UTF-8 (in a spreadsheet: CSV UTF-8)") from None

@@ -1,0 +1,116 @@
+"""Windows are positions in a corpus, so overlap costs no copies."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tsedge.data.corpus import Corpus
+from tsedge.errors import TsedgeError
+from tsedge.samples import Array, limits
+
+Length = int | str  # samples, or a duration such as "2s"
+_SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
+
+
+@dataclass(frozen=True)
+class Windows:
+    corpus: Corpus
+    starts: Array
+    length: int
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, chosen: Array | slice) -> "Windows":
+        return Windows(self.corpus, self.starts[chosen], self.length)
+
+    def values(self) -> Array:
+        """A copy of shape (windows, channels, time)."""
+        return np.ascontiguousarray(sliding_window_view(self.corpus.samples, self.length, axis=0)[self.starts])
+
+    @cached_property
+    def targets(self) -> Array:
+        """Each window's class: the one that most of its samples have; on a tie, the first."""
+        result = np.empty(len(self), np.int16)
+        for at in range(0, len(self), 1 << 18):
+            result[at : at + (1 << 18)] = majority(self.corpus, self.starts[at : at + (1 << 18)], self.length)
+        return result
+
+    def spread(self, most: int) -> Array:
+        """The positions of up to `most` windows, spread evenly over each class, rare classes in full."""
+        if len(self) <= most:
+            return np.arange(len(self))
+        chosen = []
+        counts = self.class_counts()
+        for done, target in enumerate(np.argsort(counts, kind="stable")):
+            share = min(counts[target], -(-most // (len(counts) - done)))
+            chosen.append(np.flatnonzero(self.targets == target)[np.arange(share) * counts[target] // max(share, 1)])
+            most -= share
+        return np.sort(np.concatenate(chosen))
+
+    def class_counts(self) -> Array:
+        counts: Array = np.zeros(len(self.corpus.labels), np.int64)
+        for at in range(0, len(self), 1 << 20):  # bincount widens its input
+            counts += np.bincount(self.targets[at : at + (1 << 20)], minlength=len(counts))
+        return counts
+
+
+def majority(corpus: Corpus, starts: Array, length: int) -> Array:
+    first, last = (np.searchsorted(corpus.run_starts, at, "right") - 1 for at in (starts, starts + length - 1))
+    targets: Array = corpus.run_targets[first]
+    mixed = np.flatnonzero(first != last)
+    if len(mixed):
+        edges = np.r_[corpus.run_starts, len(corpus.samples)]
+        most = np.zeros(len(mixed))
+        for target in range(len(corpus.labels)):
+            seen = np.r_[0, np.cumsum(np.diff(edges) * (corpus.run_targets == target))]
+            share = np.rint(np.interp(starts[mixed] + length, edges, seen) - np.interp(starts[mixed], edges, seen))
+            targets[mixed[share > most]] = target
+            most = np.maximum(most, share)
+    return targets
+
+
+def count_windows(spans: Array, length: int, step: int) -> Array:
+    counts: Array = np.maximum(0, (spans[:, 1] - spans[:, 0] - length) // step + 1)
+    return counts
+
+
+def cut(corpus: Corpus, length: int, step: int, spans: Array | None = None) -> Windows:
+    """Every `step`-th window from the start of each span."""
+    spans = corpus.spans if spans is None else spans
+    counts = count_windows(spans, length, step)
+    firsts, counts = spans[counts > 0, 0], counts[counts > 0]
+    starts = np.full(counts.sum(), step, np.int64)
+    starts[np.cumsum(counts) - counts] = firsts - np.r_[0, firsts + (counts - 1) * step][:-1]
+    return Windows(corpus, np.cumsum(starts, out=starts), length)
+
+
+def in_samples(option: str, length: Length, rate: float | None) -> int:
+    """A window, hop or stride, given in samples or as a duration."""
+    found = re.fullmatch(r"(\d+)|(\d*\.?\d+) ?(ms|s|min|h)", str(length).strip())
+    if not found:
+        raise TsedgeError(f"--{option} must be a number of samples or a duration such as 2s or 500ms, not {length!r}")
+    if found[3] and rate is None:
+        raise TsedgeError(f"--{option} {length} needs a sample rate, and the data has no times; give --rate")
+    samples = int(found[1]) if found[1] else round(float(found[2]) * _SECONDS[found[3]] * (rate or 0))
+    if samples < 1:
+        raise TsedgeError(f"--{option} must be at least 1 sample, not {length}")
+    limits.check(f"samples in a {option}", samples, limits.WINDOW)
+    return samples
+
+
+def default_window(corpus: Corpus) -> int:
+    """The length of short clips; else the power of two nearest to 2 s, within what every class allows."""
+    lengths = np.diff(corpus.spans, axis=1)[:, 0]
+    if not corpus.continuous and len(lengths) >= 2 * len(corpus.labels) and np.median(lengths) <= 256:
+        return int(np.percentile(lengths, 5, method="lower"))
+    rate = corpus.inputs.rate
+    window = int(np.clip(2 ** round(np.log2(2 * rate)), 32, 1024)) if rate else 128
+    runs = np.diff(np.r_[corpus.run_starts, len(corpus.samples)])
+    longest = min(runs[corpus.run_targets == target].max(initial=0) for target in range(len(corpus.labels)))
+    while window > 8 and window > min(longest, lengths.max()):
+        window //= 2
+    return window

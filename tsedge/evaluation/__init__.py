@@ -1,0 +1,1 @@
+"""Scores of windows and events, and the report."""

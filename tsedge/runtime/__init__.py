@@ -1,0 +1,1 @@
+"""What runs on the device. Needs only numpy and onnxruntime."""

@@ -1,0 +1,52 @@
+"""Times a model as it is used: through `Stream.push`, one hop at a time, on one thread."""
+
+import re
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tsedge.runtime.model import Model
+from tsedge.samples import Array
+
+
+@dataclass(frozen=True)
+class Timing:
+    median_us: float
+    p99_us: float
+    mean_us: float
+
+
+def decider(model: Model) -> Callable[[], object]:
+    """A function that makes one decision of a warmed-up stream on noise."""
+    noise = np.random.default_rng(0).standard_normal((model.window + model.hop, len(model.channels)), np.float32)
+    stream = model.stream()
+    stream.push(noise[: model.window])
+    hop = noise[model.window :]
+    return lambda: stream.push(hop)
+
+
+def race(calls: Mapping[str, Callable[[], object]], seconds: float = 1.0, rounds: int = 5) -> dict[str, Timing]:
+    """Time calls for about `seconds` each. They take turns, so that a busy moment hits them all."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            call()
+            end = time.perf_counter() + seconds / rounds
+            while (start := time.perf_counter()) < end or not times[name]:
+                call()
+                times[name].append(time.perf_counter() - start)
+    return {name: _summary(np.array(taken) * 1e6) for name, taken in times.items()}
+
+
+def _summary(micros: Array) -> Timing:
+    return Timing(float(np.median(micros)), float(np.percentile(micros, 99)), float(micros.mean()))
+
+
+def peak_memory_mb() -> float | None:
+    """The most that this process has held, on Linux. getrusage would count what its parent held too."""
+    status = Path("/proc/self/status")
+    found = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
+    return int(found[1]) * 1024 / 1e6 if found else None

@@ -1,0 +1,88 @@
+"""The model card: the JSON in an exported file that says how to use it."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tsedge.errors import TsedgeError
+from tsedge.records import from_json
+from tsedge.samples.reading import Inputs, Reading
+
+KEY = "tsedge"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class State:
+    """One state tensor of a step file: float32 (batch, *shape), zeros at the start."""
+
+    input: str
+    output: str
+    shape: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class EventSettings:
+    """Durations count samples at the model's rate, so they hold at any hop."""
+
+    smoothing: float = 0.0
+    enter: float = 0.5
+    leave: float = 0.5
+    min_duration: float = 0.0
+    background: str | None = None  # the class that is no event
+
+
+@dataclass(frozen=True)
+class Card:
+    labels: tuple[str, ...]
+    channels: tuple[str, ...]
+    window: int
+    hop: int
+    sample_rate: float | None = None
+    model: str = ""
+    model_id: str = ""
+    format: int = FORMAT
+    kind: Literal["window", "step"] = "window"
+    state: tuple[State, ...] = ()
+    events: EventSettings = field(default_factory=EventSettings)
+    prototypes: tuple[tuple[float, ...], ...] = ()  # the default of the graph's `prototypes` input
+    unknown_distance: float | None = None  # farther than this from the nearest prototype is unknown
+    reading: Reading = field(default_factory=Reading)
+    columns: int | None = None  # see Inputs
+    whole_series: bool = False  # trained on whole series, not on windows cut from recordings
+
+    def __post_init__(self) -> None:
+        if min(self.window, self.hop, len(self.labels), len(self.channels)) < 1:
+            raise TsedgeError("window, hop, labels and channels must each be at least 1")
+
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(self.channels, self.sample_rate, self.columns)
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self), ensure_ascii=False)
+
+
+def versioned(text: str | bytes, origin: object, newest: int) -> dict[str, Any]:
+    """A stored JSON object whose `format` this release can read."""
+    try:
+        fields: dict[str, Any] = json.loads(text)
+        newer = fields["format"] > newest
+    except (ValueError, TypeError, KeyError) as error:
+        raise TsedgeError(f"{origin} is damaged: {error}") from None
+    if newer:
+        raise TsedgeError(
+            f"{origin} has format {fields['format']}, newer than the {newest} that this tsedge reads; upgrade tsedge-kit"
+        )
+    return fields
+
+
+def parse_card(metadata: dict[str, str], origin: object) -> Card:
+    if KEY not in metadata:
+        raise TsedgeError(f"{origin} has no tsedge model card; add one with: tsedge export --onnx {origin} -o OUT.onnx")
+    fields = versioned(metadata[KEY], f"the model card of {origin}", FORMAT)
+    try:
+        return from_json(Card, fields)
+    except (TypeError, ValueError) as error:
+        raise TsedgeError(f"the model card of {origin} is damaged: {error}") from None

@@ -1,0 +1,154 @@
+"""An exported model, ready to classify windows and streams."""
+
+import dataclasses
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tsedge.errors import TsedgeError
+from tsedge.runtime import enrolment
+from tsedge.runtime.card import Card, parse_card
+from tsedge.runtime.events import EventDetector
+from tsedge.runtime.runner import Runner, StepRunner, WindowRunner
+from tsedge.runtime.session import Session, open_session
+from tsedge.runtime.stream import Classes, Stream, Streams
+from tsedge.samples import Array
+from tsedge.samples.conditioner import is_clean
+from tsedge.samples.resample import rate_ratio
+
+_BATCH_SAMPLES = 2048  # time steps in one call: enough to fill the cores, few enough to stay in their caches
+
+
+class Graph:
+    """One ONNX file: its card and its sessions."""
+
+    def __init__(self, content: bytes, device: str = "cpu", origin: object = "the graph") -> None:
+        self.content, self._device = content, device
+        self.session = open_session(content, device, origin=origin)
+        self.card = card = parse_card(self.session.get_modelmeta().custom_metadata_map, origin)
+        channels = len(card.channels)
+        wanted = {"window": [channels, card.window]} if card.kind == "window" else {"samples": [card.hop, channels]}
+        wanted |= {state.input: list(state.shape) for state in card.state}
+        outputs = {output.name: output.shape[1:] for output in self.session.get_outputs()}
+        if (
+            {given.name: given.shape[1:] for given in self.session.get_inputs()} != wanted
+            or "probabilities" not in outputs
+            or not (card.prototypes or outputs["probabilities"] == [len(card.labels)])
+        ):
+            raise TsedgeError(f"{origin} is damaged: its graph does not fit its model card")
+
+    @cached_property
+    def parallel(self) -> Session:
+        return open_session(self.content, self._device, threads=0)
+
+
+class Model:
+    """Either exported file of a model. Given both, it streams with one and classifies windows with the other."""
+
+    def __init__(self, graph: Graph, step: Graph | None = None, enrolled: enrolment.Enrolled | None = None) -> None:
+        self._graph, self._live = graph, step or graph
+        self.card: Card = graph.card
+        labels, prototypes = enrolment.extend(self.card, enrolled or {})
+        self.classes = Classes(labels, prototypes, self.card.unknown_distance)
+        self._constants = {"prototypes": prototypes} if enrolled and prototypes is not None else {}
+        self.labels, self.channels = labels, list(self.card.channels)
+        self.window, self.hop, self.sample_rate = self.card.window, self.card.hop, self.card.sample_rate
+
+    @property
+    def incremental(self) -> bool:
+        """Whether streams run a step file."""
+        return self._live.card.kind == "step"
+
+    def stream(self, rate: float | None = None) -> Stream:
+        """A new stream. Give `rate`, in Hz, if samples do not come at the model's rate; they are resampled."""
+        return Stream(self.card, self.classes, self.runner(1), ratio=rate_ratio(rate, self.sample_rate))
+
+    def streams(self, count: int, rate: float | None = None) -> Streams:
+        """`count` streams that are stepped in one batched call."""
+        if count < 1:
+            raise TsedgeError(f"the number of streams must be at least 1, not {count}")
+        return Streams(self.card, self.classes, self.runner(count), rate_ratio(rate, self.sample_rate))
+
+    def events(self) -> EventDetector:
+        """A new detector, for the decisions of one stream."""
+        return EventDetector(self.labels, self.card.events, self.hop)
+
+    def runner(self, lanes: int) -> Runner:
+        kind = StepRunner if self.incremental else WindowRunner
+        return kind(self._live.session, self._live.card, lanes, self._constants)
+
+    def predict_proba(self, windows: ArrayLike) -> Array:
+        """Probabilities (batch, classes) for windows (batch, channels, time) in raw sensor units."""
+        return self.outputs(windows)["probabilities"]
+
+    def predict(self, windows: ArrayLike) -> list[str | None]:
+        """The label of each window; None where it is far from every class."""
+        return name_all(self.classes, self.outputs(windows))
+
+    def outputs(self, windows: ArrayLike) -> dict[str, Array]:
+        """Every output of the graph, by name."""
+        batch = check_windows(windows, self.card)
+        if not len(batch):
+            return {name: array[:0] for name, array in self.runner(1).outputs.items()}
+        size = max(2, _BATCH_SAMPLES // self.window)
+        run = self._whole if self.card.kind == "window" else self._stepwise
+        parts = [run(batch[at : at + size]) for at in range(0, len(batch), size)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _whole(self, batch: Array) -> dict[str, Array]:
+        session = self._graph.parallel if len(batch) > 1 else self._graph.session
+        results = session.run(None, {"window": batch, **self._constants})
+        return {output.name: result for output, result in zip(session.get_outputs(), results, strict=True)}
+
+    def _stepwise(self, batch: Array) -> dict[str, Array]:
+        runner = self.runner(len(batch))
+        samples = np.pad(batch.transpose(0, 2, 1), ((0, 0), (-self.window % self.hop, 0), (0, 0)))
+        for start in range(0, samples.shape[1], self.hop):
+            runner.samples[:] = samples[:, start : start + self.hop]
+            runner.step(True)
+        return runner.outputs
+
+
+def name_all(classes: Classes, outputs: dict[str, Array]) -> list[str | None]:
+    best = outputs["probabilities"].argmax(axis=1).tolist()
+    return list(map(classes.name, best, outputs.get("embedding", [None] * len(best))))
+
+
+def check_windows(windows: ArrayLike, card: Card) -> Array:
+    shape = (len(card.channels), card.window)
+    try:
+        batch = np.ascontiguousarray(windows, np.float32)
+    except (TypeError, ValueError) as error:
+        raise TsedgeError(f"windows must be numbers of shape (batch, {shape[0]}, {shape[1]}): {error}") from None
+    if batch.ndim == 2 and shape[0] == 1:
+        batch = batch[:, None]
+    if batch.shape[1:] != shape:
+        raise TsedgeError(
+            f"the model takes (batch, {shape[0]} channels, {shape[1]} steps), but got {tuple(batch.shape)}"
+        )
+    if not is_clean(batch):
+        raise TsedgeError("the windows hold NaN, infinite or huge values; a stream fills or skips those")
+    return batch
+
+
+def step_path(path: Path) -> Path:
+    """Where the step file of a model lies."""
+    return path.with_name(f"{path.name.removesuffix('.onnx')}.stream.onnx")
+
+
+def load(path: str | PathLike[str], device: str = "cpu") -> Model:
+    """Open model.onnx or model.stream.onnx, with whatever was enrolled for it."""
+    path = Path(path)
+    if path.is_dir():
+        raise TsedgeError(f"{path} is a folder, not an exported model; export it with: tsedge export --onnx {path}")
+    if not path.exists():
+        raise TsedgeError(f"{path}: no such file")
+    graph, step = Graph(path.read_bytes(), device, path), None
+    if graph.card.kind == "window" and step_path(path).exists():
+        beside = Graph(step_path(path).read_bytes(), device, step_path(path))
+        if dataclasses.replace(beside.card, kind="window", state=()) == graph.card:
+            step = beside
+    return Model(graph, step, enrolment.read(path, graph.card))

@@ -1,0 +1,36 @@
+"""What a source plugin implements."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Bytes from one sensor, cut anywhere. Without any, it only says that the source is waiting."""
+
+    data: bytes = b""
+    sensor: str | None = None
+
+
+@dataclass(frozen=True)
+class Outage:
+    """Data was lost. Every stream of the source starts afresh."""
+
+    reason: str
+
+
+class Source:
+    """Lines of samples from somewhere. The constructor takes the address as the user typed it."""
+
+    live = True  # whether samples arrive as they are taken
+    strict = False  # whether bad lines, which are always skipped, make the command fail at the end
+
+    def __init__(self, address: str) -> None:
+        self.name = address
+
+    def read(self) -> Generator[Chunk | Outage, None, None]:
+        """Yield what arrives. A live source reconnects by itself, and yields at least once a second."""
+        raise NotImplementedError
+
+    def publish(self, sensor: str | None, line: str) -> None:
+        """Send a result back to where the samples came from, if the address asks for that."""

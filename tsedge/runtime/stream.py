@@ -1,0 +1,198 @@
+"""Samples in, decisions out: for one sensor, or for many in one batched call."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tsedge.errors import TsedgeError
+from tsedge.runtime.card import Card
+from tsedge.runtime.runner import Runner
+from tsedge.samples import Array, limits
+from tsedge.samples.conditioner import Conditioner, Piece
+from tsedge.samples.timing import Clock
+
+_CLEAN = limits.MAGNITUDE**2
+
+
+@dataclass(slots=True, eq=False)
+class Decision:
+    """The model's answer for `samples[index - window : index]`."""
+
+    index: int
+    label: str | None  # None: far from every class
+    probabilities: Array
+    embedding: Array | None = None
+    fresh: bool = False  # the first decision, or the first after a gap
+    time: float | str | None = None  # of the window's last sample, where the source has times
+
+
+class Classes:
+    """Names the outputs of a model: its own classes, then the enrolled ones."""
+
+    def __init__(self, labels: Sequence[str], prototypes: Array | None, reach: float | None) -> None:
+        self.labels, self.prototypes, self._reach = list(labels), prototypes, reach
+
+    def name(self, best: int, embedding: Array | None) -> str | None:
+        if embedding is not None and self.prototypes is not None and self._reach is not None:
+            offset = embedding - self.prototypes[best]
+            if math.sqrt(offset.dot(offset)) > self._reach:
+                return None
+        return self.labels[best]
+
+
+class Stream:
+    """One sensor's way through a model. Streams share the model, never state."""
+
+    def __init__(
+        self, card: Card, classes: Classes, runner: Runner, lane: int = 0, ratio: float = 1.0, clock: Clock | None = None
+    ) -> None:
+        self._classes, self._runner, self._hop, self._window = classes, runner, card.hop, card.window
+        self._buffer = runner.samples[lane]
+        self._row = self._buffer.shape[1:]
+        self._probabilities = runner.outputs["probabilities"][lane]
+        self._embedding = runner.outputs["embedding"][lane] if "embedding" in runner.outputs else None
+        self._ratio, self._clock = ratio, clock
+        self.overflows = 0  # decisions withheld because the model's output was not finite
+        self.reset()
+
+    def reset(self) -> None:
+        """Start again as a new stream: `index` counts from 0."""
+        self.conditioner = Conditioner(self._clock, self._ratio)
+        self._count = 0
+        self._restart()
+
+    def gap(self) -> list[Decision]:
+        """Say that samples were lost, or have ended. `index` goes on; the next decision needs a full window.
+
+        Returns the decisions that a resampler was still holding back.
+        """
+        self._catch_up()
+        pieces = self.conditioner.finish()
+        self._direct = False
+        return self._run(self._cut_all(pieces))
+
+    def retime(self, clock: Clock | None, ratio: float) -> list[Decision]:
+        """A gap, after which samples come by another clock."""
+        decisions = self.gap()
+        self._clock, self._ratio = clock, ratio
+        self.conditioner = Conditioner(clock, ratio, self._count)
+        return decisions
+
+    def push(self, samples: ArrayLike, ticks: Array | None = None) -> list[Decision]:
+        """Take (n, channels) samples, for any n, and return the decisions that they complete."""
+        values = self._check(samples)
+        if self._direct and ticks is None and np.vdot(values, values) < _CLEAN:
+            fill, count = self._fill, self._count
+            end = fill + len(values)
+            self._count = count + len(values)
+            if end < self._hop:
+                self._buffer[fill:end] = values
+                self._fill = end
+                return []
+            if end == self._hop and not self._wait:
+                self._buffer[fill:] = values
+                self._fill = 0
+                self._runner.step(True)
+                return self._decide(self._count)
+            return self._run(self._cut(values, range(count + 1, self._count + 1)))
+        return self._run(self._hops(values, ticks))
+
+    def _check(self, samples: ArrayLike) -> Array:
+        try:
+            values = np.asarray(samples, np.float32)
+        except (TypeError, ValueError) as error:
+            raise TsedgeError(f"samples must be numbers of shape (n, {self._row[0]}): {error}") from None
+        if values.shape[1:] == self._row:
+            return values
+        if values.ndim == 1 and (self._row == (1,) or len(values) in (0, *self._row)):
+            return values.reshape(-1, *self._row)
+        raise TsedgeError(f"the model takes {self._row[0]} channels, as (n, {self._row[0]}), but got {values.shape}")
+
+    def _restart(self) -> None:
+        # Every state depends on the last window alone, so what it holds now is gone by the next decision.
+        self._fill = -self._window % self._hop
+        self._wait = (self._window - 1) // self._hop
+        self._fresh, self._direct = True, False
+
+    def _catch_up(self) -> None:
+        if self._direct and self.conditioner.count != self._count:
+            self.conditioner.bypassed(self._count, self._buffer[self._fill - 1])
+
+    def _hops(self, values: Array, ticks: Array | None) -> Iterator[int]:
+        self._catch_up()
+        self._count += len(values)
+        yield from self._cut_all(self.conditioner.push(values, ticks))
+        self._direct = self.conditioner.transparent
+
+    def _cut_all(self, pieces: list[Piece]) -> Iterator[int]:
+        for piece in pieces:
+            if piece.fresh:
+                self._restart()
+            yield from self._cut(piece.values, piece.counts)
+
+    def _cut(self, values: Array, counts: Any) -> Iterator[int]:
+        """Fill the buffer. Each time it is full, yield the decision's index, or 0 while warming up."""
+        buffer, fill, taken = self._buffer, self._fill, 0
+        for end in range(self._hop - fill, len(values) + 1, self._hop):
+            buffer[fill:] = values[taken:end]
+            fill, taken = 0, end
+            if self._wait:
+                self._wait -= 1
+                yield 0
+            else:
+                yield int(counts[end - 1])
+        self._fill = fill + len(values) - taken
+        buffer[fill : self._fill] = values[taken:]
+
+    def _run(self, hops: Iterator[int]) -> list[Decision]:
+        decisions = []
+        for index in hops:
+            self._runner.step(index > 0)
+            if index:
+                decisions += self._decide(index)
+        return decisions
+
+    def _decide(self, index: int) -> list[Decision]:
+        probabilities = self._probabilities.copy()
+        best = probabilities.argmax()  # the first NaN, if there is one
+        if not probabilities.item(best) < 2:
+            self.overflows += 1
+            return []
+        embedding = None if self._embedding is None else self._embedding.copy()
+        fresh, self._fresh = self._fresh, False
+        return [Decision(index, self._classes.name(best, embedding), probabilities, embedding, fresh)]  # type: ignore[arg-type]
+
+
+class Streams:
+    """Many sensors, stepped together. Each has its own warm-up, gaps and reset."""
+
+    def __init__(self, card: Card, classes: Classes, runner: Runner, ratio: float = 1.0) -> None:
+        self._runner = runner
+        self._streams = [Stream(card, classes, runner, lane, ratio) for lane in range(len(runner.samples))]
+
+    def __len__(self) -> int:
+        return len(self._streams)
+
+    def reset(self, sensor: int) -> None:
+        self._streams[sensor].reset()
+
+    def push(self, samples: Sequence[ArrayLike] | Array) -> list[list[Decision]]:
+        """Take (n, channels) samples for each sensor, where n may differ, and return each one's decisions."""
+        if len(samples) != len(self):
+            raise TsedgeError(f"got samples for {len(samples)} sensors, but there are {len(self)} streams")
+        chunks = [stream._check(chunk) for stream, chunk in zip(self._streams, samples, strict=True)]
+        hops = {lane: stream._hops(chunks[lane], None) for lane, stream in enumerate(self._streams)}
+        decisions: list[list[Decision]] = [[] for _ in chunks]
+        while ready := {lane: index for lane in hops if (index := next(hops[lane], None)) is not None}:
+            if len(ready) == len(self):
+                self._runner.step(any(ready.values()))
+            else:
+                self._runner.step_some(list(ready))
+            for lane, index in ready.items():
+                if index:
+                    decisions[lane] += self._streams[lane]._decide(index)
+        return decisions

@@ -1,0 +1,65 @@
+"""The options that say how data files are to be understood."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from tsedge.errors import TsedgeError
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user said about the data. A model keeps it, so that nobody types it twice.
+
+    Columns are given by name or, counted from 1, by number.
+    """
+
+    label: str | None = None
+    group: str | None = None
+    pattern: str | None = None
+    intervals: str | None = None
+    background: str | None = None
+    ignore_labels: tuple[str, ...] = ()
+    channels: tuple[str, ...] = ()
+    time: str | None = None
+    time_unit: Literal["s", "ms", "us", "ns"] | None = None
+    time_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    rate: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.rate is not None and not 0 < self.rate < math.inf:
+            raise TsedgeError(f"--rate must be above 0, not {self.rate}")
+
+    def lasting(self) -> "Reading":
+        """The part that also holds for later data."""
+        return dataclasses.replace(self, intervals=None, channels=(), rate=None)
+
+    def over(self, stored: "Reading") -> "Reading":
+        """These options, with `stored` filling in the ones that are not set."""
+        if self.label or self.pattern or self.intervals:
+            stored = dataclasses.replace(stored, pattern=None)
+        return dataclasses.replace(stored, **{key: value for key, value in vars(self).items() if value})
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a trained model expects of its data."""
+
+    channels: tuple[str, ...]
+    rate: float | None = None
+    columns: int | None = None  # width of the training table, where that had no header
+
+    @property
+    def named(self) -> bool:
+        return not all(is_numbered(name) for name in self.channels)
+
+
+def numbered(position: int) -> str:
+    """The name of a column that has none."""
+    return f"#{position + 1}"
+
+
+def is_numbered(name: str) -> bool:
+    return name.startswith("#") and name[1:].isdigit()

@@ -1,0 +1,1 @@
+"""From windows to a run folder. Needs the `train` extra."""

@@ -1,0 +1,88 @@
+"""`tsedge.train`. The request and the data are checked before torch is imported, so mistakes show at once."""
+
+import dataclasses
+import logging
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tsedge.data import dataset as datasets
+from tsedge.data.corpus import Corpus
+from tsedge.data.dataset import Data, Dataset
+from tsedge.data.paths import official_parts
+from tsedge.data.summary import summarise
+from tsedge.errors import TsedgeError
+from tsedge.training.config import RECORD, Config, read_config
+from tsedge.training.method import choose
+
+if TYPE_CHECKING:
+    from tsedge.training.run import Run
+
+log = logging.getLogger(__name__)
+
+RUN_FILES = (RECORD, "weights.safetensors", "windows.safetensors", "report.html", "search.html", "search.json")
+
+
+def train(
+    data: Data | None = None,
+    output: str | PathLike[str] | None = None,
+    *,
+    test: Data | None = None,
+    config: str | PathLike[str] | None = None,
+    device: str = "auto",
+    force: bool = False,
+    **options: Any,
+) -> "Run":
+    """Train on a file, a folder, or arrays (X, y), and write the run folder `output` if one is given.
+
+    `options` are those of `tsedge train`, with `settings={...}` for `--set`. They override `config`, which is
+    a TOML file or an earlier run folder. An earlier run at `output` is replaced only with `force`.
+    """
+    plan = configure(data, test, config, options)
+    method = choose(plan.model, plan.representation, plan.settings)
+    folder = None if output is None else Path(output)
+    if folder:
+        check_output(folder, force)
+    dataset, held_out = load_data(plan, data, test)
+    from tsedge.training.pipeline import run_training
+
+    return run_training(plan, method, dataset, held_out, device, folder)
+
+
+def configure(data: Data | None, test: Data | None, config: str | PathLike[str] | None, options: dict[str, Any]) -> Config:
+    paths = {name: Path(given) for name, given in {"data": data, "test": test}.items() if isinstance(given, str | PathLike)}
+    return (read_config(Path(config)) if config else Config()).updated(options | paths)
+
+
+def check_output(folder: Path, force: bool) -> None:
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not (folder / RECORD).is_file():
+        raise TsedgeError(f"{folder} exists and is no run folder; choose another -o")
+    if not force:
+        raise TsedgeError(f"{folder} already holds a run; choose another -o, or replace it with --force")
+
+
+def load_data(config: Config, data: Data | None = None, test: Data | None = None) -> tuple[Dataset, Corpus | None]:
+    """The training data, and the test data if there is any. Arrays come as `data` and `test`, paths in `config`."""
+    data, test = (given if isinstance(given, tuple) else path for given, path in ((data, config.data), (test, config.test)))
+    if data is None:
+        raise TsedgeError("no data given")
+    if not isinstance(data, tuple) and (parts := official_parts(Path(data))):
+        data, test = parts[0], test or (None if config.test_groups else parts[1])
+        log.info("training on %s%s", data, f", testing on {test}" if test == parts[1] else "")
+    if test is not None and config.test_groups:
+        raise TsedgeError("give --test or --test-groups, not both")
+    if isinstance(data, str | Path) and isinstance(test, str | Path) and Path(test).resolve().is_relative_to(Path(data).resolve()):
+        raise TsedgeError(f"the test data {test} lies within the training data {data}")
+    dataset, held_out = datasets.for_training(data, config.reading, config.window, config.hop, config.stride), None
+    if config.test_groups:
+        dataset, held_out = dataset.without_groups(config.test_groups)
+    elif test is not None:
+        corpus = dataset.corpus
+        reading = dataclasses.replace(config.reading, intervals=None)
+        held_out = datasets.for_model(test, reading, corpus.inputs, corpus.labels, dataset.window, corpus.whole)
+    for line in summarise(dataset).lines(short=True):
+        log.info("%s", line)
+    dataset.check()
+    return dataset, held_out

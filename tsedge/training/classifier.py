@@ -1,0 +1,97 @@
+"""Raw windows to probabilities: the one module that is trained, saved and exported."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tsedge.data.windows import Windows
+from tsedge.errors import TsedgeError, unknown
+from tsedge.registry import discover
+from tsedge.samples import Array
+from tsedge.specs import ModelSpec, RepresentationSpec
+from tsedge.training.checkpoint import Checkpoints
+from tsedge.training.examples import Examples
+from tsedge.training.loop import Trainer
+from tsedge.training.method import Method, resolve
+from tsedge.training.modules import Embedder, Model, Representation
+
+
+class Classifier(nn.Module):
+    sharpness: Tensor  # the calibration: a factor on the logits
+
+    def __init__(self, method: Method, representation: Representation, model: Model) -> None:
+        super().__init__()
+        self.method, self.representation, self.model = method, representation, model
+        self.curves: dict[str, list[float]] = {}
+        self.register_buffer("sharpness", torch.ones(()))
+
+    @staticmethod
+    def restore(method: Method, channels: int, window: int, classes: int, weights: dict[str, Tensor]) -> "Classifier":
+        registry = discover()
+        with torch.random.fork_rng([]):
+            kind, settings = resolve(registry, RepresentationSpec, method.representation)
+            representation = kind(settings, channels, window)
+            kind, settings = resolve(registry, ModelSpec, method.model)
+            classifier = Classifier(method, representation, kind(settings, representation.shape, classes))
+        for name, buffer in classifier.named_buffers():
+            if name in weights:
+                buffer.data = torch.empty_like(weights[name])
+        classifier.load_state_dict(weights)
+        return classifier.eval()
+
+    def forward(self, window: Tensor, prototypes: Tensor | None = None) -> dict[str, Tensor]:
+        x, extra = self.representation(window), {}
+        if isinstance(self.model, Embedder):
+            extra["embedding"] = self.model.embed(x)
+            logits = self.model.score(extra["embedding"], self.model.prototypes if prototypes is None else prototypes)
+        else:
+            logits = self.model(x)
+        logits = logits if self.model.calibrated else logits * self.sharpness
+        return {"probabilities": logits.softmax(dim=1), **extra, "logits": logits}
+
+    @torch.no_grad()
+    def outputs(self, windows: Windows | Array) -> dict[str, Array]:
+        size, parts = max(1, 2048 // self.representation.window), []
+        for at in range(0, len(windows), size):
+            batch = windows[at : at + size]
+            values = torch.tensor(batch.values() if isinstance(batch, Windows) else batch)
+            parts.append({name: part.cpu().numpy() for name, part in self(values.to(self.sharpness.device)).items()})
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def pick_device(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise unknown("device", name, ["auto", "cpu", "cuda"])
+    if name == "cuda" and not torch.cuda.is_available():
+        cause = "finds no GPU; check nvidia-smi" if torch.version.cuda else "was built without CUDA; install a CUDA build"
+        raise TsedgeError(f"--device cuda is not usable: this torch {cause}, or use --device cpu")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def fit(
+    method: Method,
+    windows: Windows,
+    seed: int,
+    device: torch.device,
+    title: str = "training",
+    checkpoints: Checkpoints | None = None,
+) -> Classifier:
+    """Fit on `device`, leaving the caller's random state alone. The result is on the CPU."""
+    registry = discover()
+    source, source_settings = resolve(registry, RepresentationSpec, method.representation)
+    kind, settings = resolve(registry, ModelSpec, method.model)
+    with torch.random.fork_rng([torch.cuda.current_device()] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        trainer = Trainer(Examples(windows, device), title, checkpoints)
+        source_settings = kind.tune_representation(source_settings, trainer)
+        representation = source(source_settings, windows.corpus.samples.shape[1], windows.length).to(device)
+        model = kind(settings, representation.shape, trainer.data.classes).to(device)
+        representation.fit(trainer)
+        trainer.data = trainer.data.through(representation)
+        model.fit(trainer)
+    method = replace(method, representation=replace(method.representation, settings=vars(source_settings)))
+    classifier = Classifier(method, representation, model).cpu().eval()
+    classifier.curves = trainer.curves
+    return classifier

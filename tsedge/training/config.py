@@ -1,0 +1,83 @@
+"""Everything that decides a training, from options, a TOML file or an earlier run. Imports no torch."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from tsedge.errors import TsedgeError, unknown
+from tsedge.records import convert
+from tsedge.runtime.card import versioned
+from tsedge.samples.reading import Reading
+from tsedge.training.method import DEFAULT_MODEL
+
+RECORD = "run.json"
+FORMAT = 1  # of the run folder
+_TEXTS = ("window", "hop", "stride", "label", "group", "time", "background", "test_groups", "ignore_labels", "channels")
+
+
+@dataclass(frozen=True)
+class Config:
+    data: str | None = None
+    test: str | None = None
+    model: str = DEFAULT_MODEL
+    representation: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    window: str | None = None
+    hop: str | None = None
+    stride: str | None = None
+    test_groups: tuple[str, ...] = ()
+    folds: int | None = None
+    seed: int = 0
+    reading: Reading = field(default_factory=Reading)
+
+    def __post_init__(self) -> None:
+        if self.folds is not None and self.folds < 2:
+            raise TsedgeError(f"--folds must be at least 2, not {self.folds}")
+        if not 0 <= self.seed < 2**32:
+            raise TsedgeError(f"--seed must be from 0 to {2**32 - 1}, not {self.seed}")
+
+    def updated(self, options: Mapping[str, Any]) -> "Config":
+        """With these options, which are this class's fields and those of `Reading`, side by side."""
+        hints = get_type_hints(Config) | get_type_hints(Reading)
+        del hints["reading"]
+        values = {}
+        for given, value in options.items():
+            name = given.replace("-", "_")
+            if name not in hints:
+                raise unknown("option", given, hints)
+            if value is None or (isinstance(value, tuple | dict) and not value):
+                continue
+            if isinstance(value, Path) or name in _TEXTS:
+                value = [str(item) for item in value] if isinstance(value, list | tuple) else str(value)
+            try:
+                values[name] = convert(hints[name], value.item() if hasattr(value, "item") else value)
+            except TypeError as error:
+                raise TsedgeError(f"option {given}: {error}") from None
+        reading = dataclasses.replace(self.reading, **{key: values.pop(key) for key in vars(self.reading) if key in values})
+        same_model = values.get("model", self.model) == self.model
+        values["settings"] = (self.settings if same_model else {}) | values.get("settings", {})
+        return dataclasses.replace(self, **({} if same_model else {"representation": None}) | values, reading=reading)
+
+    def anchored(self, folder: Path) -> "Config":
+        """With its paths made absolute, from `folder`."""
+        data, test, intervals = (path and str((folder / path).resolve()) for path in (self.data, self.test, self.reading.intervals))
+        return dataclasses.replace(self, data=data, test=test, reading=dataclasses.replace(self.reading, intervals=intervals))
+
+
+def read_config(path: Path) -> Config:
+    """From a TOML file, or from the folder of a run that is to be repeated."""
+    if path.is_dir():
+        stored = versioned((path / RECORD).read_bytes(), path / RECORD, FORMAT).get("config")
+        try:
+            config: Config = convert(Config, stored)
+        except TypeError as error:
+            raise TsedgeError(f"{path / RECORD} is damaged: {error}") from None
+        return config
+    import tomli
+
+    try:
+        return Config().updated(tomli.loads(path.read_text(encoding="utf-8-sig"))).anchored(path.parent)
+    except ValueError as error:
+        raise TsedgeError(f"{path}: {error}") from None

@@ -1,0 +1,141 @@
+"""One training from start to end: validate, fit on everything, test once, write the run."""
+
+import hashlib
+import logging
+import platform
+import shutil
+import time
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from tsedge.data.corpus import Corpus
+from tsedge.data.dataset import Dataset
+from tsedge.data.summary import summarise
+from tsedge.data.windows import Windows, cut
+from tsedge.errors import TsedgeError
+from tsedge.evaluation import events
+from tsedge.evaluation.metrics import score
+from tsedge.evaluation.predictions import Predictions
+from tsedge.files import replace_folder
+from tsedge.registry import discover
+from tsedge.runtime.card import Card, EventSettings
+from tsedge.samples import Array
+from tsedge.specs import ModelSpec
+from tsedge.training.api import RUN_FILES
+from tsedge.training.checkpoint import Checkpoints, serialise
+from tsedge.training.classifier import Classifier, fit, pick_device
+from tsedge.training.config import FORMAT, Config
+from tsedge.training.method import Method, resolve
+from tsedge.training.modules import Embedder
+from tsedge.training.report import write_report
+from tsedge.training.run import Record, Run
+from tsedge.training.validation import Validation, validate
+
+log = logging.getLogger(__name__)
+
+_KEPT_VALUES = 1 << 20  # in each sample of windows that a run keeps
+
+
+def run_training(
+    config: Config, method: Method, dataset: Dataset, test: Corpus | None, device_name: str, folder: Path | None
+) -> Run:
+    started, device, corpus = time.monotonic(), pick_device(device_name), dataset.corpus
+    checkpoints = folder and Checkpoints(_partial(folder), _identity(config, method, dataset))
+
+    def fit_on(windows: Windows, title: str) -> Classifier:
+        return fit(method, windows, config.seed, device, title, checkpoints)
+
+    embeds = issubclass(resolve(discover(), ModelSpec, method.model)[0], Embedder)
+    validation = None
+    if test is None or config.folds or embeds or corpus.continuous:
+        validation = validate(dataset, config.folds, config.seed, fit_on)
+    classifier = fit_on(dataset.windows, "training")
+    classifier.sharpness.fill_(validation.sharpness if validation else 1)
+    card = _card(config, dataset, classifier, validation)
+    windows = {"train": _sample(dataset.windows, 256).values()}
+    results = {}
+    if validation:
+        results["validation"] = Predictions(validation.windows, validation.probabilities, validation.step)
+    if test:
+        unseen = cut(test, dataset.window, dataset.hop)
+        if not len(unseen):
+            raise TsedgeError(f"the test data has no {dataset.window} unbroken samples")
+        results["test"] = Predictions(unseen, classifier.outputs(unseen)["probabilities"], dataset.hop)
+        kept = _sample(unseen, 1024)
+        windows |= {"test": kept.values(), "test_targets": kept.targets}
+    scores = {name: score(predictions, card, with_events=predictions.windows.corpus.continuous) for name, predictions in results.items()}
+    record = Record(
+        FORMAT,
+        replace(config.anchored(Path.cwd()), representation=method.representation.name),
+        classifier.method,
+        card,
+        summarise(dataset),
+        validation.split if validation else None,
+        scores.get("validation"),
+        scores.get("test"),
+        {stage: tuple(curve) for stage, curve in classifier.curves.items()},
+        round(time.monotonic() - started, 2),
+        {"python": platform.python_version(), "device": device.type}
+        | {name: version(name) for name in ("tsedge-kit", "torch", "numpy", method.model.package, method.representation.package)},
+    )
+    run = Run(record, classifier, windows, folder)
+    if folder and checkpoints:
+        _write(run, folder, results.get("test") or results.get("validation"), dataset.windows)
+        checkpoints.clear()
+    return run
+
+
+def _partial(folder: Path) -> Path:
+    return folder.resolve().with_name(f".{folder.resolve().name}.checkpoints")
+
+
+def _identity(config: Config, method: Method, dataset: Dataset) -> str:
+    digest = hashlib.sha256(repr((method, config.seed, config.folds, dataset.window)).encode())
+    for array in (dataset.corpus.samples, dataset.windows.starts, dataset.windows.targets):
+        digest.update(array.data)
+    return digest.hexdigest()
+
+
+def _sample(windows: Windows, most: int) -> Windows:
+    """Evenly spaced, so that classes keep their shares."""
+    count = min(len(windows), most, max(8, _KEPT_VALUES // (windows.length * windows.corpus.samples.shape[1])))
+    chosen: Array = np.linspace(0, len(windows) - 1, count).astype(int)
+    return windows[chosen]
+
+
+def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: Validation | None) -> Card:
+    corpus, model = dataset.corpus, classifier.model
+    background = events.background_class(dataset.windows, config.reading.background)
+    settings = EventSettings(dataset.window / 4, 0.6, 0.4, dataset.window / 4, background)
+    if validation and corpus.continuous:
+        settings = events.tune(Predictions(validation.windows, validation.probabilities, validation.step), settings)
+    return Card(
+        corpus.labels,
+        corpus.inputs.channels,
+        dataset.window,
+        dataset.hop,
+        corpus.inputs.rate,
+        classifier.method.model.name,
+        hashlib.sha256(serialise(classifier.state_dict()) + repr(corpus.labels).encode()).hexdigest()[:12],
+        events=settings,
+        prototypes=tuple(map(tuple, model.prototypes.tolist())) if isinstance(model, Embedder) else (),
+        unknown_distance=validation.unknown_distance if validation else None,
+        reading=config.reading.lasting(),
+        columns=corpus.inputs.columns,
+        whole_series=corpus.whole,
+    )
+
+
+def _write(run: Run, folder: Path, predictions: Predictions | None, training: Windows) -> None:
+    with replace_folder(folder) as staged:
+        run.write(staged)
+        write_report(staged / "report.html", run, predictions, training)
+        # Exports, enrolments and notes in a replaced run's folder are the user's.
+        kept = [path for path in folder.glob("*") if path.name not in RUN_FILES]
+        for path in kept:
+            shutil.copytree(path, staged / path.name, symlinks=True) if path.is_dir() else shutil.copy2(path, staged)
+    if any(path.suffix == ".onnx" for path in kept):
+        log.warning("the .onnx files in %s are of the earlier run; export again", folder)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when onnxruntime is first imported
 
 if TYPE_CHECKING:
+    from tsedge.enrolling import enroll as enroll
     from tsedge.errors import TsedgeError as TsedgeError
     from tsedge.evaluation.scoring import evaluate as evaluate
     from tsedge.exporting import export as export
@@ -29,8 +30,10 @@ if TYPE_CHECKING:
     from tsedge.training.modules import Network as Network
     from tsedge.training.modules import Representation as Representation
     from tsedge.training.run import load_run as load_run
+    from tsedge.training.search import search as search
 
 _HOMES = {
+    "enrolling": ["enroll"],
     "errors": ["TsedgeError"],
     "evaluation.scoring": ["evaluate"],
     "exporting": ["export"],
@@ -43,6 +46,7 @@ _HOMES = {
     "training.keras_model": ["KerasModel"],
     "training.modules": ["Model", "Network", "Representation"],
     "training.run": ["load_run"],
+    "training.search": ["search"],
 }
 
 

@@ -12,7 +12,10 @@ def from_arrays(name: str, cases: Any, labels: Any = None, groups: Any = None) -
     """`cases` is (cases, channels, time), (cases, time), or a list of (channels, time) of any lengths."""
     try:
         with np.errstate(over="ignore"):
-            series = [np.asarray(case, np.float32) for case in (cases if isinstance(cases, list) else np.asarray(cases))]
+            series = [
+                np.asarray(case, np.float32)
+                for case in (cases if isinstance(cases, list) else np.asarray(cases))
+            ]
     except (TypeError, ValueError) as error:
         raise TsedgeError(f"{name} must hold numbers of shape (cases, channels, time): {error}") from None
     if not series or any(case.ndim not in (1, 2) or not case.size for case in series):
@@ -20,9 +23,17 @@ def from_arrays(name: str, cases: Any, labels: Any = None, groups: Any = None) -
     texts = []
     for what, column in {"labels": labels, "groups": groups}.items():
         if column is not None and np.shape(column) not in ((len(series),), (len(series), 1)):
-            raise TsedgeError(f"{name} has {len(series)} cases, but its {what} have the shape {np.shape(column)}")
+            raise TsedgeError(
+                f"{name} has {len(series)} cases, but its {what} have the shape {np.shape(column)}"
+            )
         texts.append([None] * len(series) if column is None else np.ravel(column).astype(str).tolist())
     return [
-        Recording(f"{name}:{number}", np.atleast_2d(case).T, labels=None if label is None else Runs.constant(label), group=group, whole=True)
+        Recording(
+            f"{name}:{number}",
+            np.atleast_2d(case).T,
+            labels=None if label is None else Runs.constant(label),
+            group=group,
+            whole=True,
+        )
         for number, (case, label, group) in enumerate(zip(series, *texts, strict=True), 1)
     ]

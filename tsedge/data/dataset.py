@@ -67,7 +67,9 @@ class Dataset:
         edges = np.unique(np.r_[corpus.spans.ravel(), corpus.run_starts])
         span = np.searchsorted(corpus.spans[:, 0], edges[:-1], "right") - 1
         inside = (span >= 0) & (edges[:-1] < corpus.spans[span, 1]) if len(corpus.spans) else span > 0
-        its = inside & (corpus.run_targets[np.searchsorted(corpus.run_starts, edges[:-1], "right") - 1] == target)
+        its = inside & (
+            corpus.run_targets[np.searchsorted(corpus.run_starts, edges[:-1], "right") - 1] == target
+        )
         if not its.any():
             return "all its samples are missing or in the test part"
         stretch, run = np.diff(corpus.spans[span[its]], axis=1).max(), np.diff(edges)[its].max()
@@ -89,7 +91,12 @@ def _report_short(corpus: Corpus, window: int) -> None:
     short = sorted(set(recordings) - set(recordings[count_windows(corpus.spans, window, 1) > 0]))
     if short:
         names = ", ".join(corpus.origins[at].name for at in short[:3])
-        log.warning("%d recordings have no %d unbroken samples and give no window, such as %s", len(short), window, names)
+        log.warning(
+            "%d recordings have no %d unbroken samples and give no window, such as %s",
+            len(short),
+            window,
+            names,
+        )
 
 
 def _recordings(
@@ -100,20 +107,36 @@ def _recordings(
     return loading.read(Path(data), reading, expected, known, labelled)
 
 
+def for_inspection(path: Path, reading: Reading, *lengths: Length | None) -> Dataset:
+    """As training would read it; data without any labels is shown too."""
+    path = (official_parts(path) or [path])[0]
+    try:
+        return for_training(path, reading, *lengths)
+    except loading.NoLabels as error:
+        log.warning("%s", error)
+        return for_training(path, reading, *lengths, labelled=False)
+
+
 def for_training(
-    data: Data, reading: Reading, window: Length | None = None, hop: Length | None = None, stride: Length | None = None
+    data: Data,
+    reading: Reading,
+    window: Length | None = None,
+    hop: Length | None = None,
+    stride: Length | None = None,
+    *,
+    labelled: bool = True,
 ) -> Dataset:
     for name, length in {"window": window, "hop": hop, "stride": stride}.items():
         if length is not None and str(length).lstrip("-").isdecimal():
             in_samples(name, length, None)  # refuse before reading
-    recordings = _recordings(data, reading, None, None, True)
+    recordings = _recordings(data, reading, None, None, labelled)
     series = None
     if all(one.whole for one in recordings):
         series = int(np.median([len(one.values) for one in recordings]))
         asked = series if window is None else in_samples("window", window, reading.rate)
         series = asked if asked >= series else None
         limits.check("samples in a window", series or 0, limits.WINDOW)
-    corpus = assemble(recordings, reading, length=series)
+    corpus = assemble(recordings, reading, length=series, labelled=labelled)
     if not len(corpus.spans):
         raise TsedgeError("the data has no complete, labelled sample")
     rate = corpus.inputs.rate
@@ -128,17 +151,27 @@ def for_training(
 
 
 def for_model(
-    data: Data, reading: Reading, inputs: Inputs, labels: Sequence[str], window: int, whole: bool, labelled: bool = True
+    data: Data,
+    reading: Reading,
+    inputs: Inputs,
+    labels: Sequence[str],
+    window: int,
+    whole: bool,
+    labelled: bool = True,
 ) -> Corpus:
     """Data in a trained model's channels, rate and class order. Classes that it lacks come last."""
     if not isinstance(data, tuple) and (parts := official_parts(Path(data))):
         data = parts[1]
         log.info("reading the test part, %s", data)
     recordings = _recordings(data, reading, inputs, labels, labelled)
-    series = all(one.whole for one in recordings) and (whole or all(len(one.values) == window for one in recordings))
+    series = all(one.whole for one in recordings) and (
+        whole or all(len(one.values) == window for one in recordings)
+    )
     corpus = assemble(recordings, reading, inputs, labels, window if series else None, labelled)
     if not count_windows(corpus.spans, window, 1).any():
         longest = np.diff(corpus.spans, axis=1).max(initial=0)
-        raise TsedgeError(f"{data if not isinstance(data, tuple) else 'the array'} gives no window: its longest unbroken stretch has {longest} samples, and the model needs {window}")
+        raise TsedgeError(
+            f"{data if not isinstance(data, tuple) else 'the array'} gives no window: its longest unbroken stretch has {longest} samples, and the model needs {window}"
+        )
     _report_short(corpus, window)
     return corpus

@@ -34,14 +34,21 @@ def read_intervals(path: Path) -> list[Interval]:
     for top, (_, line) in enumerate(lines[:20]):
         delimiter = max("\t;,", key=line.count)
         names = [cells.key(name) for name in cells.split(line, delimiter)]
-        at = {role: column for role, starts in _COLUMNS.items() for column, name in enumerate(names) if name.startswith(starts)}
+        at = {
+            role: column
+            for role, starts in _COLUMNS.items()
+            for column, name in enumerate(names)
+            if name.startswith(starts)
+        }
         if not {"start", "end", "label"} <= set(at):
             continue
         intervals = []
         for number, text in lines[top + 1 :]:
             row = cells.split(text, delimiter)
             if len(row) <= max(at.values()):
-                raise TsedgeError(f"{path}, line {number}: has {len(row)} fields where the header has {len(names)}")
+                raise TsedgeError(
+                    f"{path}, line {number}: has {len(row)} fields where the header has {len(names)}"
+                )
             fields = {"file": ""} | {role: row[column] for role, column in at.items()}
             intervals.append(Interval(f"{path}, line {number}", **fields))
         return intervals

@@ -41,7 +41,9 @@ class Runs:
 
     def between(self, start: int, stop: int) -> "Runs":
         first, last = np.searchsorted(self.starts, [start, stop - 1], "right") - 1
-        return Runs(tuple(max(0, at - start) for at in self.starts[first : last + 1]), self.names[first : last + 1])
+        return Runs(
+            tuple(max(0, at - start) for at in self.starts[first : last + 1]), self.names[first : last + 1]
+        )
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,12 @@ def label_key(label: str) -> str:
 
 def in_order(names: Iterable[str]) -> list[str]:
     """Sorted as people sort: 2 before 10, and -1 before 1."""
-    return sorted(names, key=lambda name: [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(^-[0-9]+|[0-9]+)", name))])
+    return sorted(
+        names,
+        key=lambda name: [
+            int(part) if at % 2 else part for at, part in enumerate(re.split(r"(^-[0-9]+|[0-9]+)", name))
+        ],
+    )
 
 
 @contextmanager
@@ -84,4 +91,6 @@ def open_text(path: Path) -> Iterator[TextIO]:
         with path.open(encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:
-        raise TsedgeError(f"{path} is not UTF-8 text; save it as UTF-8 (in a spreadsheet: CSV UTF-8)") from None
+        raise TsedgeError(
+            f"{path} is not UTF-8 text; save it as UTF-8 (in a spreadsheet: CSV UTF-8)"
+        ) from None

@@ -55,7 +55,13 @@ def find_units(corpus: Corpus, window: int, parts: int = HOLDOUT) -> Units:
         keys += range(len(corpus.origins) + len(keys), len(corpus.origins) + len(keys) + len(edges) - 1)
         pieces += map(np.array, pairwise(edges))
     order = np.argsort([piece[0] for piece in pieces])
-    return _units("time" if sole.all() else "recording and time", corpus, window, np.array(pieces)[order], np.array(keys)[order])
+    return _units(
+        "time" if sole.all() else "recording and time",
+        corpus,
+        window,
+        np.array(pieces)[order],
+        np.array(keys)[order],
+    )
 
 
 def _units(by: str, corpus: Corpus, window: int, spans: Array, keys: Array) -> Units:

@@ -29,7 +29,9 @@ class Windows:
 
     def values(self) -> Array:
         """A copy of shape (windows, channels, time)."""
-        return np.ascontiguousarray(sliding_window_view(self.corpus.samples, self.length, axis=0)[self.starts])
+        return np.ascontiguousarray(
+            sliding_window_view(self.corpus.samples, self.length, axis=0)[self.starts]
+        )
 
     @cached_property
     def targets(self) -> Array:
@@ -47,7 +49,9 @@ class Windows:
         counts = self.class_counts()
         for done, target in enumerate(np.argsort(counts, kind="stable")):
             share = min(counts[target], -(-most // (len(counts) - done)))
-            chosen.append(np.flatnonzero(self.targets == target)[np.arange(share) * counts[target] // max(share, 1)])
+            chosen.append(
+                np.flatnonzero(self.targets == target)[np.arange(share) * counts[target] // max(share, 1)]
+            )
             most -= share
         return np.sort(np.concatenate(chosen))
 
@@ -59,7 +63,9 @@ class Windows:
 
 
 def majority(corpus: Corpus, starts: Array, length: int) -> Array:
-    first, last = (np.searchsorted(corpus.run_starts, at, "right") - 1 for at in (starts, starts + length - 1))
+    first, last = (
+        np.searchsorted(corpus.run_starts, at, "right") - 1 for at in (starts, starts + length - 1)
+    )
     targets: Array = corpus.run_targets[first]
     mixed = np.flatnonzero(first != last)
     if len(mixed):
@@ -67,7 +73,9 @@ def majority(corpus: Corpus, starts: Array, length: int) -> Array:
         most = np.zeros(len(mixed))
         for target in range(len(corpus.labels)):
             seen = np.r_[0, np.cumsum(np.diff(edges) * (corpus.run_targets == target))]
-            share = np.rint(np.interp(starts[mixed] + length, edges, seen) - np.interp(starts[mixed], edges, seen))
+            share = np.rint(
+                np.interp(starts[mixed] + length, edges, seen) - np.interp(starts[mixed], edges, seen)
+            )
             targets[mixed[share > most]] = target
             most = np.maximum(most, share)
     return targets
@@ -92,7 +100,9 @@ def in_samples(option: str, length: Length, rate: float | None) -> int:
     """A window, hop or stride, given in samples or as a duration."""
     found = re.fullmatch(r"(\d+)|(\d*\.?\d+) ?(ms|s|min|h)", str(length).strip())
     if not found:
-        raise TsedgeError(f"--{option} must be a number of samples or a duration such as 2s or 500ms, not {length!r}")
+        raise TsedgeError(
+            f"--{option} must be a number of samples or a duration such as 2s or 500ms, not {length!r}"
+        )
     if found[3] and rate is None:
         raise TsedgeError(f"--{option} {length} needs a sample rate, and the data has no times; give --rate")
     samples = int(found[1]) if found[1] else round(float(found[2]) * _SECONDS[found[3]] * (rate or 0))
@@ -110,7 +120,10 @@ def default_window(corpus: Corpus) -> int:
     rate = corpus.inputs.rate
     window = int(np.clip(2 ** round(np.log2(2 * rate)), 32, 1024)) if rate else 128
     runs = np.diff(np.r_[corpus.run_starts, len(corpus.samples)])
-    longest = min(runs[corpus.run_targets == target].max(initial=0) for target in range(len(corpus.labels)))
+    longest = min(
+        (runs[corpus.run_targets == target].max(initial=0) for target in range(len(corpus.labels))),
+        default=window,
+    )
     while window > 8 and window > min(longest, lengths.max()):
         window //= 2
     return window

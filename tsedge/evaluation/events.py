@@ -35,8 +35,14 @@ class EventScores(Tally):
 
     def lines(self) -> list[str]:
         def line(tally: Tally) -> str:
-            hourly = "" if tally.false_alarms_per_hour is None else f" ({tally.false_alarms_per_hour:.1f} an hour)"
-            delay = f"{tally.delay_seconds:.1f} s" if tally.delay_seconds is not None else f"{tally.delay_samples} samples"
+            hourly = (
+                "" if tally.false_alarms_per_hour is None else f" ({tally.false_alarms_per_hour:.1f} an hour)"
+            )
+            delay = (
+                f"{tally.delay_seconds:.1f} s"
+                if tally.delay_seconds is not None
+                else f"{tally.delay_samples} samples"
+            )
             delay = f", median delay {delay}" if tally.found else ""
             return f"{tally.found} of {self.events} found, {tally.false_alarms} false alarms{hourly}{delay}"
 
@@ -70,7 +76,12 @@ class Replay:
         self._decisions = [
             Decision(end, None if out else self._labels[guess], row, fresh=first)
             for end, out, guess, row, first in zip(
-                ends.tolist(), rejected, predictions.guesses, predictions.probabilities, fresh.tolist(), strict=True
+                ends.tolist(),
+                rejected,
+                predictions.guesses,
+                predictions.probabilities,
+                fresh.tolist(),
+                strict=True,
             )
         ]
         self._starts, stops = windows.starts[fresh], ends[np.roll(fresh, -1)]
@@ -89,7 +100,9 @@ class Replay:
 
     def raw(self, background: str | None) -> Tally:
         certain = np.eye(len(self._labels))
-        decisions = [replace(one, probabilities=certain[one.probabilities.argmax()]) for one in self._decisions]
+        decisions = [
+            replace(one, probabilities=certain[one.probabilities.argmax()]) for one in self._decisions
+        ]
         return self._tally(decisions, EventSettings(background=background))
 
     def _tally(self, decisions: list[Decision], settings: EventSettings) -> Tally:
@@ -121,7 +134,12 @@ class Replay:
 def score_events(predictions: Predictions, settings: EventSettings) -> EventScores:
     replay, rate = Replay(predictions, settings.background), predictions.windows.corpus.inputs.rate
     hours = replay.samples / rate / 3600 if rate else None
-    return EventScores(**vars(replay.tuned(settings)), events=len(replay.truth), hours=hours, raw=replay.raw(settings.background))
+    return EventScores(
+        **vars(replay.tuned(settings)),
+        events=len(replay.truth),
+        hours=hours,
+        raw=replay.raw(settings.background),
+    )
 
 
 def tune(predictions: Predictions, default: EventSettings) -> EventSettings:
@@ -138,7 +156,9 @@ def tune(predictions: Predictions, default: EventSettings) -> EventSettings:
         for smoothing, enter, duration in itertools.product(*axes)
     ]
     tallies = map(replay.tuned, candidates)
-    costs = np.reshape([tally.false_alarms - _MISS_COST * tally.found for tally in tallies], list(map(len, axes)))
+    costs = np.reshape(
+        [tally.false_alarms - _MISS_COST * tally.found for tally in tallies], list(map(len, axes))
+    )
     for axis in range(costs.ndim):
         at = np.arange(costs.shape[axis])
         costs = costs + (costs.take(at - 1, axis, mode="clip") + costs.take(at + 1, axis, mode="clip")) / 2

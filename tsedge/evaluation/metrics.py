@@ -63,7 +63,10 @@ def score(predictions: Predictions, card: Card, with_events: bool = False) -> Sc
         calibration_error=calibration_error(predictions.probabilities, truth),
         labels=corpus.labels,
         confusion=tuple(map(tuple, confusion.tolist())),
-        classes={label: ClassScores(*(column[at].item() for column in columns)) for at, label in enumerate(corpus.labels)},
+        classes={
+            label: ClassScores(*(column[at].item() for column in columns))
+            for at, label in enumerate(corpus.labels)
+        },
         groups=by_group,
         unknown=0 if predictions.rejected is None else int(predictions.rejected.sum()),
         events=score_events(predictions, card.events) if with_events else None,
@@ -74,7 +77,9 @@ def calibration_error(probabilities: Array, truth: Array, bins: int = 10) -> flo
     """The expected calibration error: confidence against accuracy, in equal bins of the top probability."""
     confidence = probabilities.max(axis=1)
     excess = confidence - (probabilities.argmax(axis=1) == truth)
-    return float(np.abs(np.bincount(np.minimum(confidence * bins, bins - 1).astype(int), excess)).sum() / len(truth))
+    return float(
+        np.abs(np.bincount(np.minimum(confidence * bins, bins - 1).astype(int), excess)).sum() / len(truth)
+    )
 
 
 def _confusion(truth: Array, guesses: Array, size: int) -> Array:
@@ -92,6 +97,9 @@ def _overall(confusion: Array, commonest: int) -> Overall:
     figures = [
         float(figure)
         for table in (confusion, constant)
-        for figure in (np.trace(table) / table.sum(), _f1(table)[table.sum(axis=0) + table.sum(axis=1) > 0].mean())
+        for figure in (
+            np.trace(table) / table.sum(),
+            _f1(table)[table.sum(axis=0) + table.sum(axis=1) > 0].mean(),
+        )
     ]
     return Overall(int(confusion.sum()), *figures)

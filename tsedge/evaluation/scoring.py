@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import tsedge
-from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Data, for_model
 from tsedge.data.windows import Windows, cut
 from tsedge.errors import TsedgeError
@@ -35,12 +33,6 @@ class Trained(Protocol):
     def outputs(self, windows: ArrayLike) -> dict[str, Array]: ...
 
 
-@dataclass(frozen=True)
-class Prediction:
-    recording: str
-    decision: Decision
-
-
 def open_trained(model: Trained | str | PathLike[str], device: str = "cpu") -> Trained:
     if not isinstance(model, str | PathLike):
         return model
@@ -52,21 +44,35 @@ def open_trained(model: Trained | str | PathLike[str], device: str = "cpu") -> T
 def windows_for(model: Trained, data: Data, reading: Reading, labelled: bool = True) -> Windows:
     """The windows that a stream would decide on."""
     card = model.card
-    corpus = for_model(data, reading.over(card.reading), card.inputs, model.classes.labels, card.window, card.whole_series, labelled)
+    corpus = for_model(
+        data,
+        reading.over(card.reading),
+        card.inputs,
+        model.classes.labels,
+        card.window,
+        card.whole_series,
+        labelled,
+    )
     return cut(corpus, card.window, card.hop)
 
 
 def decide(model: Trained, windows: Windows, live: bool = False) -> Iterator[Decision]:
     """A decision for each window: by streaming where that is faster or `live` asks for it, else in batches."""
     corpus = windows.corpus
-    if isinstance(model, Model) and not corpus.whole and (live or (model.incremental and 4 * model.hop <= model.window)):
+    if (
+        isinstance(model, Model)
+        and not corpus.whole
+        and (live or (model.incremental and 4 * model.hop <= model.window))
+    ):
         stream = model.stream()
         for start, stop in corpus.spans:
             stream.reset()
             for at in range(start, stop, 1 << 14):
                 yield from stream.push(corpus.samples[at : min(stop, at + (1 << 14))])
             if stream.overflows:
-                raise TsedgeError("the model overflows on this data; are its units those of the training data?")
+                raise TsedgeError(
+                    "the model overflows on this data; are its units those of the training data?"
+                )
         return
     size = max(1, (1 << 20) // (windows.length * corpus.samples.shape[1]))
     for at in range(0, len(windows), size):
@@ -74,11 +80,21 @@ def decide(model: Trained, windows: Windows, live: bool = False) -> Iterator[Dec
         if not np.isfinite(outputs["probabilities"]).all():
             raise TsedgeError("the model overflows on this data; are its units those of the training data?")
         for row, label in enumerate(name_all(model.classes, outputs)):
-            yield Decision(0, label, outputs["probabilities"][row], outputs["embedding"][row] if "embedding" in outputs else None)
+            yield Decision(
+                0,
+                label,
+                outputs["probabilities"][row],
+                outputs["embedding"][row] if "embedding" in outputs else None,
+            )
 
 
 def evaluate(
-    model: Trained | str | PathLike[str], data: Data, *, events: bool = False, device: str = "cpu", **reading: Any
+    model: Trained | str | PathLike[str],
+    data: Data,
+    *,
+    events: bool = False,
+    device: str = "cpu",
+    **reading: Any,
 ) -> Scores:
     """Score a run or an exported model on labelled data. With `events`, recordings are replayed as streams."""
     trained = open_trained(model, device)
@@ -98,14 +114,16 @@ def evaluate(
     return score(Predictions(windows, probabilities, trained.card.hop, rejected), trained.card, events)
 
 
-def predict(model: Trained, data: Data, reading: Reading) -> Iterator[Prediction]:
+def predict(model: Trained, data: Data, reading: Reading) -> Iterator[tuple[str, Decision]]:
     """A decision for each series, or for each window of each recording, with `index` and `time` as in a stream."""
     windows = windows_for(model, data, reading, labelled=False)
-    corpus: Corpus = windows.corpus
+    corpus = windows.corpus
     assert corpus.counts is not None
     indices = corpus.counts[windows.starts + windows.length - 1].tolist()
-    for decision, index, at in zip(decide(model, windows), indices, corpus.recording_at(windows.starts), strict=True):
+    for decision, index, at in zip(
+        decide(model, windows), indices, corpus.recording_at(windows.starts), strict=True
+    ):
         origin, decision.index = corpus.origins[at], index
         if origin.times:
             decision.time = shown_time(origin.times.ticks.item(index - 1), origin.times.form)
-        yield Prediction(origin.name, decision)
+        yield origin.name, decision

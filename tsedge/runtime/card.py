@@ -32,6 +32,11 @@ class EventSettings:
     min_duration: float = 0.0
     background: str | None = None  # the class that is no event
 
+    @staticmethod
+    def usual(window: int, background: str | None) -> "EventSettings":
+        """For a model without held-out events to tune on."""
+        return EventSettings(window / 4, 0.6, 0.4, window / 4, background)
+
 
 @dataclass(frozen=True)
 class Card:
@@ -80,7 +85,9 @@ def versioned(text: str | bytes, origin: object, newest: int) -> dict[str, Any]:
 
 def parse_card(metadata: dict[str, str], origin: object) -> Card:
     if KEY not in metadata:
-        raise TsedgeError(f"{origin} has no tsedge model card; add one with: tsedge export --onnx {origin} -o OUT.onnx")
+        raise TsedgeError(
+            f"{origin} has no tsedge model card; add one with: tsedge export --onnx {origin} -o OUT.onnx"
+        )
     fields = versioned(metadata[KEY], f"the model card of {origin}", FORMAT)
     try:
         return from_json(Card, fields)

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -51,30 +51,34 @@ class Service:
 
     def run(self) -> None:
         """Open events are closed however this ends."""
-        started = time.monotonic()
-        try:
-            with contextlib.closing(self._source.read()) as items:
-                for item in items:
-                    now = time.monotonic()
-                    if isinstance(item, Outage):
-                        self._faults.add("outages", item.reason)
-                        self._problem = item.reason
-                        for name in self._sensors:
-                            self._break(name)
-                    elif item.data:
-                        self._take(item, now)
-                    else:
-                        self._watch(now)
-                    waiting = any(sensor.feed.promising for sensor in self._sensors.values()) if not self._fed else True
-                    if self._source.live and not waiting and 0 < self._timeout < now - started:
-                        raise TsedgeError(f"no valid sample in {self._timeout:g} s: {self._problem}")
-            for name, sensor in self._sensors.items():
-                self._emit(name, sensor.feed.push(b"", final=True))
-        finally:
-            for name in self._sensors:
-                self._close(name)
-            self._faults.summarise()
+        # The source is closed last, so that it can still publish the ends of events.
+        with contextlib.closing(self._source), contextlib.closing(self._source.read()) as items:
+            try:
+                self._follow(items)
+            finally:
+                for name in self._sensors:
+                    self._close(name)
+                self._faults.summarise()
         self._conclude()
+
+    def _follow(self, items: Iterator[Chunk | Outage]) -> None:
+        started = time.monotonic()
+        for item in items:
+            now = time.monotonic()
+            if isinstance(item, Outage):
+                self._faults.add("outages", item.reason)
+                self._problem = item.reason
+                for name in self._sensors:
+                    self._break(name)
+            elif item.data:
+                self._take(item, now)
+            else:
+                self._watch(now)
+            late = self._source.live and not self._fed and 0 < self._timeout < now - started
+            if late and not any(sensor.feed.promising for sensor in self._sensors.values()):
+                raise TsedgeError(f"no valid sample in {self._timeout:g} s: {self._problem}")
+        for name, sensor in self._sensors.items():
+            self._emit(name, sensor.feed.push(b"", final=True))
 
     def _take(self, chunk: Chunk, now: float) -> None:
         name = chunk.sensor
@@ -100,7 +104,9 @@ class Service:
         if len(self._sensors) >= self._max_sensors:
             oldest = min(self._sensors, key=lambda other: self._sensors[other].heard)
             if now - self._sensors[oldest].heard < _IDLE:
-                self._faults.add("dropped messages", f"{name} is dropped: --max-sensors is {self._max_sensors}")
+                self._faults.add(
+                    "dropped messages", f"{name} is dropped: --max-sensors is {self._max_sensors}"
+                )
                 return False
             self._break(oldest)
             del self._sensors[oldest]
@@ -141,6 +147,10 @@ class Service:
         if not self._fed:
             raise TsedgeError(f"no valid sample: {self._problem}")
         if not self._decided:
-            raise TsedgeError(f"{name} has no {self._model.window} valid samples in a row, which one decision needs")
+            raise TsedgeError(
+                f"{name} has no {self._model.window} valid samples in a row, which one decision needs"
+            )
         if self._source.strict and counts[BAD_LINES]:
-            raise TsedgeError(f"{name} has {counts[BAD_LINES]} bad lines; the first: {self._faults.first[BAD_LINES]}")
+            raise TsedgeError(
+                f"{name} has {counts[BAD_LINES]} bad lines; the first: {self._faults.first[BAD_LINES]}"
+            )

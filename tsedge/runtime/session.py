@@ -15,7 +15,9 @@ _CUDA = "CUDAExecutionProvider"
 _CUDA_FIX = 'pip uninstall -y onnxruntime onnxruntime-gpu && pip install "onnxruntime-gpu[cuda,cudnn]"'
 
 
-def open_session(graph: bytes, device: str = "cpu", threads: int = 1, origin: object = "the graph") -> Session:
+def open_session(
+    graph: bytes, device: str = "cpu", threads: int = 1, origin: object = "the graph", optimise: bool = True
+) -> Session:
     """With `threads` 0, onnxruntime takes every core."""
     if device not in ("cpu", "cuda"):
         raise unknown("device", device, ["cpu", "cuda"])
@@ -24,6 +26,8 @@ def open_session(graph: bytes, device: str = "cpu", threads: int = 1, origin: ob
     options.inter_op_num_threads = 1
     options.log_severity_level = 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if not optimise:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     providers: list[Any] = ["CPUExecutionProvider"]
     if device == "cuda":
         _prepare_cuda()
@@ -33,10 +37,14 @@ def open_session(graph: bytes, device: str = "cpu", threads: int = 1, origin: ob
             session = ort.InferenceSession(graph, options, providers)
     except Exception as error:  # onnxruntime's errors share no other base class
         reason = str(error).strip().splitlines()[0].rpartition(" : ")[2][:300]
-        raise TsedgeError(f"{origin} is damaged or is no ONNX model that this onnxruntime can run: {reason}") from None
+        raise TsedgeError(
+            f"{origin} is damaged or is no ONNX model that this onnxruntime can run: {reason}"
+        ) from None
     session.disable_fallback()
     if device == "cuda" and _CUDA not in session.get_providers():
-        raise TsedgeError(f"onnxruntime could not start CUDA. Check that nvidia-smi shows a GPU, then: {_CUDA_FIX}")
+        raise TsedgeError(
+            f"onnxruntime could not start CUDA. Check that nvidia-smi shows a GPU, then: {_CUDA_FIX}"
+        )
     return session
 
 
@@ -44,7 +52,9 @@ def _prepare_cuda() -> None:
     from importlib.metadata import packages_distributions
 
     if {"onnxruntime", "onnxruntime-gpu"} <= set(packages_distributions().get("onnxruntime", [])):
-        raise TsedgeError(f"CUDA is not usable: onnxruntime and onnxruntime-gpu overwrite each other. Run: {_CUDA_FIX}")
+        raise TsedgeError(
+            f"CUDA is not usable: onnxruntime and onnxruntime-gpu overwrite each other. Run: {_CUDA_FIX}"
+        )
     if _CUDA not in ort.get_available_providers():
         raise TsedgeError(f"this onnxruntime has no CUDA provider. Run: {_CUDA_FIX}")
     if hasattr(ort, "preload_dlls"):  # from 1.21: finds the CUDA libraries that pip installed

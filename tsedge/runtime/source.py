@@ -34,3 +34,6 @@ class Source:
 
     def publish(self, sensor: str | None, line: str) -> None:
         """Send a result back to where the samples came from, if the address asks for that."""
+
+    def close(self) -> None:
+        """Called last, after the final `publish`."""

@@ -48,7 +48,13 @@ class Stream:
     """One sensor's way through a model. Streams share the model, never state."""
 
     def __init__(
-        self, card: Card, classes: Classes, runner: Runner, lane: int = 0, ratio: float = 1.0, clock: Clock | None = None
+        self,
+        card: Card,
+        classes: Classes,
+        runner: Runner,
+        lane: int = 0,
+        ratio: float = 1.0,
+        clock: Clock | None = None,
     ) -> None:
         self._classes, self._runner, self._hop, self._window = classes, runner, card.hop, card.window
         self._buffer = runner.samples[lane]
@@ -110,7 +116,9 @@ class Stream:
             return values
         if values.ndim == 1 and (self._row == (1,) or len(values) in (0, *self._row)):
             return values.reshape(-1, *self._row)
-        raise TsedgeError(f"the model takes {self._row[0]} channels, as (n, {self._row[0]}), but got {values.shape}")
+        raise TsedgeError(
+            f"the model takes {self._row[0]} channels, as (n, {self._row[0]}), but got {values.shape}"
+        )
 
     def _restart(self) -> None:
         # Every state depends on the last window alone, so what it holds now is gone by the next decision.

@@ -17,7 +17,9 @@ _TIME = re.compile(
     rf"|t{_UNIT}|ts|t|zeit|temps|tiempo|{_UNIT}"
 )
 _INDEX = re.compile(r"index|idx|id|n|no\.?|nr\.?|#|row|seq|sample|counter|count|frame|packet|unnamed: \d+")
-_LABEL = re.compile(r"(class|activity)?[ _]?(label|class|activity|gesture|target|annotation)([ _]?(id|name))?")
+_LABEL = re.compile(
+    r"(class|activity)?[ _]?(label|class|activity|gesture|target|annotation)([ _]?(id|name))?"
+)
 _NOTE = re.compile(r"(anomaly|change[ _]?point|event|subject|user|participant|session|trial)([ _]?id)?")
 _SCALES = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
@@ -34,7 +36,11 @@ class Columns:
 
 
 def assign(
-    names: Sequence[str], head: Sequence[Sequence[str]], decimal: str, reading: Reading, expected: Inputs | None
+    names: Sequence[str],
+    head: Sequence[Sequence[str]],
+    decimal: str,
+    reading: Reading,
+    expected: Inputs | None,
 ) -> Columns:
     """The roles of columns that have these names and whose first cells are `head`."""
     keys = [key(name) for name in names]
@@ -61,9 +67,12 @@ def assign(
     free = [at for at in free if at not in (time, *clocks)]
 
     text = [at for at in free if values[at] is None]
-    notes = [at for at in free if at not in text and (_LABEL.fullmatch(keys[at]) or _NOTE.fullmatch(keys[at]))]
+    notes = [
+        at for at in free if at not in text and (_LABEL.fullmatch(keys[at]) or _NOTE.fullmatch(keys[at]))
+    ]
     left_out = [f"column {names[at]!r} is left out: it holds no numbers" for at in text] + [
-        f"column {names[at]!r} is left out: it looks like an annotation (--channels can name it)" for at in notes
+        f"column {names[at]!r} is left out: it looks like an annotation (--channels can name it)"
+        for at in notes
     ]
     channels = chosen or [at for at in free if at not in text + notes]
     if not channels:
@@ -138,7 +147,9 @@ def _numbers(column: Sequence[str], decimal: str) -> Array | None:
         return np.array(found)
 
 
-def _is_clock(at: int, name: str, head: Sequence[str], values: Array | None, width: int, spare: int | None) -> bool:
+def _is_clock(
+    at: int, name: str, head: Sequence[str], values: Array | None, width: int, spare: int | None
+) -> bool:
     """Whether a column counts time or rows. `spare` is how many columns a model has no use for."""
     if values is None:
         return 2 * sum(map(cells.is_date, head[:20])) > len(head[:20]) or bool(_TIME.fullmatch(name))
@@ -163,7 +174,9 @@ def _time_column(
     names: Sequence[str], head: Sequence[Sequence[str]], clocks: list[int], reading: Reading, required: bool
 ) -> int | None:
     if reading.time == "none":
-        clocks[:] = [at for at in clocks if _TIME.fullmatch(key(names[at])) or _INDEX.fullmatch(key(names[at]))]
+        clocks[:] = [
+            at for at in clocks if _TIME.fullmatch(key(names[at])) or _INDEX.fullmatch(key(names[at]))
+        ]
         return None
     if reading.time and (required or _find(names, reading.time) in clocks):
         return _require(names, reading.time)
@@ -172,16 +185,22 @@ def _time_column(
         if _TIME.fullmatch(key(names[at])):
             return len(set(head[at])) > 1 or "date" not in key(names[at]) or len(clocks) == 1
         counts = all(cell.isdigit() for cell in head[at][:2]) and len(head[at]) > 1
-        return not _INDEX.fullmatch(key(names[at])) and not (counts and int(head[at][1]) - int(head[at][0]) == 1)
+        return not _INDEX.fullmatch(key(names[at])) and not (
+            counts and int(head[at][1]) - int(head[at][0]) == 1
+        )
 
     # Of several, the finest: a time of day beside a date, milliseconds beside seconds.
-    return max((at for at in clocks if head[at] and is_time(at)), key=lambda at: len(set(head[at])), default=None)
+    return max(
+        (at for at in clocks if head[at] and is_time(at)), key=lambda at: len(set(head[at])), default=None
+    )
 
 
 def _time_scale(name: str, ticks: Array, reading: Reading, rate: float | None) -> float | None:
     """Seconds per unit of a numeric time column."""
     if hint := re.search(rf"(?:^|[ _.\-(\[]|time|stamp){_UNIT}$", name):
-        unit = {"mil": "ms", "mse": "ms", "mic": "us", "μs": "us", "nan": "ns", "sec": "s"}.get(hint[1][:3], hint[1])
+        unit = {"mil": "ms", "mse": "ms", "mic": "us", "μs": "us", "nan": "ns", "sec": "s"}.get(
+            hint[1][:3], hint[1]
+        )
         return _SCALES[unit]
     steps = np.diff(ticks)
     steps = steps[steps >= 0]

@@ -26,7 +26,9 @@ def is_clean(values: Array) -> bool:
 def hold(values: Array) -> Array:
     """Each missing value replaced by the last one of its channel, or at the start by the first."""
     known = np.abs(values) < limits.MAGNITUDE
-    source = np.maximum.accumulate(np.where(known, np.arange(len(values))[:, None], known.argmax(axis=0)), axis=0)
+    source = np.maximum.accumulate(
+        np.where(known, np.arange(len(values))[:, None], known.argmax(axis=0)), axis=0
+    )
     return np.take_along_axis(values, source, axis=0)
 
 
@@ -64,7 +66,10 @@ class Conditioner:
             self._tick = float(ticks[-1])
             if lost.any():
                 before = np.repeat(np.arange(len(values)), lost)
-                values, counts = np.insert(values, before, np.nan, 0), np.insert(counts, before, counts[before] - 1)
+                values, counts = (
+                    np.insert(values, before, np.nan, 0),
+                    np.insert(counts, before, counts[before] - 1),
+                )
         pieces = []
         for piece in self._fill(values, counts):
             pieces += self._resample(piece)
@@ -97,7 +102,9 @@ class Conditioner:
         fresh = [tail is None] + [True] * len(breaks)
         starts[0] += tail is not None
         spans = zip(starts, stops, fresh, strict=True)
-        return [Piece(filled[start:stop], counts[start:stop], new) for start, stop, new in spans if stop > start]
+        return [
+            Piece(filled[start:stop], counts[start:stop], new) for start, stop, new in spans if stop > start
+        ]
 
     def _resample(self, piece: Piece) -> list[Piece]:
         if self._resampler is None:

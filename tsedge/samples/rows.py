@@ -86,7 +86,10 @@ class RowParser:
                 row = self._fit(cells.split(line, self.layout.delimiter))
                 if repeats_header(row, self.layout):
                     continue
-                sample, tick = [cells.number(row[at], self.layout.decimal) for at in columns.channels], self._tick(row)
+                sample, tick = (
+                    [cells.number(row[at], self.layout.decimal) for at in columns.channels],
+                    self._tick(row),
+                )
             except ValueError as error:
                 faults.append(Fault(position, len(rows), str(error)))
                 continue
@@ -94,7 +97,8 @@ class RowParser:
             values.append(sample)
             ticks.append(tick)
         labels, groups = (
-            None if at is None else np.array([row[at] for row in rows], object) for at in (columns.label, columns.group)
+            None if at is None else np.array([row[at] for row in rows], object)
+            for at in (columns.label, columns.group)
         )
         with np.errstate(over="ignore"):
             samples = np.array(values, np.float32).reshape(len(rows), len(columns.channels))

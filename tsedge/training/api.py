@@ -12,15 +12,24 @@ from tsedge.data.dataset import Data, Dataset
 from tsedge.data.paths import official_parts
 from tsedge.data.summary import summarise
 from tsedge.errors import TsedgeError
-from tsedge.training.config import RECORD, Config, read_config
+from tsedge.training.config import Config, read_toml
 from tsedge.training.method import choose
+from tsedge.training.record import RECORD, read_record
 
 if TYPE_CHECKING:
     from tsedge.training.run import Run
 
 log = logging.getLogger(__name__)
 
-RUN_FILES = (RECORD, "weights.safetensors", "windows.safetensors", "report.html", "search.html", "search.json")
+RUN_FILES = (
+    RECORD,
+    "weights.safetensors",
+    "validation.safetensors",
+    "windows.safetensors",
+    "report.html",
+    "search.html",
+    "search.json",
+)
 
 
 def train(
@@ -49,9 +58,19 @@ def train(
     return run_training(plan, method, dataset, held_out, device, folder)
 
 
-def configure(data: Data | None, test: Data | None, config: str | PathLike[str] | None, options: dict[str, Any]) -> Config:
-    paths = {name: Path(given) for name, given in {"data": data, "test": test}.items() if isinstance(given, str | PathLike)}
-    return (read_config(Path(config)) if config else Config()).updated(options | paths)
+def configure(
+    data: Data | None, test: Data | None, config: str | PathLike[str] | None, options: dict[str, Any]
+) -> Config:
+    paths = {
+        name: Path(given)
+        for name, given in {"data": data, "test": test}.items()
+        if isinstance(given, str | PathLike)
+    }
+    if config is None:
+        return Config().updated(options | paths)
+    return (read_record(Path(config)).config if Path(config).is_dir() else read_toml(Path(config))).updated(
+        options | paths
+    )
 
 
 def check_output(folder: Path, force: bool) -> None:
@@ -63,9 +82,14 @@ def check_output(folder: Path, force: bool) -> None:
         raise TsedgeError(f"{folder} already holds a run; choose another -o, or replace it with --force")
 
 
-def load_data(config: Config, data: Data | None = None, test: Data | None = None) -> tuple[Dataset, Corpus | None]:
+def load_data(
+    config: Config, data: Data | None = None, test: Data | None = None
+) -> tuple[Dataset, Corpus | None]:
     """The training data, and the test data if there is any. Arrays come as `data` and `test`, paths in `config`."""
-    data, test = (given if isinstance(given, tuple) else path for given, path in ((data, config.data), (test, config.test)))
+    data, test = (
+        given if isinstance(given, tuple) else path
+        for given, path in ((data, config.data), (test, config.test))
+    )
     if data is None:
         raise TsedgeError("no data given")
     if not isinstance(data, tuple) and (parts := official_parts(Path(data))):
@@ -73,15 +97,24 @@ def load_data(config: Config, data: Data | None = None, test: Data | None = None
         log.info("training on %s%s", data, f", testing on {test}" if test == parts[1] else "")
     if test is not None and config.test_groups:
         raise TsedgeError("give --test or --test-groups, not both")
-    if isinstance(data, str | Path) and isinstance(test, str | Path) and Path(test).resolve().is_relative_to(Path(data).resolve()):
+    if (
+        isinstance(data, str | Path)
+        and isinstance(test, str | Path)
+        and Path(test).resolve().is_relative_to(Path(data).resolve())
+    ):
         raise TsedgeError(f"the test data {test} lies within the training data {data}")
-    dataset, held_out = datasets.for_training(data, config.reading, config.window, config.hop, config.stride), None
+    dataset, held_out = (
+        datasets.for_training(data, config.reading, config.window, config.hop, config.stride),
+        None,
+    )
     if config.test_groups:
         dataset, held_out = dataset.without_groups(config.test_groups)
     elif test is not None:
         corpus = dataset.corpus
         reading = dataclasses.replace(config.reading, intervals=None)
-        held_out = datasets.for_model(test, reading, corpus.inputs, corpus.labels, dataset.window, corpus.whole)
+        held_out = datasets.for_model(
+            test, reading, corpus.inputs, corpus.labels, dataset.window, corpus.whole
+        )
     for line in summarise(dataset).lines(short=True):
         log.info("%s", line)
     dataset.check()

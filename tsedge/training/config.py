@@ -8,13 +8,21 @@ from typing import Any, get_type_hints
 
 from tsedge.errors import TsedgeError, unknown
 from tsedge.records import convert
-from tsedge.runtime.card import versioned
 from tsedge.samples.reading import Reading
 from tsedge.training.method import DEFAULT_MODEL
 
-RECORD = "run.json"
-FORMAT = 1  # of the run folder
-_TEXTS = ("window", "hop", "stride", "label", "group", "time", "background", "test_groups", "ignore_labels", "channels")
+_TEXTS = (
+    "window",
+    "hop",
+    "stride",
+    "label",
+    "group",
+    "time",
+    "background",
+    "test_groups",
+    "ignore_labels",
+    "channels",
+)
 
 
 @dataclass(frozen=True)
@@ -55,26 +63,26 @@ class Config:
                 values[name] = convert(hints[name], value.item() if hasattr(value, "item") else value)
             except TypeError as error:
                 raise TsedgeError(f"option {given}: {error}") from None
-        reading = dataclasses.replace(self.reading, **{key: values.pop(key) for key in vars(self.reading) if key in values})
+        reading = dataclasses.replace(
+            self.reading, **{key: values.pop(key) for key in vars(self.reading) if key in values}
+        )
         same_model = values.get("model", self.model) == self.model
         values["settings"] = (self.settings if same_model else {}) | values.get("settings", {})
-        return dataclasses.replace(self, **({} if same_model else {"representation": None}) | values, reading=reading)
+        return dataclasses.replace(
+            self, **({} if same_model else {"representation": None}) | values, reading=reading
+        )
 
     def anchored(self, folder: Path) -> "Config":
         """With its paths made absolute, from `folder`."""
-        data, test, intervals = (path and str((folder / path).resolve()) for path in (self.data, self.test, self.reading.intervals))
-        return dataclasses.replace(self, data=data, test=test, reading=dataclasses.replace(self.reading, intervals=intervals))
+        data, test, intervals = (
+            path and str((folder / path).resolve()) for path in (self.data, self.test, self.reading.intervals)
+        )
+        return dataclasses.replace(
+            self, data=data, test=test, reading=dataclasses.replace(self.reading, intervals=intervals)
+        )
 
 
-def read_config(path: Path) -> Config:
-    """From a TOML file, or from the folder of a run that is to be repeated."""
-    if path.is_dir():
-        stored = versioned((path / RECORD).read_bytes(), path / RECORD, FORMAT).get("config")
-        try:
-            config: Config = convert(Config, stored)
-        except TypeError as error:
-            raise TsedgeError(f"{path / RECORD} is damaged: {error}") from None
-        return config
+def read_toml(path: Path) -> Config:
     import tomli
 
     try:

@@ -17,7 +17,7 @@ from tsedge.training.modules import Model
 from tsedge.training.progress import progress
 
 Loss = Callable[[Tensor], Tensor]  # from the positions of a batch's windows
-_SMOOTHING = 0.1
+SMOOTHING = 0.1
 
 
 @dataclass
@@ -35,7 +35,9 @@ class Trainer:
 
         def loss(chosen: Tensor) -> Tensor:
             targets = data.targets[chosen]
-            each = functional.cross_entropy(model(data[chosen]), targets, reduction="none", label_smoothing=_SMOOTHING)
+            each = functional.cross_entropy(
+                model(data[chosen]), targets, reduction="none", label_smoothing=SMOOTHING
+            )
             return (each * weights[targets]).mean()
 
         recipe = model.settings if isinstance(model.settings, Recipe) else Recipe()
@@ -48,8 +50,19 @@ class Trainer:
         batch = 8 if count <= 500 else 16 if count <= 2000 else 32
         return recipe.epochs or epochs, min(recipe.batch_size or batch, count)
 
+    def shuffled(self, steps: int, batch: int) -> Tensor:
+        """One epoch's batches. The last is filled up from the first: normalisation and CUDA graphs need equal sizes."""
+        order = torch.randperm(len(self.data))[torch.arange(steps * batch) % len(self.data)]
+        return order.view(steps, batch).to(self.data.device)
+
     def descend(
-        self, module: nn.Module, loss: Loss, recipe: Recipe, stage: str, effort: float = 1.0, mixed: bool = False
+        self,
+        module: nn.Module,
+        loss: Loss,
+        recipe: Recipe,
+        stage: str,
+        effort: float = 1.0,
+        mixed: bool = False,
     ) -> None:
         """Run AdamW on a one-cycle schedule and keep the final weights. `effort` scales the default epochs."""
         data, device = self.data, self.data.device
@@ -59,7 +72,9 @@ class Trainer:
         on_gpu = device.type == "cuda"
         rate = torch.tensor(recipe.learning_rate, device=device)
         parameters = [parameter for parameter in trained.parameters() if parameter.requires_grad]
-        optimiser = torch.optim.AdamW(parameters, rate, weight_decay=recipe.weight_decay, fused=True, capturable=on_gpu)
+        optimiser = torch.optim.AdamW(
+            parameters, rate, weight_decay=recipe.weight_decay, fused=True, capturable=on_gpu
+        )
         total = torch.zeros((), device=device)
         half = mixed and on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
 
@@ -79,10 +94,8 @@ class Trainer:
         with progress(f"{self.title}: {stage}", epochs * steps, len(curve) * steps) as advance:
             for epoch in range(len(curve), epochs):
                 torch.manual_seed(seed + epoch)  # so that a resumed run goes on as it would have
-                # The last batch is filled up from the first: normalisation and CUDA graphs need equal sizes.
-                order = torch.randperm(len(data))[torch.arange(steps * batch) % len(data)].to(device)
                 total.zero_()
-                for at, chosen in enumerate(order.view(steps, batch), epoch * steps):
+                for at, chosen in enumerate(self.shuffled(steps, batch), epoch * steps):
                     rate.fill_(recipe.learning_rate * _one_cycle((at + 0.5) / (epochs * steps)))
                     step(chosen)
                     advance()

@@ -27,11 +27,12 @@ from tsedge.specs import ModelSpec
 from tsedge.training.api import RUN_FILES
 from tsedge.training.checkpoint import Checkpoints, serialise
 from tsedge.training.classifier import Classifier, fit, pick_device
-from tsedge.training.config import FORMAT, Config
+from tsedge.training.config import Config
 from tsedge.training.method import Method, resolve
 from tsedge.training.modules import Embedder
+from tsedge.training.record import FORMAT, Record
 from tsedge.training.report import write_report
-from tsedge.training.run import Record, Run
+from tsedge.training.run import Run
 from tsedge.training.validation import Validation, validate
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,12 @@ _KEPT_VALUES = 1 << 20  # in each sample of windows that a run keeps
 
 
 def run_training(
-    config: Config, method: Method, dataset: Dataset, test: Corpus | None, device_name: str, folder: Path | None
+    config: Config,
+    method: Method,
+    dataset: Dataset,
+    test: Corpus | None,
+    device_name: str,
+    folder: Path | None,
 ) -> Run:
     started, device, corpus = time.monotonic(), pick_device(device_name), dataset.corpus
     checkpoints = folder and Checkpoints(_partial(folder), _identity(config, method, dataset))
@@ -59,18 +65,24 @@ def run_training(
     results = {}
     if validation:
         results["validation"] = Predictions(validation.windows, validation.probabilities, validation.step)
+    unseen, twin = (validation.unseen, validation.classifier) if validation else (None, None)
     if test:
-        unseen = cut(test, dataset.window, dataset.hop)
+        unseen, twin = cut(test, dataset.window, dataset.hop), None
         if not len(unseen):
             raise TsedgeError(f"the test data has no {dataset.window} unbroken samples")
         results["test"] = Predictions(unseen, classifier.outputs(unseen)["probabilities"], dataset.hop)
+    if unseen:
         kept = _sample(unseen, 1024)
-        windows |= {"test": kept.values(), "test_targets": kept.targets}
-    scores = {name: score(predictions, card, with_events=predictions.windows.corpus.continuous) for name, predictions in results.items()}
+        windows |= {"held_out": kept.values(), "targets": kept.targets}
+    scores = {
+        name: score(predictions, card, with_events=predictions.windows.corpus.continuous)
+        for name, predictions in results.items()
+    }
     record = Record(
         FORMAT,
         replace(config.anchored(Path.cwd()), representation=method.representation.name),
         classifier.method,
+        twin.method if twin else None,
         card,
         summarise(dataset),
         validation.split if validation else None,
@@ -79,9 +91,12 @@ def run_training(
         {stage: tuple(curve) for stage, curve in classifier.curves.items()},
         round(time.monotonic() - started, 2),
         {"python": platform.python_version(), "device": device.type}
-        | {name: version(name) for name in ("tsedge-kit", "torch", "numpy", method.model.package, method.representation.package)},
+        | {
+            name: version(name)
+            for name in ("tsedge-kit", "torch", "numpy", method.model.package, method.representation.package)
+        },
     )
-    run = Run(record, classifier, windows, folder)
+    run = Run(record, classifier, windows, twin, folder)
     if folder and checkpoints:
         _write(run, folder, results.get("test") or results.get("validation"), dataset.windows)
         checkpoints.clear()
@@ -101,7 +116,9 @@ def _identity(config: Config, method: Method, dataset: Dataset) -> str:
 
 def _sample(windows: Windows, most: int) -> Windows:
     """Evenly spaced, so that classes keep their shares."""
-    count = min(len(windows), most, max(8, _KEPT_VALUES // (windows.length * windows.corpus.samples.shape[1])))
+    count = min(
+        len(windows), most, max(8, _KEPT_VALUES // (windows.length * windows.corpus.samples.shape[1]))
+    )
     chosen: Array = np.linspace(0, len(windows) - 1, count).astype(int)
     return windows[chosen]
 
@@ -109,9 +126,11 @@ def _sample(windows: Windows, most: int) -> Windows:
 def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: Validation | None) -> Card:
     corpus, model = dataset.corpus, classifier.model
     background = events.background_class(dataset.windows, config.reading.background)
-    settings = EventSettings(dataset.window / 4, 0.6, 0.4, dataset.window / 4, background)
+    settings = EventSettings.usual(dataset.window, background)
     if validation and corpus.continuous:
-        settings = events.tune(Predictions(validation.windows, validation.probabilities, validation.step), settings)
+        settings = events.tune(
+            Predictions(validation.windows, validation.probabilities, validation.step), settings
+        )
     return Card(
         corpus.labels,
         corpus.inputs.channels,
@@ -136,6 +155,8 @@ def _write(run: Run, folder: Path, predictions: Predictions | None, training: Wi
         # Exports, enrolments and notes in a replaced run's folder are the user's.
         kept = [path for path in folder.glob("*") if path.name not in RUN_FILES]
         for path in kept:
-            shutil.copytree(path, staged / path.name, symlinks=True) if path.is_dir() else shutil.copy2(path, staged)
+            shutil.copytree(path, staged / path.name, symlinks=True) if path.is_dir() else shutil.copy2(
+                path, staged
+            )
     if any(path.suffix == ".onnx" for path in kept):
         log.warning("the .onnx files in %s are of the earlier run; export again", folder)

@@ -15,7 +15,7 @@ from tsedge.samples import Array
 from tsedge.training import calibration
 from tsedge.training.classifier import Classifier
 from tsedge.training.modules import Embedder
-from tsedge.training.run import Split
+from tsedge.training.record import Split
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,8 @@ class Validation:
     probabilities: Array  # calibrated
     sharpness: float
     unknown_distance: float | None
+    classifier: Classifier  # of the last fold
+    unseen: Windows  # by that
 
 
 def validate(
@@ -61,7 +63,9 @@ def validate(
     sharpness = 1.0 if classifier.model.calibrated else calibration.sharpness(scores, windows.targets)
     reach = float(np.quantile(np.concatenate(distances), _KEPT, method="higher")) if distances else None
     split = Split(units.by, tuple(_names(dataset, fold, units.by) for fold in made))
-    return Validation(split, windows, step, calibration.softmax(scores * sharpness), sharpness, reach)
+    return Validation(
+        split, windows, step, calibration.softmax(scores * sharpness), sharpness, reach, classifier, held_out
+    )
 
 
 def _names(dataset: Dataset, fold: Fold, by: str) -> tuple[str, ...]:

@@ -10,7 +10,9 @@ from tsedge.specs import ModelSpec
 
 @dataclass(frozen=True)
 class RocketSettings:
-    kernels: int = setting(2048, "random kernels: size and time against accuracy", 12, 32_768, search=(128, 512, 2048, 8192))
+    kernels: int = setting(
+        2048, "random kernels: size and time against accuracy", 12, 32_768, search=(128, 512, 2048, 8192)
+    )
 
 
 @dataclass(frozen=True)
@@ -18,13 +20,17 @@ class DisjointSettings(Recipe):
     depth: Literal[2, 3, 4] = setting(2, "1+1D blocks", search=(2, 3))
     head: Literal["linear", "dense"] = setting("linear", "dense adds the paper's layer of 128 units")
     filters: int = setting(64, "temporal and spatial filters of a block", 1, 512, search=(16, 32, 64))
-    wiring: Literal["intended", "shipped"] = setting("intended", "shipped lacks the third temporal step, as the original does")
+    wiring: Literal["intended", "shipped"] = setting(
+        "intended", "shipped lacks the third temporal step, as the original does"
+    )
 
 
 @dataclass(frozen=True)
 class NeighbourSettings:
     metric: Literal["gmed", "gmdtw"] = setting("gmed", "distance between grids", search=("gmed", "gmdtw"))
-    warp: Literal["rows", "columns"] = setting("rows", "the axis that gmdtw warps; the published figures are for rows")
+    warp: Literal["rows", "columns"] = setting(
+        "rows", "the axis that gmdtw warps; the published figures are for rows"
+    )
     neighbours: int = setting(2000, "the most training windows that are kept", 2, 1_000_000)
 
 
@@ -58,8 +64,18 @@ def _model(name: str, summary: str, target: str, settings: type = Recipe, **more
 def tsedge_models() -> list[ModelSpec]:
     image = {"accepts": ("image",), "representation": "grid"}
     return [
-        _model("edge-rocket", "Random dilated kernels and a ridge head (the default)", "edge_rocket:EdgeRocket", RocketSettings),
-        _model("disjoint-cnn", "Disjoint-CNN: temporal, then spatial convolutions", "disjoint:DisjointCnn", DisjointSettings),
+        _model(
+            "edge-rocket",
+            "Random dilated kernels and a ridge head (the default)",
+            "edge_rocket:EdgeRocket",
+            RocketSettings,
+        ),
+        _model(
+            "disjoint-cnn",
+            "Disjoint-CNN: temporal, then spatial convolutions",
+            "disjoint:DisjointCnn",
+            DisjointSettings,
+        ),
         _model("disjoint-fcn", "FCN of 1+1D blocks", "disjoint:DisjointFcn"),
         _model("disjoint-resnet", "ResNet of 1+1D blocks", "resnet:DisjointResNet"),
         _model("fcn", "Fully convolutional network", "fcn:Fcn"),
@@ -69,8 +85,24 @@ def tsedge_models() -> list[ModelSpec]:
         _model("t-cnn", "Disjoint-CNN's temporal step alone", "ablations:TemporalCnn"),
         _model("s-cnn", "Disjoint-CNN's spatial step alone", "ablations:SpatialCnn"),
         _model("st-cnn", "A spatial step, then an ordinary convolution", "ablations:SpatioTemporalCnn"),
-        _model("grid-1nn", "Nearest neighbour among grids", "grid_1nn:GridNeighbour", NeighbourSettings, **image),
+        _model(
+            "grid-1nn", "Nearest neighbour among grids", "grid_1nn:GridNeighbour", NeighbourSettings, **image
+        ),
         _model("cnn", "Two convolutions on an image", "cnn:Cnn", CnnSettings, **image),
-        _model("siamese", "Triplet-loss embedder; rejects unknown input and enrols classes", "siamese:Siamese", SiameseSettings, wraps="encoder", **image),
-        _model("attention", "Transformer on tokens", "attention:Attention", AttentionSettings, accepts=("tokens",), representation="lsh"),
+        _model(
+            "siamese",
+            "Triplet-loss embedder; rejects unknown input and enrols classes",
+            "siamese:Siamese",
+            SiameseSettings,
+            wraps="encoder",
+            **image,
+        ),
+        _model(
+            "attention",
+            "Transformer on tokens",
+            "attention:Attention",
+            AttentionSettings,
+            accepts=("tokens",),
+            representation="lsh",
+        ),
     ]

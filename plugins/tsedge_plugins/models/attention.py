@@ -27,7 +27,9 @@ class Layer(nn.Module):
         self.heads, self.size = settings.heads, settings.head_size
         self.project = nn.Linear(width, 3 * self.heads * self.size, bias=False)
         self.merge = nn.Linear(self.heads * self.size, width, bias=False)
-        self.feed = nn.Sequential(nn.Linear(width, settings.feed_forward), nn.GELU(), nn.Linear(settings.feed_forward, width))
+        self.feed = nn.Sequential(
+            nn.Linear(width, settings.feed_forward), nn.GELU(), nn.Linear(settings.feed_forward, width)
+        )
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.dropout = nn.Dropout(settings.dropout)
         for linear in (self.project, self.merge):
@@ -35,7 +37,9 @@ class Layer(nn.Module):
 
     def attend(self, x: Tensor) -> Tensor:
         # Each is (batch, heads, tokens, size).
-        query, key, value = self.project(x).unflatten(2, (3 * self.heads, self.size)).transpose(1, 2).chunk(3, dim=1)
+        query, key, value = (
+            self.project(x).unflatten(2, (3 * self.heads, self.size)).transpose(1, 2).chunk(3, dim=1)
+        )
         weights = (query @ key.transpose(2, 3) / math.sqrt(self.size)).softmax(dim=3)
         result: Tensor = self.merge((weights @ value).transpose(1, 2).flatten(2))
         return result
@@ -51,7 +55,9 @@ class Attention(Network):
         super().__init__(settings, shape, classes)
         tokens, width = shape
         layers = [Layer(settings, width) for _ in range(settings.layers)]
-        self.body = nn.Sequential(Positions(tokens, width), *layers, nn.Flatten(), nn.Dropout(settings.dropout))
+        self.body = nn.Sequential(
+            Positions(tokens, width), *layers, nn.Flatten(), nn.Dropout(settings.dropout)
+        )
         self.head = nn.Linear(tokens * width, classes)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -11,6 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
+def patches(x: Tensor, steps: Tensor) -> Tensor:
+    """`x[:, steps]` for (batch, time, channels), in the form that exports as one Gather."""
+    return x.index_select(1, steps.flatten()).unflatten(1, steps.shape)
+
+
 class TimeFirst(nn.Module):
     """(batch, channels, time) to (batch, time, channels)."""
 
@@ -31,7 +36,7 @@ class Taps(nn.Module):
             return x[:, :, None]
         x = functional.pad(x, (0, 0, (kernel - 1) // 2, kernel // 2))
         if torch.compiler.is_exporting():
-            return x[:, torch.from_numpy(np.arange(length)[:, None] + np.arange(kernel))]
+            return patches(x, torch.from_numpy(np.arange(length)[:, None] + np.arange(kernel)))
         return torch.stack([x[:, tap : tap + length] for tap in range(kernel)], dim=2)
 
 
@@ -56,7 +61,9 @@ class NormedLinear(nn.Module):
                 centre = rows.float().mean(dim=0)
                 centred = rows - centre
                 mean = self.weight @ centre
-                variance = (self.weight @ (centred.T @ centred / len(rows)) * self.weight).sum(dim=1).clamp(min=0)
+                variance = (
+                    (self.weight @ (centred.T @ centred / len(rows)) * self.weight).sum(dim=1).clamp(min=0)
+                )
             for running, now in zip(self._running(), (mean, variance), strict=True):
                 running.lerp_(now.detach(), 0.1)
             result = functional.linear(rows, *self._folded(mean, variance))
@@ -84,7 +91,9 @@ class Temporal(nn.Module):
 
 def disjoint(channels: int, kernel: int, temporal: int, spatial: int) -> nn.Sequential:
     """The 1+1D block, before its last activation."""
-    return nn.Sequential(Temporal(kernel, temporal), nn.Flatten(2), NormedLinear(channels * temporal, spatial, he=True))
+    return nn.Sequential(
+        Temporal(kernel, temporal), nn.Flatten(2), NormedLinear(channels * temporal, spatial, he=True)
+    )
 
 
 def convolution(channels: int, kernel: int, filters: int, he: bool = False) -> nn.Sequential:

@@ -18,7 +18,12 @@ class Cnn(Network):
 
         def stage(inputs: int) -> list[nn.Module]:
             activation = [nn.BatchNorm2d(32), nn.LeakyReLU(0.1)] if settings.normalise else [nn.ReLU()]
-            return [nn.Conv2d(inputs, 32, 3, bias=not settings.normalise), *activation, nn.MaxPool2d(2), nn.Dropout(0.25)]
+            return [
+                nn.Conv2d(inputs, 32, 3, bias=not settings.normalise),
+                *activation,
+                nn.MaxPool2d(2),
+                nn.Dropout(0.25),
+            ]
 
         self.body = nn.Sequential(
             _ChannelsLast(),

@@ -14,7 +14,12 @@ def _blocks(channels: int, depth: int, filters: int, shipped: bool = False) -> l
     layers: list[nn.Module] = [TimeFirst()]
     for position, kernel in enumerate(_KERNELS[depth]):
         whole = not (shipped and position == 2)
-        layers += [disjoint(channels, kernel, filters, filters) if whole else NormedLinear(filters, filters, he=True), nn.ELU()]
+        layers += [
+            disjoint(channels, kernel, filters, filters)
+            if whole
+            else NormedLinear(filters, filters, he=True),
+            nn.ELU(),
+        ]
         channels = filters
     return layers
 

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from tsedge.training.loop import Trainer
 from tsedge.training.modules import Model, need_length
 from tsedge_plugins.models import RocketSettings
+from tsedge_plugins.models.blocks import patches
 from tsedge_plugins.models.kernels import draw_kernels
 from tsedge_plugins.models.ridge import fit_ridge
 
@@ -21,7 +22,7 @@ _TAPS = 9
 _THRESHOLDS = 4
 _REACH = 0.85  # of the window, for the widest kernel
 _STEEPNESS = 100  # a ramp is this many times narrower than its kernel's deviation
-_BRANCHES = {False: 8, True: 3}  # dilations on the series, and on its difference
+_BRANCHES = {False: 8, True: 2}  # dilations on the series, and on its difference
 _DRAWN_FROM = 1 << 16  # time steps
 
 
@@ -41,20 +42,30 @@ class Branch(nn.Module):
         for name in ("kernels", "offsets", "head"):
             self.register_buffer(name, torch.empty(0))
 
-    def draw(self, series: Tensor) -> None:
-        """Draw kernels and thresholds from (windows, time, channels)."""
-        windows, positions = (torch.randint(size, (2048,)).to(series.device) for size in (len(series), len(self.taps)))
-        patches = series[windows[:, None], self.taps[positions]].cpu()  # (2048, taps, channels)
-        kernels = draw_kernels(patches, self.count)
-        responses = patches.flatten(1) @ kernels
+    def draw(self, series: Tensor) -> Tensor:
+        """Draw kernels and thresholds from (windows, time, channels). Returns the features' traits."""
+        windows, positions = (
+            torch.randint(size, (2048,)).to(series.device) for size in (len(series), len(self.taps))
+        )
+        drawn = series[windows[:, None], self.taps[positions]].cpu()  # (2048, taps, channels)
+        kernels, traits = draw_kernels(drawn, self.count)
+        responses = drawn.flatten(1) @ kernels
         gain = _STEEPNESS / responses.std(dim=0).clamp(min=1e-3)
         # Thresholds are responses seen in the data. For half of them the highest of three, to catch rare shapes.
-        seen = (responses * gain).gather(0, torch.randint(2048, (3 * _THRESHOLDS, self.count))).view(3, _THRESHOLDS, -1)
+        seen = (
+            (responses * gain)
+            .gather(0, torch.randint(2048, (3 * _THRESHOLDS, self.count)))
+            .view(3, _THRESHOLDS, -1)
+        )
         thresholds = torch.where(torch.arange(_THRESHOLDS)[:, None] % 2 == 0, seen[0], seen.amax(dim=0))
         self.kernels, self.offsets = (kernels * gain).to(series.device), (0.5 - thresholds).to(series.device)
+        traits[:, 0] &= not self.differenced  # a difference has no level
+        return torch.cat([traits, torch.full((self.count, 1), self.differenced)], dim=1).repeat(
+            _THRESHOLDS, 1
+        )
 
     def forward(self, series: Tensor) -> Tensor:
-        responses = series[:, self.taps].flatten(2) @ self.kernels  # (batch, positions, kernels)
+        responses = patches(series, self.taps).flatten(2) @ self.kernels  # (batch, positions, kernels)
         return (responses[:, :, None] + self.offsets).clamp_(0, 1).flatten(2).mean(dim=1)
 
 
@@ -72,7 +83,9 @@ class EdgeRocket(Model):
         for differenced, slots in _BRANCHES.items():
             share = settings.kernels / sum(_BRANCHES.values())
             spread = np.geomspace(1, math.sqrt(widest) if differenced else widest, slots)
-            for dilation, times in zip(*np.unique((spread + 1e-6).astype(int), return_counts=True), strict=True):
+            for dilation, times in zip(
+                *np.unique((spread + 1e-6).astype(int), return_counts=True), strict=True
+            ):
                 self.branches.append(Branch(length, taps, int(dilation), round(share * times), differenced))
         self.register_buffer("bias", torch.zeros(classes))
 
@@ -103,8 +116,11 @@ class EdgeRocket(Model):
     def fit(self, trainer: Trainer) -> None:
         data = trainer.data
         sample = data[data.sample(max(4 * self.classes, 256, _DRAWN_FROM // self.shape[1]))]
-        for branch, series in zip(self.branches, self.inputs(sample), strict=True):
-            branch.draw(series)
-        weights, self.bias = fit_ridge(self.features, trainer)
-        for branch, head in zip(self.branches, weights.split([branch.offsets.numel() for branch in self.branches]), strict=True):
+        traits = [
+            branch.draw(series) for branch, series in zip(self.branches, self.inputs(sample), strict=True)
+        ]
+        weights, self.bias = fit_ridge(self.features, torch.cat(traits).to(data.device), trainer)
+        for branch, head in zip(
+            self.branches, weights.split([branch.offsets.numel() for branch in self.branches]), strict=True
+        ):
             branch.head = head.clone()

@@ -13,7 +13,12 @@ class Excite(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         narrow = width // 16
-        self.gate = nn.Sequential(nn.Linear(width, narrow, bias=False), nn.ReLU(), nn.Linear(narrow, width, bias=False), nn.Sigmoid())
+        self.gate = nn.Sequential(
+            nn.Linear(width, narrow, bias=False),
+            nn.ReLU(),
+            nn.Linear(narrow, width, bias=False),
+            nn.Sigmoid(),
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         result: Tensor = x * self.gate(x.mean(dim=1))[:, None]

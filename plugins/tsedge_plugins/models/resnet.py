@@ -12,9 +12,17 @@ Block = Callable[[int, int, int], nn.Module]  # from channels, kernel and width
 
 
 class Residual(nn.Module):
-    def __init__(self, block: Block, activation: type[nn.Module], channels: int, width: int, normed: int) -> None:
+    def __init__(
+        self, block: Block, activation: type[nn.Module], channels: int, width: int, normed: int
+    ) -> None:
         super().__init__()
-        self.main = nn.Sequential(block(channels, 8, width), activation(), block(width, 5, width), activation(), block(width, 3, width))
+        self.main = nn.Sequential(
+            block(channels, 8, width),
+            activation(),
+            block(width, 5, width),
+            activation(),
+            block(width, 3, width),
+        )
         self.shortcut = block(channels, 1, width) if channels != width else Norm(normed)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -35,7 +43,9 @@ class Norm(nn.BatchNorm1d):
 
 def _body(block: Block, activation: type[nn.Module], channels: int, width: int, normed: int) -> nn.Sequential:
     table = [(channels, width // 2), (width // 2, width), (width, width)]
-    return nn.Sequential(TimeFirst(), *(Residual(block, activation, *row, min(normed, row[1])) for row in table), Pool())
+    return nn.Sequential(
+        TimeFirst(), *(Residual(block, activation, *row, min(normed, row[1])) for row in table), Pool()
+    )
 
 
 class ResNet(Network):
@@ -48,5 +58,11 @@ class ResNet(Network):
 class DisjointResNet(Network):
     def __init__(self, settings: Recipe, shape: tuple[int, ...], classes: int) -> None:
         super().__init__(settings, shape, classes)
-        self.body = _body(lambda channels, kernel, width: disjoint(channels, kernel, 32, width), nn.ELU, shape[0], 64, normed=1)
+        self.body = _body(
+            lambda channels, kernel, width: disjoint(channels, kernel, 32, width),
+            nn.ELU,
+            shape[0],
+            64,
+            normed=1,
+        )
         self.head = nn.Linear(64, classes)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,50 +10,69 @@ from torch.nn import functional
 from tsedge.training import calibration
 from tsedge.training.loop import Trainer
 from tsedge.training.progress import progress
+from tsedge_plugins.models.held_out import INTERCEPT, Blocks, choose_prior
 
 _SHARD = 3072  # windows that are solved for at once
-_PENALTIES = np.logspace(-3, 1, 9)  # for features scaled to a total variance of 1
-_INTERCEPT = 10.0  # the square of a constant feature, large enough to go unpenalised
+_SEARCHED = 1024  # windows on which the prior is chosen
 
 
-def fit_ridge(features: Callable[[Tensor], Tensor], trainer: Trainer) -> tuple[Tensor, Tensor]:
+def fit_ridge(
+    features: Callable[[Tensor], Tensor], traits: Tensor, trainer: Trainer
+) -> tuple[Tensor, Tensor]:
     """Weights (features, classes) and bias that map raw features to calibrated logits.
 
-    The first shard of windows chooses the penalty and the calibration, with whole blocks held out. Each further
-    shard is fitted to what is left unexplained, and the weights after the later half of the shards are averaged.
+    `traits` (features, n) marks kinds of feature that may deserve more weight, or less, than the others.
+    The first shard of windows settles that, the penalty and the calibration, with whole blocks held out. Each
+    further shard is fitted to what is left unexplained; the weights after the later half of them are averaged.
     """
     data = trainer.data
     order = torch.randperm(len(data)).to(data.device)
-    order = order[_interleaved(data.targets[order])]
-    shards = order.tensor_split(math.ceil(len(data) / _SHARD))
+    shards = order[_interleaved(data.targets[order])].tensor_split(math.ceil(len(data) / _SHARD))
     size = max(1, 16_384 // data.windows.length)
     roots = data.class_weights().sqrt()
-    with progress(f"{trainer.title}: ridge", sum(math.ceil(len(shard) / size) for shard in shards)) as advance:
+    weights = torch.zeros(len(traits) + 1, data.classes, device=data.device)
+    averaged = torch.zeros_like(weights)
+    with progress(
+        f"{trainer.title}: ridge", sum(math.ceil(len(shard) / size) for shard in shards)
+    ) as advance:
         for number, shard in enumerate(shards):
-            parts = []
-            for chosen in shard.split(size):
-                parts.append(features(data[chosen]))
+            x, targets = torch.empty(len(shard), len(weights), device=data.device), data.targets[shard]
+            for rows, chosen in zip(x.split(size), shard.split(size), strict=True):
+                rows[:, :-1] = features(data[chosen])
                 advance()
-            x, targets = torch.cat(parts), data.targets[shard]
-            del parts
+            root, values = roots[targets][:, None], x[:, :-1]
+            wanted = functional.one_hot(targets, data.classes) * root
             if number == 0:
-                mean, deviation = x.mean(dim=0), x.std(dim=0)
-                gain = 1 / ((deviation + 0.05 * deviation.mean() + 1e-6) * math.sqrt(x.shape[1]))
-                weights = torch.zeros(x.shape[1] + 1, data.classes, device=x.device)
-                averaged = torch.zeros_like(weights)
-            root = roots[targets][:, None]
-            x = functional.pad(x.sub_(mean).mul_(gain), (0, 1), value=math.sqrt(_INTERCEPT)).mul_(root)
-            residual = (functional.one_hot(targets, data.classes) * root - x @ weights).double()
-            gram = (x[:, :-1] @ x[:, :-1].T).double().addr_(x[:, -1].double(), x[:, -1].double())
-            if number == 0:
-                penalty, errors = _choose_penalty(gram, residual, data.blocks[shard.cpu().numpy()])
-                held_out = ((residual - errors) / root).cpu().numpy()
-                sharpness = calibration.sharpness(held_out, targets.cpu().numpy())
+                blocks = data.blocks[shard.cpu().numpy()]
+                deviation, mean = torch.std_mean(values, dim=0)
+                gain = 1 / ((deviation + 0.05 * deviation.mean() + 1e-6) * math.sqrt(len(traits)))
+                few = slice(_SEARCHED)
+                emphasis, penalty = choose_prior(
+                    (values[few] - mean) * gain * root[few],
+                    traits,
+                    root[few],
+                    wanted[few],
+                    Blocks(blocks[few], data.device),
+                )
+                gain, penalty = gain * emphasis, penalty * math.sqrt(max(1, len(shard) / _SEARCHED))
+            values.sub_(mean).mul_(gain * root)
+            x[:, -1:] = root * math.sqrt(INTERCEPT)
+            gram = (values @ values.T).double().addr_(x[:, -1].double(), x[:, -1].double())
             gram.diagonal().add_(penalty)
-            weights += x.T @ torch.cholesky_solve(residual, torch.linalg.cholesky(gram)).float()
+            factor = torch.linalg.cholesky(gram)
+            dual = torch.cholesky_solve((wanted - x @ weights).double(), factor)
+            if number == 0:
+                inverse = torch.cholesky_inverse(factor)
+                errors = Blocks(blocks, data.device).errors(
+                    lambda rows, full=inverse: full[rows[:, :, None], rows[:, None]], dual
+                )
+                sharpness = calibration.sharpness(
+                    ((wanted - errors) / root).cpu().numpy(), targets.cpu().numpy()
+                )
+            weights += x.T @ dual.float()
             averaged.lerp_(weights, 1 / max(1, number - len(shards) // 2 + 1))
     slopes = averaged[:-1] * gain[:, None] * sharpness
-    return slopes, averaged[-1] * math.sqrt(_INTERCEPT) * sharpness - mean @ slopes
+    return slopes, averaged[-1] * math.sqrt(INTERCEPT) * sharpness - mean @ slopes
 
 
 def _interleaved(targets: Tensor) -> Tensor:
@@ -64,24 +82,3 @@ def _interleaved(targets: Tensor) -> Tensor:
         members = targets == target
         place[members] = torch.arange(int(members.sum()), device=targets.device) / members.sum()
     return place.argsort(stable=True)
-
-
-def _choose_penalty(gram: Tensor, wanted: Tensor, blocks: np.ndarray) -> tuple[float, Tensor]:
-    """The penalty with the least squared error when each block is left out, and those errors.
-
-    With G the inverse of the penalised Gram matrix, a block's errors are inv(G[b, b]) (G y)[b]: no refit is needed.
-    """
-    energies, basis = torch.linalg.eigh(gram)
-    projected = basis.T @ wanted
-    members = [np.flatnonzero(blocks == block) for block in np.unique(blocks)]
-    sizes = {len(rows) for rows in members}
-    stacks = [torch.from_numpy(np.stack([rows for rows in members if len(rows) == size])).to(gram.device) for size in sizes]
-    results = []
-    for penalty in _PENALTIES:
-        inverse = 1 / (energies.clamp(min=0) + penalty)
-        dual, errors = basis @ (projected * inverse[:, None]), torch.empty_like(wanted)
-        for rows in stacks:
-            part = basis[rows]
-            errors[rows] = torch.linalg.solve((part * inverse) @ part.transpose(1, 2), dual[rows])
-        results.append((float(penalty), errors))
-    return min(results, key=lambda result: float(result[1].square().sum()))

@@ -18,21 +18,37 @@ _STAMPED = re.compile(r"\([^()]*,([^(),]*)\)")
 def read(request: Request) -> list[Recording]:
     path = request.path
     with open_text(path) as file:
-        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip() and line.lstrip()[0] not in "#%")
+        lines = (
+            (number, line)
+            for number, line in enumerate(file, 1)
+            if line.strip() and line.lstrip()[0] not in "#%"
+        )
         header: dict[str, list[str]] = {}
         for number, line in lines:
             tag, *words = line.split()
             if not tag.startswith("@"):
-                raise TsedgeError(f"{path}, line {number}: expected a header line that starts with @, up to @data")
+                raise TsedgeError(
+                    f"{path}, line {number}: expected a header line that starts with @, up to @data"
+                )
             if tag.lower() == "@data":
                 break
             header[tag.lower()] = words
         if _is_on(header, "@targetlabel"):
-            raise TsedgeError(f"{path} has a regression target (@targetLabel true), and tsedge only classifies")
+            raise TsedgeError(
+                f"{path} has a regression target (@targetLabel true), and tsedge only classifies"
+            )
         recordings: list[Recording] = []
         for number, line in lines:
             try:
-                recordings.append(_case(line, header, recordings[0].values.shape[1] if recordings else None, f"{path}:{number}", f"{path}, line {number}"))
+                recordings.append(
+                    _case(
+                        line,
+                        header,
+                        recordings[0].values.shape[1] if recordings else None,
+                        f"{path}:{number}",
+                        f"{path}, line {number}",
+                    )
+                )
             except TsedgeError:
                 if line.endswith("\n") or not recordings:
                     raise
@@ -53,7 +69,9 @@ def _case(line: str, header: dict[str, list[str]], channels: int | None, name: s
         declared = header["@classlabel"][1:]
         listed = not declared or label_key(label).lower() in (label_key(word).lower() for word in declared)
         if not text or not (listed or f" {label} " in f" {' '.join(declared)} "):
-            raise TsedgeError(f"{where}: ends in {label[-40:]!r}, which is not among the labels of @classLabel")
+            raise TsedgeError(
+                f"{where}: ends in {label[-40:]!r}, which is not among the labels of @classLabel"
+            )
         labels = Runs.constant(label)
     if _is_on(header, "@timestamps"):
         text = _STAMPED.sub(r"\1", text)  # a case is classified by its values in order

@@ -24,7 +24,9 @@ def read(request: Request) -> list[Recording] | None:
         raise TsedgeError(f"{path} is empty")
     delimiter = next((mark for mark in "\t;," if mark in lines[0][1]), " ")
     first = cells.split(lines[0][1], delimiter)
-    if not official and (not any(map(cells.is_number, first[1:])) or (expected and len(first) <= len(expected.channels) + 2)):
+    if not official and (
+        not any(map(cells.is_number, first[1:])) or (expected and len(first) <= len(expected.channels) + 2)
+    ):
         return None  # a recording, with a header or a sample a line
     recordings = []
     for number, line in lines:
@@ -36,7 +38,15 @@ def read(request: Request) -> list[Recording] | None:
         known = np.flatnonzero(~np.isnan(values))
         if not len(known):
             raise TsedgeError(f"{path}, line {number}: has no values")
-        recordings.append(Recording(f"{path}:{number}", values[: known[-1] + 1, None], labels=Runs.constant(label), whole=True))
-    if not official and not expected and len({one.labels for one in recordings}) > max(20, len(recordings) // 2):
+        recordings.append(
+            Recording(
+                f"{path}:{number}", values[: known[-1] + 1, None], labels=Runs.constant(label), whole=True
+            )
+        )
+    if (
+        not official
+        and not expected
+        and len({one.labels for one in recordings}) > max(20, len(recordings) // 2)
+    ):
         return None  # the first column is no label
     return recordings

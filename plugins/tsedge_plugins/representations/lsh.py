@@ -9,6 +9,7 @@ from torch.nn import functional
 from tsedge.settings import Recipe
 from tsedge.training.loop import Trainer
 from tsedge.training.modules import Representation, need_length
+from tsedge_plugins.models.blocks import patches
 from tsedge_plugins.representations import LshSettings
 from tsedge_plugins.representations.series import Series
 from tsedge_plugins.triplets import triplet_loss
@@ -23,7 +24,9 @@ class Hashes(nn.Module):
     def __init__(self, inputs: int, hashes: int, settings: LshSettings, deviation: float) -> None:
         super().__init__()
         draw = torch.randn if settings.projection == "gaussian" else torch.rand
-        self.register_buffer("projection", draw(inputs, hashes) / (math.sqrt(inputs) * deviation * settings.bucket))
+        self.register_buffer(
+            "projection", draw(inputs, hashes) / (math.sqrt(inputs) * deviation * settings.bucket)
+        )
         self.register_buffer("offset", torch.rand(hashes))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -44,13 +47,15 @@ class Lsh(Representation):
         self.register_buffer("patches", starts[:, None] + torch.arange(patch), persistent=False)
         self.standardise = Series(None, channels, window)
         self.sample_hashes = Hashes(channels, settings.sample_hashes, settings, 1)
-        self.patch_hashes = Hashes(patch * settings.sample_hashes, settings.patch_hashes, settings, 1 / settings.bucket)
+        self.patch_hashes = Hashes(
+            patch * settings.sample_hashes, settings.patch_hashes, settings, 1 / settings.bucket
+        )
         self.embedding = nn.Linear(settings.patch_hashes, settings.width)
         self.shape = (len(starts), settings.width)
 
     def forward(self, x: Tensor) -> Tensor:
         codes = self.sample_hashes(self.standardise(x).transpose(1, 2))  # (batch, time, sample hashes)
-        codes = self.patch_hashes(codes[:, self.patches].flatten(2))  # (batch, tokens, patch hashes)
+        codes = self.patch_hashes(patches(codes, self.patches).flatten(2))  # (batch, tokens, patch hashes)
         tokens: Tensor = self.embedding(functional.layer_norm(codes, codes.shape[2:]))
         return tokens
 
@@ -60,5 +65,11 @@ class Lsh(Representation):
         self.standardise.fit(trainer)
         if self.settings.contrastive:
             recipe = Recipe(batch_size=max(32, 3 * data.classes), learning_rate=1e-3, weight_decay=5e-4)
-            trainer.descend(self, lambda chosen: triplet_loss(self(data[chosen]), data.targets[chosen], 0.2), recipe, "contrastive", 0.25)
+            trainer.descend(
+                self,
+                lambda chosen: triplet_loss(self(data[chosen]), data.targets[chosen], 0.2),
+                recipe,
+                "contrastive",
+                0.25,
+            )
             self.requires_grad_(False)

@@ -1,0 +1,125 @@
+"""A run folder to ONNX."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxscript.optimizer
+import torch
+from onnx import numpy_helper
+from torch import Tensor, nn
+
+from tsedge.errors import TsedgeError
+from tsedge.exporting import Exported, Job
+from tsedge.samples import Array
+from tsedge.training.classifier import Classifier
+from tsedge.training.keras_model import KerasModel
+from tsedge.training.modules import Embedder
+from tsedge.training.run import load_run
+from tsedge_exporters.finish import HeldOut, finish, read_held_out
+from tsedge_exporters.graph import BATCH, OPSET, Builder, assemble, float_value
+from tsedge_exporters.pair import Traced
+
+
+def export(job: Job) -> Exported:
+    if job.labels or job.channel_names or job.time_axis or job.window or job.mean or job.std or job.outputs:
+        raise TsedgeError(
+            "a run knows its labels, channels, window and scaling; those options are for other models"
+        )
+    run = load_run(job.source) if isinstance(job.source, Path) else job.source
+    windows, twin = run.windows["train"], run.twin
+    held_out = read_held_out(job, run.card)
+    if held_out is None and "held_out" in run.windows:
+        held_out = HeldOut(
+            run.windows["held_out"], run.windows["targets"], (lambda: trace(twin, windows)) if twin else None
+        )
+    return finish(
+        Traced(trace(run.classifier, windows), run.classifier.outputs, run.card, windows), job, held_out
+    )
+
+
+class _Outputs(nn.Module):
+    def __init__(self, classifier: Classifier) -> None:
+        super().__init__()
+        self.classifier = classifier
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.classifier(*inputs).values())
+
+
+def trace(classifier: Classifier, windows: Array) -> onnx.ModelProto:
+    model = classifier.model
+    # With a batch of one, the exporter would freeze the batch size.
+    example = {"window": torch.tensor(np.resize(windows, (3, *windows.shape[1:])))}
+    if isinstance(model, KerasModel):
+        return _with_keras(_to_onnx(classifier.representation, example, ["represented"]), classifier, model)
+    if isinstance(model, Embedder):
+        example["prototypes"] = model.prototypes.clone()
+    with torch.no_grad():
+        names = list(classifier(*example.values()))
+    graph = _to_onnx(_Outputs(classifier), example, names)
+    if isinstance(model, Embedder):  # an initialiser with an input's name is its default
+        graph.graph.initializer.append(numpy_helper.from_array(model.prototypes.numpy(), "prototypes"))
+    return graph
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(before)
+
+
+def _to_onnx(module: nn.Module, example: dict[str, Tensor], outputs: list[str]) -> onnx.ModelProto:
+    inputs = tuple(example.values())
+    varying = torch.export.ShapesCollection()
+    for tensor in inputs:
+        varying[tensor] = {0: torch.export.Dim.DYNAMIC}
+    try:
+        with _quiet(), torch.no_grad():
+            program = torch.onnx.export(
+                module.eval(),
+                inputs,
+                input_names=list(example),
+                output_names=outputs,
+                opset_version=OPSET,
+                dynamic_shapes=varying.dynamic_shapes(module, inputs),
+                optimize=False,
+                verbose=False,
+            )
+            assert program is not None
+            onnxscript.optimizer.optimize(program.model, input_size_limit=1 << 28, output_size_limit=1 << 18)
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        raise TsedgeError(f"torch cannot export this model to ONNX: {cause}") from None
+    graph = program.model_proto.graph
+    for value in (*graph.input, *graph.output):
+        for axis, dimension in enumerate(value.type.tensor_type.shape.dim):
+            if dimension.HasField("dim_param"):
+                dimension.dim_param = "classes" if axis or value.name == "prototypes" else BATCH
+        value.ClearField("metadata_props")
+    return assemble(graph.node, graph.initializer, graph.input, graph.output)
+
+
+def _with_keras(front: onnx.ModelProto, classifier: Classifier, model: KerasModel) -> onnx.ModelProto:
+    from tsedge_exporters.from_keras import to_onnx
+
+    back, builder = onnx.compose.add_prefix_graph(to_onnx(model.network).graph, "keras/"), Builder("join")
+    builder.add(
+        "Transpose", "represented", perm=[0, *range(2, len(model.shape) + 1), 1], output=back.input[0].name
+    )
+    builder.nodes += back.node
+    builder.add("Mul", back.output[0].name, classifier.sharpness.numpy(), output="logits")
+    builder.add("Softmax", "logits", axis=1, output="probabilities")
+    outputs = [float_value(name, [BATCH, model.classes]) for name in ("probabilities", "logits")]
+    constants = [*front.graph.initializer, *back.initializer, *builder.constants]
+    return assemble([*front.graph.node, *builder.nodes], constants, front.graph.input, outputs)

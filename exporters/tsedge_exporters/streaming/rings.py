@@ -1,0 +1,97 @@
+"""Sums and maxima over a whole window, from each step's new rows.
+
+The state has one running result for each window that has begun and not yet ended. A step adds its rows to those
+that hold them, hands out the oldest and starts a new one. None lives longer than a window, so nothing drifts.
+"""
+
+import numpy as np
+
+from tsedge.samples import Array
+from tsedge_exporters.streaming.step import Step
+from tsedge_exporters.streaming.values import Extreme, Layer, Pooled
+
+_LOWEST = float(np.finfo(np.float32).min)
+
+
+def _by_age(step: Step, layer: Layer, weights: Array) -> Array:
+    """(ages, new rows): the weight of each new row in the window that ends that many steps from now."""
+    timing, rows = step.schedule.timings[layer], np.flatnonzero(weights)
+    table = np.zeros((timing.age[rows].max() + 1, len(timing.live)))
+    np.add.at(table, (timing.age[rows], np.searchsorted(timing.live, timing.slot[rows])), weights[rows])
+    return table
+
+
+def _factor(table: Array) -> tuple[Array, Array]:
+    """`mixing` and `patterns` whose product is the table, with as few patterns as a Gram-Schmidt pass finds.
+
+    Most windows take the same rows, and the oldest and newest a part of them, so there are seldom more than three.
+    """
+    patterns: list[Array] = []
+    basis = np.zeros((0, table.shape[1]))
+    for row in sorted(np.unique(table, axis=0), key=np.count_nonzero):
+        rest = row - basis.T @ (basis @ row)
+        if np.linalg.norm(rest) > 1e-9 * np.abs(table).max():
+            patterns.append(row)
+            basis = np.vstack([basis, rest / np.linalg.norm(rest)])
+    return np.linalg.lstsq(np.transpose(patterns), table.T, rcond=None)[0].T.round(9), np.array(patterns)
+
+
+def _advance(step: Step, operator: str, update: str, ages: int, size: int, fresh: float) -> str:
+    """Combine the running results with `update` (batch, ages, size), and return the one that is complete."""
+    builder = step.builder
+    if ages == 1:
+        return update
+    state = step.remember((ages, size))
+    running = builder.add(operator, state.input, update)
+    builder.add(
+        "Pad", builder.add("Slice", running, [1], [ages], [1]), [0, 0, 0, 0, 1, 0], fresh, output=state.output
+    )
+    return builder.add("Slice", running, [0], [1], [1])
+
+
+def total(step: Step, pooled: Pooled) -> str:
+    builder, size = step.builder, len(pooled.bias)
+    partials, mixings = [], []
+    for term in pooled.terms:
+        mixing, patterns = _factor(_by_age(step, term.layer, term.weights))
+        partial = builder.add(
+            "MatMul", builder.constant(patterns.astype(np.float32), "schedule"), step.new_rows(term.layer)
+        )
+        if term.head is not None:
+            step.multiply_adds += len(patterns) * term.head.size
+            if (
+                size < 16 and len(patterns) < 4 and term.layer.width > 256
+            ):  # a matrix product would pad it to 16 columns
+                partial = builder.add(
+                    "MatMul", np.ascontiguousarray(term.head.T), builder.reshape(partial, term.layer.width, 1)
+                )
+                partial = builder.reshape(partial, len(patterns), size)
+            else:
+                partial = builder.add("MatMul", partial, term.head)
+        partials.append(partial)
+        mixings.append(mixing)
+    ages = max(map(len, mixings))
+    mixing = np.hstack([np.pad(part, ((0, ages - len(part)), (0, 0))) for part in mixings]).astype(np.float32)
+    joined = builder.add("Concat", *partials, axis=1) if len(partials) > 1 else partials[0]
+    result = _advance(
+        step, "Add", builder.add("MatMul", builder.constant(mixing, "schedule"), joined), ages, size, 0.0
+    )
+    return step.arrange(
+        builder.add("Add", result, pooled.bias) if pooled.bias.any() else result, size, pooled.columns
+    )
+
+
+def extreme(step: Step, value: Extreme) -> str:
+    builder, layer = step.builder, value.view.layer
+    table = _by_age(step, layer, np.bincount(value.view.rows[:, 0], minlength=layer.length)) > 0
+    patterns, pattern_of = np.unique(table, axis=0, return_inverse=True)
+    name, neutral = ("Max", _LOWEST) if value.sign > 0 else ("Min", -_LOWEST)
+    # Patterns are filled up to one length with a row that changes nothing.
+    count = table.shape[1]
+    chosen = np.sort(np.where(patterns, np.arange(count), count), axis=1)[:, : patterns.sum(axis=1).max()]
+    rows = builder.add("Pad", step.new_rows(layer), [0, 0, 0, 0, 1, 0], neutral)
+    partials = builder.add(f"Reduce{name}", builder.add("Gather", rows, chosen, axis=1), [2], keepdims=0)
+    update = builder.take(partials, pattern_of, 1, len(patterns))
+    return step.arrange(
+        _advance(step, name, update, len(table), layer.width, neutral), layer.width, value.view.columns
+    )

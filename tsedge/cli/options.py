@@ -1,0 +1,112 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tsedge.samples.reading import Reading
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def listed(_context: click.Context, _parameter: click.Parameter, value: tuple[str, ...]) -> tuple[str, ...]:
+    """For options that may be repeated, or hold a list with commas."""
+    return tuple(item.strip() for text in value for item in text.split(",") if item.strip())
+
+
+def numbers(context: click.Context, parameter: click.Parameter, value: tuple[str, ...]) -> tuple[float, ...]:
+    return tuple(click.FLOAT.convert(item, parameter, context) for item in listed(context, parameter, value))
+
+
+def _settings(_context: click.Context, _parameter: click.Parameter, value: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in value):
+        raise click.BadParameter("write it as KEY=VALUE")
+    return {
+        key.strip().replace("-", "_"): text.strip()
+        for key, _, text in (pair.partition("=") for pair in value)
+    }
+
+
+def _together(*options: Decorator) -> Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+table = _together(
+    click.option(
+        "--channels", multiple=True, callback=listed, metavar="A,B", help="Columns to use, by name or number."
+    ),
+    click.option("--rate", type=float, metavar="HZ", help="Sample rate of data without times."),
+    click.option("--time", metavar="COLUMN", help="The time column, or 'none'. Found by itself otherwise."),
+    click.option(
+        "--time-unit", type=click.Choice(["s", "ms", "us", "ns"]), help="Unit of a numeric time column."
+    ),
+    click.option("--time-format", metavar="FORMAT", help="strptime form of dates."),
+    click.option(
+        "--decimal", type=click.Choice([".", ","]), help="Decimal mark, where a file leaves it open."
+    ),
+)
+labels = _together(
+    click.option("--label", metavar="COLUMN", help="Take labels from this column."),
+    click.option(
+        "--pattern", help="Take labels and groups from paths, as in '{label}_{trial}/sub_{group}.csv'."
+    ),
+    click.option("--intervals", metavar="FILE", help="Take labels from a table of file, start, end, label."),
+    click.option("--group", metavar="COLUMN", help="Column that names the subject or device."),
+    click.option(
+        "--ignore-label",
+        "ignore_labels",
+        multiple=True,
+        metavar="LABEL",
+        help="Leave out samples with this label.",
+    ),
+    click.option(
+        "--background", metavar="LABEL", help="The class that is no event, and that lies between --intervals."
+    ),
+)
+windows = _together(
+    click.option("--window", metavar="N", help="Samples in a window, or a duration such as 2s."),
+    click.option(
+        "--hop", metavar="N", help="Samples, or a duration, between decisions.  [default: window / 8]"
+    ),
+    click.option(
+        "--stride",
+        metavar="N",
+        help="Samples, or a duration, between training windows.  [default: window / 4]",
+    ),
+)
+training = _together(
+    click.option("--test", type=PATH, metavar="DATA", help="Data to score the finished model on."),
+    click.option(
+        "--test-groups", multiple=True, callback=listed, metavar="A,B", help="Groups to keep as test data."
+    ),
+    click.option("--folds", type=int, metavar="K", help="Cross-validate, instead of holding out one part."),
+    click.option("--seed", type=int, help="[default: 0]"),
+    click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True),
+    click.option("--force", is_flag=True, help="Replace an earlier run."),
+)
+settings = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    callback=_settings,
+    metavar="KEY=VALUE",
+    help="A setting; see `tsedge plugins`.",
+)
+run_folder = click.option(
+    "-o", "--output", type=PATH, required=True, metavar="RUN", help="The run folder to write."
+)
+device = click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def take_reading(options: dict[str, Any]) -> Reading:
+    """Remove the reading options from a command's, and return them."""
+    return Reading(**{name: options.pop(name) for name in vars(Reading()) if name in options})

@@ -1,0 +1,53 @@
+"""Simulated vibration of motors, for the demo. Motors differ in speed, mounting and noise, and faults in strength."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tsedge.errors import TsedgeError
+from tsedge.samples import Array
+
+RATE = 200
+STATES = ("healthy", "imbalance", "misaligned", "worn_bearing")
+_MARK = "SIMULATED"
+
+
+def _motor(seed: int, states: list[str]) -> Array:
+    """(samples, 3) accelerations, for a state at each sample."""
+    build, random = np.random.default_rng(seed), np.random.default_rng([seed, STATES.index(states[0])])
+    speed, gain, noise = build.uniform(9, 13), build.uniform(0.8, 1.25, 3), build.uniform(0.35, 0.6)
+    time, now = np.arange(len(states)) / RATE, np.array(states)
+    angle = 2 * np.pi * np.cumsum(speed * (1 + 0.05 * np.sin(time * random.uniform(0.2, 0.6)))) / RATE
+    strength = 0.75 + 0.4 * np.sin(time * random.uniform(0.3, 0.9) + random.uniform(0, 6))
+    imbalance, misaligned, worn = ((now == state) * strength for state in STATES[1:])
+    knocks = worn * (np.diff(np.floor(angle * 0.43 / (2 * np.pi)), prepend=0) > 0)
+    ringing = np.convolve(knocks, 2.5 * np.exp(-np.arange(12) / 3) * np.cos(2.2 * np.arange(12)))[: len(time)]
+    x = (0.6 + 0.7 * imbalance) * np.sin(angle) + (0.15 + 0.4 * misaligned) * np.sin(2 * angle) + ringing
+    y = (0.6 + 0.7 * imbalance) * np.cos(angle) + 0.6 * ringing
+    z = 0.2 * np.sin(angle) + 0.6 * misaligned * np.cos(2 * angle) + 9.81
+    signal: Array = np.stack([x, y, z], axis=1) * [gain[0], gain[1], 1] + build.normal(0, 0.2, 3)
+    return signal + random.normal(0, noise, signal.shape)
+
+
+def _write(path: Path, signal: Array) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    table = np.column_stack([np.arange(len(signal)) / RATE, signal])
+    np.savetxt(path, table, "%.3f", ",", header="time_s,x,y,z", comments="")
+
+
+def write_demo(folder: Path) -> list[str]:
+    """Write data/ and unseen.csv. Returns the true state at each sample of the latter."""
+    if folder.exists() and any(folder.iterdir()) and not (folder / _MARK).exists():
+        raise TsedgeError(f"{folder} is not empty and holds no earlier demo; choose another -o")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARK).write_text("`tsedge demo` simulated the recordings in this folder.\n")
+    for motor in range(1, 9):
+        for state in STATES:
+            _write(folder / "data" / state / f"motor_{motor}.csv", _motor(motor, [state] * 12 * RATE))
+    truth = [
+        state
+        for state in ("healthy", "imbalance", "healthy", "worn_bearing", "misaligned")
+        for _ in range(15 * RATE)
+    ]
+    _write(folder / "unseen.csv", _motor(9, truth))
+    return truth

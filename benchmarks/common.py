@@ -66,9 +66,7 @@ def table(header, rows, mean=False):
     if mean:
         columns = list(zip(*rows, strict=True))[1:]
         numeric = [all(isinstance(value, float) for value in column) for column in columns]
-        rows.append(
-            ["**Mean**", *(float(np.mean(c)) if ok else None for c, ok in zip(columns, numeric, strict=True))]
-        )
+        rows.append(["**Mean**", *(float(np.mean(c)) if ok else None for c, ok in zip(columns, numeric, strict=True))])
     print()
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(cell, row)) + " |", flush=True)

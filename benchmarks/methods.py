@@ -41,9 +41,7 @@ def result(data, name, model, exported=False, **settings):
                 scores = tsedge.evaluate(folder / "model.onnx", source)
         return {"accuracy": scores.accuracy, "error": 1 - scores.accuracy, "seconds": seconds}
 
-    return remembered(
-        "-".join([model, name, *(f"{key}={value}" for key, value in settings.items())]), measure
-    )
+    return remembered("-".join([model, name, *(f"{key}={value}" for key, value in settings.items())]), measure)
 
 
 def grid_sets(data, column="gmed"):
@@ -93,8 +91,7 @@ def family(data):
 
 def attention(data):
     rows = [
-        [name, *(result(data, name, "attention", contrastive=on)["accuracy"] for on in (True, False))]
-        for name in SIX
+        [name, *(result(data, name, "attention", contrastive=on)["accuracy"] for on in (True, False))] for name in SIX
     ]
     table(["Accuracy", "with the contrastive stage", "without"], rows, mean=True)
 

@@ -66,9 +66,7 @@ class Exported:
         ] + list(self.notes)
 
 
-def export(
-    source: "str | PathLike[str] | Run", output: str | PathLike[str] | None = None, **options: Any
-) -> Exported:
+def export(source: "str | PathLike[str] | Run", output: str | PathLike[str] | None = None, **options: Any) -> Exported:
     """Write model.onnx and, where the model can be streamed, model.stream.onnx beside it.
 
     `source` is a run, a run folder, a .keras file or an .onnx file. `options` are the fields of `Job`.
@@ -86,7 +84,7 @@ def export(
         raise TsedgeError(f"cannot export {origin}: give a run folder, or a file that ends in {known}")
     result: Exported = fitting[0].load()(job)
     # The step file goes first, or goes away, so that a new model never meets a stale one.
-    replace_files({step_path(path): result.step and result.step.content, path: result.windowed.content})
+    replace_files({step_path(path): result.step.content if result.step else None, path: result.windowed.content})
     return Exported(result.card, result.windowed, result.step, result.notes, path)
 
 

@@ -52,9 +52,7 @@ class Registry:
             try:
                 self.entries += _entries(plugin)
             except (Exception, SystemExit) as error:  # whatever a stranger's import does
-                self.problems.append(
-                    Problem(plugin, f"{type(error).__name__}: {' '.join(str(error).split())}")
-                )
+                self.problems.append(Problem(plugin, f"{type(error).__name__}: {' '.join(str(error).split())}"))
         self.entries.sort(key=lambda entry: list(_KINDS).index(entry.kind))
         for entry in self.entries:
             if (twins := self._named(entry.kind, entry.name))[0] is not entry:
@@ -74,11 +72,7 @@ class Registry:
         if not found:
             error = unknown(kind, name, (entry.name for entry in self.entries if entry.kind == kind))
             broken = ", ".join(problem.plugin.name for problem in self.problems)
-            raise (
-                TsedgeError(f"{error}. `tsedge plugins` shows what is wrong with: {broken}")
-                if broken
-                else error
-            )
+            raise (TsedgeError(f"{error}. `tsedge plugins` shows what is wrong with: {broken}") if broken else error)
         return found[0]
 
     def _named(self, kind: str, name: str) -> list[Entry]:

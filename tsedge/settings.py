@@ -22,13 +22,9 @@ _WORDS = {
 }
 
 
-def setting(
-    default: T, help: str, low: float = -math.inf, high: float = math.inf, search: Sequence[T] = ()
-) -> T:
+def setting(default: T, help: str, low: float = -math.inf, high: float = math.inf, search: Sequence[T] = ()) -> T:
     """A field of a settings dataclass. `search` lists the values that `tsedge search` tries."""
-    return dataclasses.field(
-        default=default, metadata={"help": help, "range": (low, high), "search": tuple(search)}
-    )
+    return dataclasses.field(default=default, metadata={"help": help, "range": (low, high), "search": tuple(search)})
 
 
 @dataclass(frozen=True)

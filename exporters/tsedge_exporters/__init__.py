@@ -8,10 +8,6 @@ from tsedge.specs import ExporterSpec
 def tsedge_exporters() -> list[ExporterSpec]:
     return [
         ExporterSpec("torch", "A run folder to ONNX", f"{__name__}.from_run:export", suffixes=("",)),
-        ExporterSpec(
-            "keras", "A Keras 3 model to ONNX", f"{__name__}.from_keras:export", suffixes=(".keras",)
-        ),
-        ExporterSpec(
-            "onnx", "An ONNX classifier from elsewhere", f"{__name__}.from_onnx:export", suffixes=(".onnx",)
-        ),
+        ExporterSpec("keras", "A Keras 3 model to ONNX", f"{__name__}.from_keras:export", suffixes=(".keras",)),
+        ExporterSpec("onnx", "An ONNX classifier from elsewhere", f"{__name__}.from_onnx:export", suffixes=(".onnx",)),
     ]

@@ -28,9 +28,9 @@ def noise(channels: int, window: int) -> Array:
     """Windows to check on where there are no real ones: white noise of several sizes, on a wandering level."""
     random = np.random.default_rng(0)
     white, steps = random.standard_normal((2, 64, channels, window))
-    windows: Array = (
-        white * random.uniform(0.1, 1.5, (64, 1, 1)) + steps.cumsum(axis=2) / window**0.5
-    ).astype(np.float32)
+    windows: Array = (white * random.uniform(0.1, 1.5, (64, 1, 1)) + steps.cumsum(axis=2) / window**0.5).astype(
+        np.float32
+    )
     return windows
 
 
@@ -50,9 +50,7 @@ def adopt(model: onnx.ModelProto, original: Callable[[Array], Array], job: Job) 
 
     def scores(windows: Array) -> Array:
         x = (windows - mean) / std
-        return original(
-            x[:, 0] if len(sizes) == 2 else np.ascontiguousarray(x.swapaxes(1, 2)) if time_axis == 1 else x
-        )
+        return original(x[:, 0] if len(sizes) == 2 else np.ascontiguousarray(x.swapaxes(1, 2)) if time_axis == 1 else x)
 
     windows = noise(channels, window) * std + mean
     builder = Builder("adopt")
@@ -100,9 +98,7 @@ def _standard(model: onnx.ModelProto, origin: object) -> onnx.GraphProto:
     """The graph in tsedge's opset, under names that cannot meet tsedge's."""
     for node in all_nodes(model.graph):
         if node.domain not in ("", "ai.onnx"):
-            raise TsedgeError(
-                f"{origin} uses {node.domain}.{node.op_type}, which is no standard ONNX operator"
-            )
+            raise TsedgeError(f"{origin} uses {node.domain}.{node.op_type}, which is no standard ONNX operator")
     opset = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
     try:
         model = model if opset == OPSET else version_converter.convert_version(model, OPSET)
@@ -125,17 +121,14 @@ def _axes(sizes: list[int | None], job: Job) -> tuple[int, int, int]:
             axis = 1 if (first or np.inf) > (second or np.inf) else 2
             log.info("taking axis %d of the input for time; --time-axis says otherwise", axis)
     if axis not in (1, 2):
-        raise TsedgeError(
-            f"say which axis of the input {tuple(sizes)} is time: --time-axis 1 or --time-axis 2"
-        )
+        raise TsedgeError(f"say which axis of the input {tuple(sizes)} is time: --time-axis 1 or --time-axis 2")
     window, channels = (first, second) if axis == 1 else (second, first)
     if window and job.window and window != job.window:
         raise TsedgeError(f"--window is {job.window}, but {job.source} takes {window} steps")
     window, channels = window or job.window, channels or named
     if not window or not channels:
-        raise TsedgeError(
-            f"{job.source} leaves its {'channels' if window else 'window'} open; give {'--channel-names' if window else '--window'}"
-        )
+        option = "--channel-names" if window else "--window"
+        raise TsedgeError(f"{job.source} leaves a size of its input open; give {option}")
     limits.check("channels", channels, limits.CHANNELS)
     limits.check("samples in a window", window, limits.WINDOW)
     return axis, channels, window
@@ -156,15 +149,9 @@ def _names(option: str, given: Sequence[str], count: int, default: Callable[[int
 def _any_batch(graph: onnx.GraphProto, batch: int | None, builder: Builder) -> list[onnx.NodeProto]:
     """The nodes, with a frozen batch size taken out of their reshapes."""
     shapes = {one.name: one for one in graph.initializer}
-    shapes |= {
-        node.output[0]: attributes(node).get("value") for node in graph.node if node.op_type == "Constant"
-    }
+    shapes |= {node.output[0]: attributes(node).get("value") for node in graph.node if node.op_type == "Constant"}
     for node in graph.node if batch else []:
-        if (
-            node.op_type == "Reshape"
-            and node.input[0] not in shapes
-            and shapes.get(node.input[1]) is not None
-        ):
+        if node.op_type == "Reshape" and node.input[0] not in shapes and shapes.get(node.input[1]) is not None:
             shape = numpy_helper.to_array(shapes[node.input[1]])
             if shape[:1].tolist() == [batch]:
                 node.input[1] = builder.constant([0, *shape[1:]])
@@ -177,31 +164,26 @@ def _add_outputs(
 ) -> tuple[int, Callable[[Array], Array]]:
     """Add `logits` and `probabilities`. Returns the number of classes, and how the original's output gives logits."""
     if sample.ndim > 2 and sample[0].size != max(sample.shape[1:]):
-        raise TsedgeError(
-            f"{job.source} must put out (batch, classes), not {sample.shape[1:]} for each window"
-        )
+        raise TsedgeError(f"{job.source} must put out (batch, classes), not {sample.shape[1:]} for each window")
     sample = sample.reshape(len(sample), -1)
     makers = {name: node for node in graph.node for name in node.output}
-    name = next(
-        value.name for value in graph.output if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT
-    )
+    name = next(value.name for value in graph.output if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT)
     while makers[name].op_type == "Identity" and makers[name].input[0] in makers:
         name = makers[name].input[0]
     last, single = makers[name], sample.shape[1] == 1
     bounded = bool(np.all((sample >= 0) & (sample <= 1 + 1e-5)))
     squashed = last.op_type == ("Sigmoid" if single else "Softmax")
     distribution = squashed or (
-        bounded
-        and (job.outputs == "probabilities" if single else np.allclose(sample.sum(axis=1), 1, atol=1e-3))
+        bounded and (job.outputs == "probabilities" if single else np.allclose(sample.sum(axis=1), 1, atol=1e-3))
     )
     if job.outputs and distribution != (job.outputs == "probabilities"):
         raise TsedgeError(
-            f"--outputs says {job.outputs}, but those of {job.source} {'are' if distribution else 'are not'} probabilities"
+            f"--outputs says {job.outputs}, but the model's are {'' if distribution else 'not '}probabilities"
         )
     if not distribution and not job.outputs:
         if last.op_type == "Sigmoid" or single:
             raise TsedgeError(
-                f"the outputs of {job.source} are no probabilities of exclusive classes; if they are logits, give --outputs logits"
+                "the outputs are no probabilities of exclusive classes; if they are logits, give --outputs logits"
             )
         log.info("the outputs are no probabilities, so they are taken as logits and given a softmax")
     value = builder.reshape(last.input[0] if squashed else name, sample.shape[1])

@@ -28,22 +28,16 @@ def export(job: Job) -> Exported:
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     if KEY in metadata:
         return _again(model, metadata, job)
-    model.ir_version = min(
-        model.ir_version, 10
-    )  # what later versions add does not concern a float32 classifier
+    model.ir_version = min(model.ir_version, 10)  # what later versions add does not concern a float32 classifier
     session = open_session(model.SerializeToString(), origin=job.source)
     if len(session.get_inputs()) != 1:
-        raise TsedgeError(
-            f"{job.source} has {len(session.get_inputs())} inputs, but a classifier of windows has one"
-        )
+        raise TsedgeError(f"{job.source} has {len(session.get_inputs())} inputs, but a classifier of windows has one")
     given = session.get_inputs()[0]
     batch = given.shape[0] if given.shape and isinstance(given.shape[0], int) and given.shape[0] > 0 else 1
     scores = [output.name for output in session.get_outputs() if output.type == "tensor(float)"][:1]
 
     def original(x: Array) -> Array:
-        return np.concatenate(
-            [session.run(scores, {given.name: one[None].repeat(batch, 0)})[0][:1] for one in x]
-        )
+        return np.concatenate([session.run(scores, {given.name: one[None].repeat(batch, 0)})[0][:1] for one in x])
 
     return adopt(onnx.inliner.inline_local_functions(model), original, job)
 

@@ -27,9 +27,7 @@ from tsedge_exporters.pair import Traced
 
 def export(job: Job) -> Exported:
     if job.labels or job.channel_names or job.time_axis or job.window or job.mean or job.std or job.outputs:
-        raise TsedgeError(
-            "a run knows its labels, channels, window and scaling; those options are for other models"
-        )
+        raise TsedgeError("a run knows its labels, channels, window and scaling; those options are for other models")
     run = load_run(job.source) if isinstance(job.source, Path) else job.source
     windows, twin = run.windows["train"], run.twin
     held_out = read_held_out(job, run.card)
@@ -37,9 +35,7 @@ def export(job: Job) -> Exported:
         held_out = HeldOut(
             run.windows["held_out"], run.windows["targets"], (lambda: trace(twin, windows)) if twin else None
         )
-    return finish(
-        Traced(trace(run.classifier, windows), run.classifier.outputs, run.card, windows), job, held_out
-    )
+    return finish(Traced(trace(run.classifier, windows), run.classifier.outputs, run.card, windows), job, held_out)
 
 
 class _Outputs(nn.Module):
@@ -114,9 +110,7 @@ def _with_keras(front: onnx.ModelProto, classifier: Classifier, model: KerasMode
     from tsedge_exporters.from_keras import to_onnx
 
     back, builder = onnx.compose.add_prefix_graph(to_onnx(model.network).graph, "keras/"), Builder("join")
-    builder.add(
-        "Transpose", "represented", perm=[0, *range(2, len(model.shape) + 1), 1], output=back.input[0].name
-    )
+    builder.add("Transpose", "represented", perm=[0, *range(2, len(model.shape) + 1), 1], output=back.input[0].name)
     builder.nodes += back.node
     builder.add("Mul", back.output[0].name, classifier.sharpness.numpy(), output="logits")
     builder.add("Softmax", "logits", axis=1, output="probabilities")

@@ -52,9 +52,7 @@ def assemble(
         if needed.intersection(node.output):
             needed.update(reads(node))
             kept.append(node)
-    graph = helper.make_graph(
-        kept[::-1], "tsedge", inputs, outputs, [one for one in constants if one.name in needed]
-    )
+    graph = helper.make_graph(kept[::-1], "tsedge", inputs, outputs, [one for one in constants if one.name in needed])
     model = helper.make_model(
         graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION, producer_name="tsedge"
     )
@@ -95,9 +93,7 @@ class Builder:
             self.constants.append(numpy_helper.from_array(array, self._known[key]))
         return self._known[key]
 
-    def add(
-        self, operator: str, *inputs: str | Array | Sequence[int] | float, output: str = "", **fields: Any
-    ) -> str:
+    def add(self, operator: str, *inputs: str | Array | Sequence[int] | float, output: str = "", **fields: Any) -> str:
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         output = output or f"{self._prefix}/{operator}{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output], **fields))
@@ -116,8 +112,4 @@ class Builder:
         if not np.array_equal(indices, indices[0] + np.arange(len(indices))):
             return self.add("Gather", value, indices.astype(np.int32), axis=axis)
         first = int(indices[0])
-        return (
-            value
-            if len(indices) == size
-            else self.add("Slice", value, [first], [first + len(indices)], [axis])
-        )
+        return value if len(indices) == size else self.add("Slice", value, [first], [first + len(indices)], [axis])

@@ -13,9 +13,7 @@ Ranges = dict[str, tuple[float, float]]
 
 _SMALLEST = 1024  # weights of a matrix that is worth storing in eight bits
 _SMALLEST_PRODUCT = 8192  # and worth computing with them
-_LEVELS = (
-    63  # seven bits in products: without VNNI, x86 adds pairs of them in 16 bits, which eight would overflow
-)
+_LEVELS = 63  # seven bits in products: without VNNI, x86 adds pairs of them in 16 bits, which eight would overflow
 
 
 def _layer(node: onnx.NodeProto) -> str:
@@ -31,16 +29,14 @@ def calibrate(lowered: onnx.ModelProto, windows: Array) -> Ranges:
     for node in graph.node:
         if _layer(node) and node.input[0] in deep and sizes[node.input[1]] >= _SMALLEST_PRODUCT:
             layers.append(_layer(node))
-            ends = [builder.add(operator, node.input[0]) for operator in ("ReduceMin", "ReduceMax")]
-            builder.add("Concat", *ends, axis=1, output=f"range{len(layers)}")
+            pair = [builder.add(operator, node.input[0]) for operator in ("ReduceMin", "ReduceMax")]
+            builder.add("Concat", *pair, axis=1, output=f"range{len(layers)}")
         if _layer(node) or deep.intersection(node.input):
             deep.update(node.output)
     if not layers:
         return {}
     outputs = [float_value(f"range{number}", None) for number in range(1, len(layers) + 1)]  # type: ignore[arg-type]
-    seen = runner(assemble([*graph.node, *builder.nodes], graph.initializer, graph.input, outputs))(
-        windows
-    ).values()
+    seen = runner(assemble([*graph.node, *builder.nodes], graph.initializer, graph.input, outputs))(windows).values()
     ranges: Ranges = {}
     for layer, ends in zip(layers, seen, strict=True):
         low, high = ranges.get(layer, (0.0, 1e-12))
@@ -82,14 +78,10 @@ def quantise(model: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
             result = builder.add(
                 "Mul", builder.add("Cast", product, to=onnx.TensorProto.FLOAT), scale[0] * np.float32(step)
             )
-            builder.add(
-                "Add" if len(node.input) > 2 else "Identity", result, *node.input[2:], output=node.output[0]
-            )
+            builder.add("Add" if len(node.input) > 2 else "Identity", result, *node.input[2:], output=node.output[0])
             continue
         for position, name in enumerate(node.input[:2] if node.op_type in ("Gemm", "MatMul", "Conv") else []):
-            if (
-                name in weights
-            ):  # stored in eight bits; onnxruntime folds it back to float when it loads the file
+            if name in weights:  # stored in eight bits; onnxruntime folds it back to float when it loads the file
                 first = node.op_type == "Conv" or attributes(node).get("transB")
                 integers, scale = _rounded(weights[name], 0 if first else -1 if position else -2, 127)
                 node.input[position] = builder.add(

@@ -51,9 +51,7 @@ class Compiler:
         if incremental and not compiled.gains:
             raise NotLocal("; ".join(self.plan.reasons) or "nothing is computed step by step")
         model = (
-            compiled.model
-            if self._ranges is None or not incremental
-            else int8.quantise(compiled.model, self._ranges)
+            compiled.model if self._ranges is None or not incremental else int8.quantise(compiled.model, self._ranges)
         )
         return model, replace(card, kind="step", state=compiled.state)
 
@@ -88,9 +86,7 @@ def make_pair(compiler: Compiler, card: Card, windows: Array, difference: float)
     if best == "whole":
         notes.append(f"at hop {card.hop} the step file computes the whole window, which is faster here")
     elif compiler.plan.reasons:
-        notes.append(
-            f"a part runs over the whole window at each step, because {'; '.join(compiler.plan.reasons)}"
-        )
+        notes.append(f"a part runs over the whole window at each step, because {'; '.join(compiler.plan.reasons)}")
     return Exported(card, windowed, step, tuple(notes))
 
 

@@ -29,9 +29,7 @@ def probe(model: onnx.ModelProto) -> Facts:
     constants = {one.name: numpy_helper.to_array(one) for one in graph.initializer if one.name not in varying}
     for node in graph.node:
         outputs = [name for name in node.output if name]
-        if (varying.intersection(reads(node)) and node.op_type != "Shape") or node.op_type.startswith(
-            _UNSTEADY
-        ):
+        if (varying.intersection(reads(node)) and node.op_type != "Shape") or node.op_type.startswith(_UNSTEADY):
             varying.update(outputs)
         else:
             fixed += outputs
@@ -42,17 +40,12 @@ def probe(model: onnx.ModelProto) -> Facts:
     measured, fixed = sorted(filter(is_tensor, varying)), list(filter(is_tensor, fixed))
     nodes = [*graph.node, *(helper.make_node("Shape", [name], [f"{name}/probe"]) for name in measured)]
     wanted = [onnx.ValueInfoProto(name=name) for name in (*(f"{name}/probe" for name in measured), *fixed)]
-    session = open_session(
-        assemble(nodes, graph.initializer, graph.input, wanted).SerializeToString(), optimise=False
-    )
+    session = open_session(assemble(nodes, graph.initializer, graph.input, wanted).SerializeToString(), optimise=False)
     size = [dimension.dim_value for dimension in graph.input[0].type.tensor_type.shape.dim[1:]]
-    two, three = (
-        session.run(None, {graph.input[0].name: np.ones((batch, *size), np.float32)}) for batch in (2, 3)
-    )
+    two, three = (session.run(None, {graph.input[0].name: np.ones((batch, *size), np.float32)}) for batch in (2, 3))
     # An axis of k rows for each window is marked -k.
     shapes = {
-        name: tuple(np.where(a == b, a, a - b).tolist())
-        for name, a, b in zip(measured, two, three, strict=False)
+        name: tuple(np.where(a == b, a, a - b).tolist()) for name, a, b in zip(measured, two, three, strict=False)
     }
     constants |= {
         name: a

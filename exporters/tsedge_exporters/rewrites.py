@@ -19,12 +19,8 @@ def speed_up(model: onnx.ModelProto, facts: Facts) -> onnx.ModelProto:
             # Four vectorised passes beat the one of onnxruntime's Elu.
             curve = builder.add("Sub", builder.add("Exp", builder.add("Clip", x, "", 0.0)), 1.0)
             builder.add("Max", x, curve, output=node.output[0])
-        elif (
-            node.op_type == "ReduceMean" and len(shape) == 3 and shape[2] >= _WIDE and _over_rows(node, facts)
-        ):
-            weights = np.full(
-                (1, shape[1]) if fields.get("keepdims", 1) else shape[1], 1 / shape[1], np.float32
-            )
+        elif node.op_type == "ReduceMean" and len(shape) == 3 and shape[2] >= _WIDE and _over_rows(node, facts):
+            weights = np.full((1, shape[1]) if fields.get("keepdims", 1) else shape[1], 1 / shape[1], np.float32)
             builder.add("MatMul", builder.constant(weights, "schedule"), x, output=node.output[0])
         else:
             builder.nodes.append(node)

@@ -45,9 +45,7 @@ def runner(model: onnx.ModelProto) -> Reference:
     def run(windows: Array) -> Outputs:
         cuts = [1, *range(4, len(windows), max(2, 2048 // windows.shape[2]))]
         parts = [session.run(None, {"window": part}) for part in np.split(windows, cuts) if len(part)]
-        return {
-            name: np.concatenate(values) for name, values in zip(names, zip(*parts, strict=True), strict=True)
-        }
+        return {name: np.concatenate(values) for name, values in zip(names, zip(*parts, strict=True), strict=True)}
 
     return run
 
@@ -55,9 +53,7 @@ def runner(model: onnx.ModelProto) -> Reference:
 def check_windowed(model: onnx.ModelProto, reference: Reference, windows: Array) -> float:
     """The largest difference in a probability."""
     windows = windows[np.unique(np.linspace(0, len(windows) - 1, _enough(windows)).astype(int))]
-    return compare(
-        runner(model)(windows), reference(windows), model, "the ONNX graph differs from the trained model"
-    )
+    return compare(runner(model)(windows), reference(windows), model, "the ONNX graph differs from the trained model")
 
 
 def check_step(step: onnx.ModelProto, card: Card, windowed: onnx.ModelProto, windows: Array) -> float:
@@ -75,9 +71,7 @@ def check_step(step: onnx.ModelProto, card: Card, windowed: onnx.ModelProto, win
         lanes.step(True)
         if number in checked:
             found.append({name: value.copy() for name, value in lanes.outputs.items()})
-    whole = np.concatenate(
-        [signals[:, number * hop : number * hop + window] for number in checked]
-    ).transpose(0, 2, 1)
+    whole = np.concatenate([signals[:, number * hop : number * hop + window] for number in checked]).transpose(0, 2, 1)
     streamed = {name: np.concatenate([outputs[name] for outputs in found]) for name in found[0]}
     return compare(
         streamed,
@@ -93,8 +87,7 @@ def compare(found: Outputs, wanted: Outputs, model: onnx.ModelProto, complaint: 
     probabilities = np.abs(found["probabilities"] - wanted["probabilities"]).max(axis=1)
     # Logits too, since a saturated softmax hides a wrong graph. They count relative to their range.
     ours, theirs = (
-        np.maximum(outputs["logits"] - outputs["logits"].max(axis=1, keepdims=True), -80)
-        for outputs in (found, wanted)
+        np.maximum(outputs["logits"] - outputs["logits"].max(axis=1, keepdims=True), -80) for outputs in (found, wanted)
     )
     differences = {
         "probabilities": probabilities,
@@ -103,16 +96,10 @@ def compare(found: Outputs, wanted: Outputs, model: onnx.ModelProto, complaint: 
     if "embedding" in wanted:
         differences["embeddings"] = np.abs(found["embedding"] - wanted["embedding"]).max(axis=1)
     for name, difference in differences.items():
-        typical, rare = (
-            (np.median(difference), np.percentile(difference, 99)) if hard else (difference.max(), 0)
-        )
+        typical, rare = (np.median(difference), np.percentile(difference, 99)) if hard else (difference.max(), 0)
         if not (typical <= 1e-4 and rare <= 1e-2):
-            raise Mismatch(
-                f"{complaint}: {name} are off by up to {difference.max():.2g}. Nothing was written"
-            )
-    chosen = np.take_along_axis(
-        wanted["probabilities"], found["probabilities"].argmax(axis=1)[:, None], axis=1
-    )[:, 0]
+            raise Mismatch(f"{complaint}: {name} are off by up to {difference.max():.2g}. Nothing was written")
+    chosen = np.take_along_axis(wanted["probabilities"], found["probabilities"].argmax(axis=1)[:, None], axis=1)[:, 0]
     agreement = np.mean(wanted["probabilities"].max(axis=1) - chosen <= 2e-4)
     if agreement < 0.995:
         raise Mismatch(f"{complaint}: labels agree on only {agreement:.1%} of windows. Nothing was written")

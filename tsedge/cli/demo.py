@@ -27,7 +27,7 @@ def command(context: click.Context, output: Path) -> None:
         return arguments
 
     truth = write_demo(output)
-    say([f"Wrote simulated vibration recordings of 8 motors to {output / 'data'}. No real sensor made them."])
+    say([f"Wrote simulated vibration recordings of 24 motors to {output / 'data'}. No real sensor made them."])
     run(
         *show(
             "train",

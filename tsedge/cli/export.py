@@ -31,9 +31,7 @@ from tsedge.cli.output import say
     help="Other models: channel names.",
 )
 @click.option("--time-axis", type=click.IntRange(1, 2), help="Other models: the input's time axis.")
-@click.option(
-    "--window", type=click.IntRange(1), help="Other models: the window, where the file leaves it open."
-)
+@click.option("--window", type=click.IntRange(1), help="Other models: the window, where the file leaves it open.")
 @click.option(
     "--mean",
     multiple=True,
@@ -42,9 +40,7 @@ from tsedge.cli.output import say
     help="Other models: subtract this from raw samples,",
 )
 @click.option("--std", multiple=True, callback=options.numbers, metavar="X,Y", help="then divide by this.")
-@click.option(
-    "--outputs", type=click.Choice(["logits", "probabilities"]), help="Other models: what they put out."
-)
+@click.option("--outputs", type=click.Choice(["logits", "probabilities"]), help="Other models: what they put out.")
 @options.labels
 @options.table
 def command(source: Path, output: Path | None, **given: Any) -> None:

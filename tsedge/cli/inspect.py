@@ -18,9 +18,7 @@ if TYPE_CHECKING:
 @options.windows
 @options.labels
 @options.table
-def command(
-    path: Path, as_json: bool, window: str | None, hop: str | None, stride: str | None, **given: Any
-) -> None:
+def command(path: Path, as_json: bool, window: str | None, hop: str | None, stride: str | None, **given: Any) -> None:
     """Show a model or a run, or what is understood of data."""
     from tsedge.data.dataset import for_inspection
     from tsedge.data.summary import summarise

@@ -34,14 +34,9 @@ class LiveView:
     def __exit__(self, *_: object) -> None:
         sys.stdout.write("\r\x1b[J" + "".join(f"{line}\n" for line in self._lines()))
 
-    def update(
-        self, sensor: str | None, decisions: Sequence[Decision], events: Sequence[Event], history: bool
-    ) -> None:
+    def update(self, sensor: str | None, decisions: Sequence[Decision], events: Sequence[Event], history: bool) -> None:
         now = time.monotonic()
-        past = [
-            f"{_when(event)}  {event.label} {'began' if event.kind == 'start' else 'ended'}"
-            for event in events
-        ]
+        past = [f"{_when(event)}  {event.label} {'began' if event.kind == 'start' else 'ended'}" for event in events]
         for decision in decisions:
             row = self._rows.setdefault(sensor, _Row(decision, now, decision.index))
             if history and (decision.fresh or decision.label != row.decision.label):
@@ -57,9 +52,7 @@ class LiveView:
             self._drawn, lines = now, self._lines()
             past = [printable(f"{sensor}  {line}" if sensor else line) for line in past]
             # The cursor goes back to the view's top, from where the next output clears it.
-            sys.stdout.write(
-                "\r\x1b[J" + "".join(f"{line}\n" for line in past + lines) + "\x1b[A" * len(lines)
-            )
+            sys.stdout.write("\r\x1b[J" + "".join(f"{line}\n" for line in past + lines) + "\x1b[A" * len(lines))
             sys.stdout.flush()
 
     def _lines(self) -> list[str]:
@@ -69,7 +62,9 @@ class LiveView:
             confidence = float(row.decision.probabilities.max())
             bar = ("#" * round(20 * confidence)).ljust(20, ".")
             rate = f"  {row.rate:,.0f} samples/s" if row.rate else ""
-            line = f"{row.decision.label or '(unknown)':<16} {bar} {confidence:4.0%}  sample {row.decision.index:,}{rate}"
+            line = (
+                f"{row.decision.label or '(unknown)':<16} {bar} {confidence:4.0%}  sample {row.decision.index:,}{rate}"
+            )
             lines.append(printable(f"{sensor}  {line}" if sensor else line)[: width - 1])
         return lines
 

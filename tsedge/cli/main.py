@@ -58,9 +58,7 @@ def _added() -> dict[str, click.Command]:
 
     registry = discover()
     return {
-        entry.name: entry.item
-        for entry in registry.entries
-        if entry.kind == "command" and entry.name not in COMMANDS
+        entry.name: entry.item for entry in registry.entries if entry.kind == "command" and entry.name not in COMMANDS
     }
 
 

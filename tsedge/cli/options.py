@@ -18,16 +18,16 @@ def listed(_context: click.Context, _parameter: click.Parameter, value: tuple[st
 
 
 def numbers(context: click.Context, parameter: click.Parameter, value: tuple[str, ...]) -> tuple[float, ...]:
-    return tuple(click.FLOAT.convert(item, parameter, context) for item in listed(context, parameter, value))
+    try:
+        return tuple(map(float, listed(context, parameter, value)))
+    except ValueError:
+        raise click.BadParameter("give numbers with commas between them") from None
 
 
 def _settings(_context: click.Context, _parameter: click.Parameter, value: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in pair for pair in value):
         raise click.BadParameter("write it as KEY=VALUE")
-    return {
-        key.strip().replace("-", "_"): text.strip()
-        for key, _, text in (pair.partition("=") for pair in value)
-    }
+    return {key.strip().replace("-", "_"): text.strip() for key, _, text in (pair.partition("=") for pair in value)}
 
 
 def _together(*options: Decorator) -> Decorator:
@@ -45,19 +45,13 @@ table = _together(
     ),
     click.option("--rate", type=float, metavar="HZ", help="Sample rate of data without times."),
     click.option("--time", metavar="COLUMN", help="The time column, or 'none'. Found by itself otherwise."),
-    click.option(
-        "--time-unit", type=click.Choice(["s", "ms", "us", "ns"]), help="Unit of a numeric time column."
-    ),
+    click.option("--time-unit", type=click.Choice(["s", "ms", "us", "ns"]), help="Unit of a numeric time column."),
     click.option("--time-format", metavar="FORMAT", help="strptime form of dates."),
-    click.option(
-        "--decimal", type=click.Choice([".", ","]), help="Decimal mark, where a file leaves it open."
-    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark, where a file leaves it open."),
 )
 labels = _together(
     click.option("--label", metavar="COLUMN", help="Take labels from this column."),
-    click.option(
-        "--pattern", help="Take labels and groups from paths, as in '{label}_{trial}/sub_{group}.csv'."
-    ),
+    click.option("--pattern", help="Take labels and groups from paths, as in '{label}_{trial}/sub_{group}.csv'."),
     click.option("--intervals", metavar="FILE", help="Take labels from a table of file, start, end, label."),
     click.option("--group", metavar="COLUMN", help="Column that names the subject or device."),
     click.option(
@@ -73,9 +67,7 @@ labels = _together(
 )
 windows = _together(
     click.option("--window", metavar="N", help="Samples in a window, or a duration such as 2s."),
-    click.option(
-        "--hop", metavar="N", help="Samples, or a duration, between decisions.  [default: window / 8]"
-    ),
+    click.option("--hop", metavar="N", help="Samples, or a duration, between decisions.  [default: window / 8]"),
     click.option(
         "--stride",
         metavar="N",
@@ -84,9 +76,7 @@ windows = _together(
 )
 training = _together(
     click.option("--test", type=PATH, metavar="DATA", help="Data to score the finished model on."),
-    click.option(
-        "--test-groups", multiple=True, callback=listed, metavar="A,B", help="Groups to keep as test data."
-    ),
+    click.option("--test-groups", multiple=True, callback=listed, metavar="A,B", help="Groups to keep as test data."),
     click.option("--folds", type=int, metavar="K", help="Cross-validate, instead of holding out one part."),
     click.option("--seed", type=int, help="[default: 0]"),
     click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True),
@@ -100,9 +90,7 @@ settings = click.option(
     metavar="KEY=VALUE",
     help="A setting; see `tsedge plugins`.",
 )
-run_folder = click.option(
-    "-o", "--output", type=PATH, required=True, metavar="RUN", help="The run folder to write."
-)
+run_folder = click.option("-o", "--output", type=PATH, required=True, metavar="RUN", help="The run folder to write.")
 device = click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

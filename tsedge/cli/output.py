@@ -28,9 +28,7 @@ def say_json(value: Any) -> None:
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows
-    ]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
 
 
 def cell(text: str) -> str:
@@ -60,10 +58,8 @@ def score_lines(scores: "Scores") -> list[str]:
 def run_lines(record: "Record") -> list[str]:
     lines = []
     if record.validation and record.split:
-        folds = len(record.split.held_out)
-        lines.append(
-            f"validation, split by {record.split.by}{f' in {folds} folds' if folds > 1 else ''}: {record.validation.line()}"
-        )
+        folds = f" in {record.config.folds} folds" if record.config.folds else ""
+        lines.append(f"validation, split by {record.split.by}{folds}: {record.validation.line()}")
     if record.test:
         lines.append(f"test: {record.test.line()}")
     scores = record.test or record.validation

@@ -32,13 +32,9 @@ from tsedge.cli.output import run_lines, say
     metavar="T",
     help="For the trials: seconds, or 30s, 10min, 2h.",
 )
-@click.option(
-    "--model", "models", multiple=True, callback=options.listed, metavar="A,B", help="Try only these models."
-)
+@click.option("--model", "models", multiple=True, callback=options.listed, metavar="A,B", help="Try only these models.")
 @click.option("--trials", type=click.IntRange(1), help="The most trials.")
-@click.option(
-    "--address", metavar="HOST:PORT", help="Of a running Ray cluster.  [default: start one on this machine]"
-)
+@click.option("--address", metavar="HOST:PORT", help="Of a running Ray cluster.  [default: start one on this machine]")
 @options.windows
 @options.labels
 @options.table
@@ -49,6 +45,4 @@ def command(data: Path, output: Path, **given: Any) -> None:
     If it is interrupted, the same command resumes it.
     """
     run = tsedge.search(data, output, **given)
-    say(
-        [*run_lines(run.record), f"wrote {output}, with {output / 'search.html'} and {output / 'model.onnx'}"]
-    )
+    say([*run_lines(run.record), f"wrote {output}, with {output / 'search.html'} and {output / 'model.onnx'}"])

@@ -13,8 +13,7 @@ def from_arrays(name: str, cases: Any, labels: Any = None, groups: Any = None) -
     try:
         with np.errstate(over="ignore"):
             series = [
-                np.asarray(case, np.float32)
-                for case in (cases if isinstance(cases, list) else np.asarray(cases))
+                np.asarray(case, np.float32) for case in (cases if isinstance(cases, list) else np.asarray(cases))
             ]
     except (TypeError, ValueError) as error:
         raise TsedgeError(f"{name} must hold numbers of shape (cases, channels, time): {error}") from None
@@ -23,9 +22,7 @@ def from_arrays(name: str, cases: Any, labels: Any = None, groups: Any = None) -
     texts = []
     for what, column in {"labels": labels, "groups": groups}.items():
         if column is not None and np.shape(column) not in ((len(series),), (len(series), 1)):
-            raise TsedgeError(
-                f"{name} has {len(series)} cases, but its {what} have the shape {np.shape(column)}"
-            )
+            raise TsedgeError(f"{name} has {len(series)} cases, but its {what} have the shape {np.shape(column)}")
         texts.append([None] * len(series) if column is None else np.ravel(column).astype(str).tolist())
     return [
         Recording(

@@ -52,9 +52,7 @@ class Corpus:
     @property
     def continuous(self) -> bool:
         """Whether labels change within stretches, so that there are events to find."""
-        return bool(
-            np.isin(self.run_starts[self.run_targets != NO_LABEL], self.spans[:, 0], invert=True).any()
-        )
+        return bool(np.isin(self.run_starts[self.run_targets != NO_LABEL], self.spans[:, 0], invert=True).any())
 
 
 def assemble(
@@ -71,9 +69,7 @@ def assemble(
     rates = [_rate(one, clock, reading) for one, clock in zip(recordings, clocks, strict=True)]
     rate = expected.rate if expected else reading.rate or _commonest(rates, recordings)
     if length and (stretched := sum(len(one.values) != length for one in recordings)):
-        log.warning(
-            "%d of %d series are stretched or squeezed to %d steps", stretched, len(recordings), length
-        )
+        log.warning("%d of %d series are stretched or squeezed to %d steps", stretched, len(recordings), length)
     samples, counts = bytearray(), bytearray()  # these grow in place, where joining arrays would copy them
     breaks, origins = [], []
     run_starts, run_targets = [np.zeros(1, int)], [np.full(1, NO_LABEL)]
@@ -85,9 +81,7 @@ def assemble(
         except TsedgeError as error:
             raise TsedgeError(f"{one.name}: {error}") from None
         starts = np.array(one.labels.starts if labelled and one.labels else [0])
-        codes = np.array(
-            [targets.get(name, NO_LABEL) for name in one.labels.names] if labelled and one.labels else [0]
-        )
+        codes = np.array([targets.get(name, NO_LABEL) for name in one.labels.names] if labelled and one.labels else [0])
         for piece in _pieces(one, conditioner, length):
             breaks += [size] * piece.fresh
             if len(piece.values):
@@ -127,9 +121,7 @@ def _classes(
     found = dict.fromkeys(name for one in recordings if one.labels for name in one.labels.names)
     ignored = set(map(label_key, reading.ignore_labels))
     if not known and (absent := ignored - set(map(label_key, found))) and recordings:
-        raise TsedgeError(
-            f"--ignore-label {min(absent)!r} is no label of this data: {', '.join(list(found)[:20])}"
-        )
+        raise TsedgeError(f"--ignore-label {min(absent)!r} is no label of this data: {', '.join(list(found)[:20])}")
     # Only an empty cell or NaN is no label: "none", "null" and "NA" are names that users give to classes.
     spellings = [name for name in found if label_key(name) not in ignored and name.lower() not in ("", "nan")]
     limits.check("classes", len(set(map(label_key, spellings))), limits.CLASSES)

@@ -1,5 +1,6 @@
 """A corpus with its window, hop and stride: what training starts from, and what a trained model is given."""
 
+import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -52,6 +53,14 @@ class Dataset:
         held = np.isin(keys, list(map(_group_key, names)))
         return replace(self, corpus=only(self.corpus, ~held)), only(self.corpus, held)
 
+    def digest(self, *more: object) -> str:
+        """Changes with the samples, the windows, the groups and `more`."""
+        groups = [origin.group for origin in self.corpus.origins]
+        digest = hashlib.sha256(repr((self.window, groups, more)).encode())
+        for array in (self.corpus.samples, self.windows.starts, self.windows.targets):
+            digest.update(array.data)
+        return digest.hexdigest()
+
     def check(self) -> None:
         """Refuse data in which a class has no windows, and say why."""
         corpus = self.corpus
@@ -67,9 +76,7 @@ class Dataset:
         edges = np.unique(np.r_[corpus.spans.ravel(), corpus.run_starts])
         span = np.searchsorted(corpus.spans[:, 0], edges[:-1], "right") - 1
         inside = (span >= 0) & (edges[:-1] < corpus.spans[span, 1]) if len(corpus.spans) else span > 0
-        its = inside & (
-            corpus.run_targets[np.searchsorted(corpus.run_starts, edges[:-1], "right") - 1] == target
-        )
+        its = inside & (corpus.run_targets[np.searchsorted(corpus.run_starts, edges[:-1], "right") - 1] == target)
         if not its.any():
             return "all its samples are missing or in the test part"
         stretch, run = np.diff(corpus.spans[span[its]], axis=1).max(), np.diff(edges)[its].max()
@@ -164,14 +171,13 @@ def for_model(
         data = parts[1]
         log.info("reading the test part, %s", data)
     recordings = _recordings(data, reading, inputs, labels, labelled)
-    series = all(one.whole for one in recordings) and (
-        whole or all(len(one.values) == window for one in recordings)
-    )
+    series = all(one.whole for one in recordings) and (whole or all(len(one.values) == window for one in recordings))
     corpus = assemble(recordings, reading, inputs, labels, window if series else None, labelled)
     if not count_windows(corpus.spans, window, 1).any():
         longest = np.diff(corpus.spans, axis=1).max(initial=0)
         raise TsedgeError(
-            f"{data if not isinstance(data, tuple) else 'the array'} gives no window: its longest unbroken stretch has {longest} samples, and the model needs {window}"
+            f"{'the array' if isinstance(data, tuple) else data} gives no window: "
+            f"its longest unbroken stretch has {longest} samples, and the model needs {window}"
         )
     _report_short(corpus, window)
     return corpus

@@ -46,9 +46,7 @@ def read_intervals(path: Path) -> list[Interval]:
         for number, text in lines[top + 1 :]:
             row = cells.split(text, delimiter)
             if len(row) <= max(at.values()):
-                raise TsedgeError(
-                    f"{path}, line {number}: has {len(row)} fields where the header has {len(names)}"
-                )
+                raise TsedgeError(f"{path}, line {number}: has {len(row)} fields where the header has {len(names)}")
             fields = {"file": ""} | {role: row[column] for role, column in at.items()}
             intervals.append(Interval(f"{path}, line {number}", **fields))
         return intervals
@@ -79,7 +77,7 @@ def label_runs(recording: Recording, intervals: list[Interval], reading: Reading
             raise TsedgeError(f"{interval.where}: {error}") from None
         inside, code = (ticks >= start) & (ticks < end), names.index(interval.label)
         if not inside.any():
-            first, last = (cells.shown_time(float(tick), times and times.form) for tick in ticks[[0, -1]])
+            first, last = (cells.shown_time(float(tick), times.form if times else None) for tick in ticks[[0, -1]])
             raise TsedgeError(
                 f"{interval.where}: {interval.start} to {interval.end} holds no sample of {recording.name}, "
                 f"which runs from {first} to {last}"

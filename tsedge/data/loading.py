@@ -43,9 +43,7 @@ def read(
     found = {file: recordings for file, recordings in found.items() if recordings}
     if not found:
         raise TsedgeError(f"{path} holds no samples")
-    for note in dict.fromkeys(
-        note for recordings in found.values() for one in recordings for note in one.notes
-    ):
+    for note in dict.fromkeys(note for recordings in found.values() for one in recordings for note in one.notes):
         log.warning("%s", note)
     by_name = False
     if labelled:
@@ -73,9 +71,7 @@ def _files(path: Path, reading: Reading, suffixes: Collection[str]) -> list[Path
 
 def _read_file(request: Request, readers: Sequence[ReaderSpec]) -> list[Recording]:
     suffix = request.path.suffix.lower()
-    for reader in [reader for reader in readers if suffix in reader.suffixes] or [
-        r for r in readers if r.general
-    ]:
+    for reader in [reader for reader in readers if suffix in reader.suffixes] or [r for r in readers if r.general]:
         recordings: list[Recording] | None = reader.load()(request)
         if recordings is not None:
             return recordings
@@ -118,8 +114,7 @@ def _label(
         for file, recordings in found.items():
             rows = [interval for interval in table if intervals.concerns(interval, file)]
             found[file] = [
-                replace(one, labels=intervals.label_runs(one, rows, reading) if rows else None)
-                for one in recordings
+                replace(one, labels=intervals.label_runs(one, rows, reading) if rows else None) for one in recordings
             ]
     elif any("label" in values for values in fields.values()):
         names = {file: values["label"] for file, values in fields.items()}
@@ -129,16 +124,12 @@ def _label(
         names = names if not reading.label or set(names.values()) <= set(known or ()) else {}
     for file, name in names.items():
         found[file] = [replace(one, labels=Runs.constant(name)) for one in found.get(file, [])]
-    kept = {
-        file: [one for one in group if one.labels and any(one.labels.names)] for file, group in found.items()
-    }
+    kept = {file: [one for one in group if one.labels and any(one.labels.names)] for file, group in found.items()}
     if not any(kept.values()):
         columns = ", ".join(next(iter(found.values()))[0].channel_names[:20])
         if reading.label:
             raise TsedgeError(f"{root} has no label column {reading.label!r}; its channels are {columns}")
-        raise NoLabels(
-            f"{root} has no labels; give a folder per class, --label COLUMN, --pattern or --intervals"
-        )
+        raise NoLabels(f"{root} has no labels; give a folder per class, --label COLUMN, --pattern or --intervals")
     _leave_out([str(file) for file in found if not kept[file]], "no labels")
     return kept, by_name
 
@@ -154,13 +145,9 @@ def align(recordings: list[Recording], expected: Inputs | None) -> list[Recordin
         names = list(map(key, one.channels))
         if one.values.shape[1] != len(wanted):
             found = f" ({', '.join(one.channels[:12])})" if one.channels else ""
-            raise TsedgeError(
-                f"{one.name} has {one.values.shape[1]} channels{found}, but {owner} {len(wanted)}"
-            )
+            raise TsedgeError(f"{one.name} has {one.values.shape[1]} channels{found}, but {owner} {len(wanted)}")
         if names != wanted and set(names) == set(wanted):
-            one = replace(
-                one, values=one.values[:, [names.index(name) for name in wanted]], channels=inputs.channels
-            )
+            one = replace(one, values=one.values[:, [names.index(name) for name in wanted]], channels=inputs.channels)
         elif names != wanted and not expected and inputs.named and Inputs(one.channel_names).named:
             raise TsedgeError(
                 f"{one.name} has the channels {', '.join(one.channels)}, but {owner} {', '.join(first.channels)}; "
@@ -185,10 +172,8 @@ def _without_annotations(recordings: list[Recording], by_name: bool) -> list[Rec
                 seen |= set(np.unique(column[~np.isnan(column)]).tolist())
                 if not seen <= set(range(-1, 20)):
                     return False
-                changes += np.count_nonzero(np.diff(column)) if stride == 1 else 0
-        return (
-            len(seen) > 1 and min(seen) <= 1 and changes < 0.02 * sum(len(one.values) for one in recordings)
-        )
+                changes += int(np.count_nonzero(np.diff(column))) if stride == 1 else 0
+        return len(seen) > 1 and min(seen) <= 1 and changes < 0.02 * sum(len(one.values) for one in recordings)
 
     marked = list(filter(is_annotation, range(len(names))))
     kept = [channel for channel in range(len(names)) if channel not in marked]
@@ -200,9 +185,7 @@ def _without_annotations(recordings: list[Recording], by_name: bool) -> list[Rec
             "if each file is one class, name the channels with --channels"
         )
     for channel in marked:
-        log.warning(
-            "column %r is left out: it looks like an annotation (--channels can name it)", names[channel]
-        )
+        log.warning("column %r is left out: it looks like an annotation (--channels can name it)", names[channel])
     return [
         replace(one, values=one.values[:, kept], channels=tuple(one.channel_names[at] for at in kept))
         for one in recordings

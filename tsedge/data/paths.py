@@ -9,9 +9,7 @@ from pathlib import Path
 from tsedge.data.recordings import in_order, label_key
 from tsedge.errors import TsedgeError
 
-_NO_DATA = re.compile(
-    r"(read_?me|licen[cs]e|copying|notice|changelog|authors|citation)\b.*|[.~].*|__macosx", re.I
-)
+_NO_DATA = re.compile(r"(read_?me|licen[cs]e|copying|notice|changelog|authors|citation)\b.*|[.~].*|__macosx", re.I)
 _PART = re.compile(r"(?:.*_)?(train|test)(?:ing)?", re.I)
 
 
@@ -22,9 +20,7 @@ def official_parts(path: Path) -> tuple[Path, Path] | None:
     inside = [child for child in sorted(path.iterdir(), reverse=True) if not _NO_DATA.fullmatch(child.name)]
     parts = {found[1].lower(): child for child in inside if (found := _PART.fullmatch(child.stem))}
     others = [
-        child
-        for child in inside
-        if not _PART.fullmatch(child.stem) and (child.is_dir() or child.suffix == ".csv")
+        child for child in inside if not _PART.fullmatch(child.stem) and (child.is_dir() or child.suffix == ".csv")
     ]
     return (parts["train"], parts["test"]) if len(parts) == 2 and not others else None
 
@@ -50,11 +46,7 @@ def match_pattern(pattern: str, files: Sequence[Path]) -> dict[Path, dict[str, s
     for at, part in enumerate(parts):
         # The label is greedy, so that `{label}_{trial}` keeps the underscores in `walk_up_3`.
         expression += (
-            re.escape(part).replace(r"\*", "[^/]*")
-            if at % 2 == 0
-            else "([^/]+)"
-            if part == "label"
-            else "([^/]+?)"
+            re.escape(part).replace(r"\*", "[^/]*") if at % 2 == 0 else "([^/]+)" if part == "label" else "([^/]+?)"
         )
     matcher = re.compile(rf"(?:^|/){expression}$", re.I)
     found = {file: matcher.search(unicodedata.normalize("NFC", file.absolute().as_posix())) for file in files}
@@ -69,9 +61,7 @@ def path_labels(root: Path, files: Sequence[Path], known: Collection[str] | None
         for file in files:
             folders = file.relative_to(root).parts[:-1] if root != file else ()
             names = [*folders, _before_id(file), file.stem, file.absolute().parent.name]
-            labels[file] = next(
-                (name for name in names if label_key(name) in keys), names[0] if root != file else ""
-            )
+            labels[file] = next((name for name in names if label_key(name) in keys), names[0] if root != file else "")
         return labels
     if files == [root]:
         return {}

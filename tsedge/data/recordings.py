@@ -41,9 +41,7 @@ class Runs:
 
     def between(self, start: int, stop: int) -> "Runs":
         first, last = np.searchsorted(self.starts, [start, stop - 1], "right") - 1
-        return Runs(
-            tuple(max(0, at - start) for at in self.starts[first : last + 1]), self.names[first : last + 1]
-        )
+        return Runs(tuple(max(0, at - start) for at in self.starts[first : last + 1]), self.names[first : last + 1])
 
 
 @dataclass(frozen=True)
@@ -91,6 +89,4 @@ def open_text(path: Path) -> Iterator[TextIO]:
         with path.open(encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:
-        raise TsedgeError(
-            f"{path} is not UTF-8 text; save it as UTF-8 (in a spreadsheet: CSV UTF-8)"
-        ) from None
+        raise TsedgeError(f"{path} is not UTF-8 text; save it as UTF-8 (in a spreadsheet: CSV UTF-8)") from None

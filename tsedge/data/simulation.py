@@ -41,13 +41,11 @@ def write_demo(folder: Path) -> list[str]:
         raise TsedgeError(f"{folder} is not empty and holds no earlier demo; choose another -o")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARK).write_text("`tsedge demo` simulated the recordings in this folder.\n")
-    for motor in range(1, 9):
+    for motor in range(1, 25):
         for state in STATES:
-            _write(folder / "data" / state / f"motor_{motor}.csv", _motor(motor, [state] * 12 * RATE))
+            _write(folder / "data" / state / f"motor_{motor}.csv", _motor(motor, [state] * 6 * RATE))
     truth = [
-        state
-        for state in ("healthy", "imbalance", "healthy", "worn_bearing", "misaligned")
-        for _ in range(15 * RATE)
+        state for state in ("healthy", "imbalance", "healthy", "worn_bearing", "misaligned") for _ in range(15 * RATE)
     ]
-    _write(folder / "unseen.csv", _motor(9, truth))
+    _write(folder / "unseen.csv", _motor(25, truth))
     return truth

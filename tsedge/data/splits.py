@@ -118,9 +118,14 @@ def _join(spans: Array, corpus: Corpus) -> Array:
 
 
 def _away_from(train: Array, held_out: Array, corpus: Corpus, window: int) -> Array:
-    """Leave a window's length between training and held-out samples of one stretch."""
-    train = train.copy()
-    train[np.isin(train[:, 0], held_out[:, 1]) & ~np.isin(train[:, 0], corpus.spans[:, 0]), 0] += window
-    train[np.isin(train[:, 1], held_out[:, 0]) & ~np.isin(train[:, 1], corpus.spans[:, 1]), 1] -= window
+    """Leave a window's length between training and held-out samples of one recording."""
+    train, recordings = train.copy(), corpus.recording_at(train[:, 0])
+    for (start, stop), recording in zip(held_out, corpus.recording_at(held_out[:, 0]), strict=True):
+        before, after = (
+            (recordings == recording) & (train[:, 0] < start),
+            (recordings == recording) & (train[:, 1] > stop),
+        )
+        train[before, 1] = np.minimum(train[before, 1], start - window)
+        train[after, 0] = np.maximum(train[after, 0], stop + window)
     result: Array = train[train[:, 1] > train[:, 0]]
     return result

@@ -33,23 +33,15 @@ class Summary:
         seconds = f" ({self.window / self.rate:.3g} s)" if self.rate else ""
         stride = "" if self.whole_series else f", training stride {self.stride}"
         rows = {
-            "series"
-            if self.whole_series
-            else "recordings": f"{self.recordings:,}, with {self.samples:,} samples",
+            "series" if self.whole_series else "recordings": f"{self.recordings:,}, with {self.samples:,} samples",
             "channels": f"{len(self.channels)}: {some(self.channels)}",
             "rate": rate + (f"; {self.resampled} recordings resampled" if self.resampled else ""),
             "groups": f"{len(self.groups)}: {some(self.groups)}" if self.groups else "none",
-            "gaps": f"{self.gaps:,}; {self.filled:,} missing samples filled"
-            if self.gaps or self.filled
-            else "none",
+            "gaps": f"{self.gaps:,}; {self.filled:,} missing samples filled" if self.gaps or self.filled else "none",
             "window": f"{self.window}{seconds}, hop {self.hop}{stride}",
             "windows": some([f"{label}: {count:,}" for label, count in self.windows.items()]),
         }
-        return [
-            f"{name:<11}{text}"
-            for name, text in rows.items()
-            if not short or text not in ("none", "not known")
-        ]
+        return [f"{name:<11}{text}" for name, text in rows.items() if not short or text not in ("none", "not known")]
 
 
 def summarise(dataset: Dataset) -> Summary:

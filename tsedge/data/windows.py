@@ -12,7 +12,7 @@ from tsedge.errors import TsedgeError
 from tsedge.samples import Array, limits
 
 Length = int | str  # samples, or a duration such as "2s"
-_SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
+_SECONDS = {"ms": 1e-3, "": 1.0, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0}
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,7 @@ class Windows:
 
     def values(self) -> Array:
         """A copy of shape (windows, channels, time)."""
-        return np.ascontiguousarray(
-            sliding_window_view(self.corpus.samples, self.length, axis=0)[self.starts]
-        )
+        return np.ascontiguousarray(sliding_window_view(self.corpus.samples, self.length, axis=0)[self.starts])
 
     @cached_property
     def targets(self) -> Array:
@@ -49,9 +47,7 @@ class Windows:
         counts = self.class_counts()
         for done, target in enumerate(np.argsort(counts, kind="stable")):
             share = min(counts[target], -(-most // (len(counts) - done)))
-            chosen.append(
-                np.flatnonzero(self.targets == target)[np.arange(share) * counts[target] // max(share, 1)]
-            )
+            chosen.append(np.flatnonzero(self.targets == target)[np.arange(share) * counts[target] // max(share, 1)])
             most -= share
         return np.sort(np.concatenate(chosen))
 
@@ -63,9 +59,7 @@ class Windows:
 
 
 def majority(corpus: Corpus, starts: Array, length: int) -> Array:
-    first, last = (
-        np.searchsorted(corpus.run_starts, at, "right") - 1 for at in (starts, starts + length - 1)
-    )
+    first, last = (np.searchsorted(corpus.run_starts, at, "right") - 1 for at in (starts, starts + length - 1))
     targets: Array = corpus.run_targets[first]
     mixed = np.flatnonzero(first != last)
     if len(mixed):
@@ -73,9 +67,7 @@ def majority(corpus: Corpus, starts: Array, length: int) -> Array:
         most = np.zeros(len(mixed))
         for target in range(len(corpus.labels)):
             seen = np.r_[0, np.cumsum(np.diff(edges) * (corpus.run_targets == target))]
-            share = np.rint(
-                np.interp(starts[mixed] + length, edges, seen) - np.interp(starts[mixed], edges, seen)
-            )
+            share = np.rint(np.interp(starts[mixed] + length, edges, seen) - np.interp(starts[mixed], edges, seen))
             targets[mixed[share > most]] = target
             most = np.maximum(most, share)
     return targets
@@ -96,18 +88,23 @@ def cut(corpus: Corpus, length: int, step: int, spans: Array | None = None) -> W
     return Windows(corpus, np.cumsum(starts, out=starts), length)
 
 
+def in_seconds(option: str, duration: float | str) -> float:
+    found = re.fullmatch(r"(\d*\.?\d+) ?(ms|s|min|m|h|)", str(duration).strip())
+    if not found or not float(found[1]):
+        raise TsedgeError(f"--{option} must be above 0: a number, or a duration such as 2s or 500ms, not {duration!r}")
+    return float(found[1]) * _SECONDS[found[2]]
+
+
 def in_samples(option: str, length: Length, rate: float | None) -> int:
     """A window, hop or stride, given in samples or as a duration."""
-    found = re.fullmatch(r"(\d+)|(\d*\.?\d+) ?(ms|s|min|h)", str(length).strip())
-    if not found:
-        raise TsedgeError(
-            f"--{option} must be a number of samples or a duration such as 2s or 500ms, not {length!r}"
-        )
-    if found[3] and rate is None:
+    text, number = str(length).strip(), in_seconds(option, length)
+    if not text.isdecimal() and text[-1].isdecimal():
+        raise TsedgeError(f"--{option} {length} is no whole number of samples; for seconds, write {length}s")
+    if not text.isdecimal() and rate is None:
         raise TsedgeError(f"--{option} {length} needs a sample rate, and the data has no times; give --rate")
-    samples = int(found[1]) if found[1] else round(float(found[2]) * _SECONDS[found[3]] * (rate or 0))
+    samples = int(text) if text.isdecimal() else round(number * (rate or 0))
     if samples < 1:
-        raise TsedgeError(f"--{option} must be at least 1 sample, not {length}")
+        raise TsedgeError(f"--{option} {length} is less than one sample")
     limits.check(f"samples in a {option}", samples, limits.WINDOW)
     return samples
 

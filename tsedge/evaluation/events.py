@@ -35,13 +35,9 @@ class EventScores(Tally):
 
     def lines(self) -> list[str]:
         def line(tally: Tally) -> str:
-            hourly = (
-                "" if tally.false_alarms_per_hour is None else f" ({tally.false_alarms_per_hour:.1f} an hour)"
-            )
+            hourly = "" if tally.false_alarms_per_hour is None else f" ({tally.false_alarms_per_hour:.1f} an hour)"
             delay = (
-                f"{tally.delay_seconds:.1f} s"
-                if tally.delay_seconds is not None
-                else f"{tally.delay_samples} samples"
+                f"{tally.delay_seconds:.1f} s" if tally.delay_seconds is not None else f"{tally.delay_samples} samples"
             )
             delay = f", median delay {delay}" if tally.found else ""
             return f"{tally.found} of {self.events} found, {tally.false_alarms} false alarms{hourly}{delay}"
@@ -100,9 +96,7 @@ class Replay:
 
     def raw(self, background: str | None) -> Tally:
         certain = np.eye(len(self._labels))
-        decisions = [
-            replace(one, probabilities=certain[one.probabilities.argmax()]) for one in self._decisions
-        ]
+        decisions = [replace(one, probabilities=certain[one.probabilities.argmax()]) for one in self._decisions]
         return self._tally(decisions, EventSettings(background=background))
 
     def _tally(self, decisions: list[Decision], settings: EventSettings) -> Tally:
@@ -156,9 +150,7 @@ def tune(predictions: Predictions, default: EventSettings) -> EventSettings:
         for smoothing, enter, duration in itertools.product(*axes)
     ]
     tallies = map(replay.tuned, candidates)
-    costs = np.reshape(
-        [tally.false_alarms - _MISS_COST * tally.found for tally in tallies], list(map(len, axes))
-    )
+    costs = np.reshape([tally.false_alarms - _MISS_COST * tally.found for tally in tallies], list(map(len, axes)))
     for axis in range(costs.ndim):
         at = np.arange(costs.shape[axis])
         costs = costs + (costs.take(at - 1, axis, mode="clip") + costs.take(at + 1, axis, mode="clip")) / 2

@@ -64,8 +64,7 @@ def score(predictions: Predictions, card: Card, with_events: bool = False) -> Sc
         labels=corpus.labels,
         confusion=tuple(map(tuple, confusion.tolist())),
         classes={
-            label: ClassScores(*(column[at].item() for column in columns))
-            for at, label in enumerate(corpus.labels)
+            label: ClassScores(*(column[at].item() for column in columns)) for at, label in enumerate(corpus.labels)
         },
         groups=by_group,
         unknown=0 if predictions.rejected is None else int(predictions.rejected.sum()),
@@ -77,9 +76,7 @@ def calibration_error(probabilities: Array, truth: Array, bins: int = 10) -> flo
     """The expected calibration error: confidence against accuracy, in equal bins of the top probability."""
     confidence = probabilities.max(axis=1)
     excess = confidence - (probabilities.argmax(axis=1) == truth)
-    return float(
-        np.abs(np.bincount(np.minimum(confidence * bins, bins - 1).astype(int), excess)).sum() / len(truth)
-    )
+    return float(np.abs(np.bincount(np.minimum(confidence * bins, bins - 1).astype(int), excess)).sum() / len(truth))
 
 
 def _confusion(truth: Array, guesses: Array, size: int) -> Array:

@@ -70,9 +70,7 @@ def decide(model: Trained, windows: Windows, live: bool = False) -> Iterator[Dec
             for at in range(start, stop, 1 << 14):
                 yield from stream.push(corpus.samples[at : min(stop, at + (1 << 14))])
             if stream.overflows:
-                raise TsedgeError(
-                    "the model overflows on this data; are its units those of the training data?"
-                )
+                raise TsedgeError("the model overflows on this data; are its units those of the training data?")
         return
     size = max(1, (1 << 20) // (windows.length * corpus.samples.shape[1]))
     for at in range(0, len(windows), size):
@@ -120,9 +118,7 @@ def predict(model: Trained, data: Data, reading: Reading) -> Iterator[tuple[str,
     corpus = windows.corpus
     assert corpus.counts is not None
     indices = corpus.counts[windows.starts + windows.length - 1].tolist()
-    for decision, index, at in zip(
-        decide(model, windows), indices, corpus.recording_at(windows.starts), strict=True
-    ):
+    for decision, index, at in zip(decide(model, windows), indices, corpus.recording_at(windows.starts), strict=True):
         origin, decision.index = corpus.origins[at], index
         if origin.times:
             decision.time = shown_time(origin.times.ticks.item(index - 1), origin.times.form)

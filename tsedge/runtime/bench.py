@@ -21,18 +21,14 @@ class Timing:
 
 def decider(model: Model) -> Callable[[], object]:
     """A function that makes one decision of a warmed-up stream on noise."""
-    noise = np.random.default_rng(0).standard_normal(
-        (model.window + model.hop, len(model.channels)), np.float32
-    )
+    noise = np.random.default_rng(0).standard_normal((model.window + model.hop, len(model.channels)), np.float32)
     stream = model.stream()
     stream.push(noise[: model.window])
     hop = noise[model.window :]
     return lambda: stream.push(hop)
 
 
-def race(
-    calls: Mapping[str, Callable[[], object]], seconds: float = 1.0, rounds: int = 5
-) -> dict[str, Timing]:
+def race(calls: Mapping[str, Callable[[], object]], seconds: float = 1.0, rounds: int = 5) -> dict[str, Timing]:
     """Time calls for about `seconds` each. They take turns, so that a busy moment hits them all."""
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
@@ -66,22 +62,20 @@ class Benchmark(Timing):
 
     def lines(self) -> list[str]:
         return [
-            f"window {self.window}, hop {self.hop}, {'incremental' if self.incremental else 'whole window'}, one thread",
+            f"window {self.window}, hop {self.hop}, {'incremental' if self.incremental else 'whole window'}",
             f"time per decision: median {self.median_us:,.0f} µs, 99th percentile {self.p99_us:,.0f} µs",
             f"highest sample rate: {self.max_sample_rate_hz:,.0f} Hz",
-            f"peak memory: {self.memory_mb:.0f} MB"
-            if self.memory_mb
-            else "peak memory: measured on Linux only",
+            f"peak memory: {self.memory_mb:.0f} MB" if self.memory_mb else "peak memory: measured on Linux only",
         ]
 
 
 def bench(model: Model, seconds: float) -> Benchmark:
     timing = race({"push": decider(model)}, seconds)["push"]
     return Benchmark(
-        *vars(timing).values(),
-        model.window,
-        model.hop,
-        model.incremental,
-        model.hop / timing.mean_us * 1e6,
-        peak_memory_mb(),
+        **vars(timing),
+        window=model.window,
+        hop=model.hop,
+        incremental=model.incremental,
+        max_sample_rate_hz=model.hop / timing.mean_us * 1e6,
+        memory_mb=peak_memory_mb(),
     )

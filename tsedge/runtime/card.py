@@ -78,16 +78,14 @@ def versioned(text: str | bytes, origin: object, newest: int) -> dict[str, Any]:
         raise TsedgeError(f"{origin} is damaged: {error}") from None
     if newer:
         raise TsedgeError(
-            f"{origin} has format {fields['format']}, newer than the {newest} that this tsedge reads; upgrade tsedge-kit"
+            f"{origin} has format {fields['format']}, newer than this tsedge reads ({newest}); upgrade tsedge-kit"
         )
     return fields
 
 
 def parse_card(metadata: dict[str, str], origin: object) -> Card:
     if KEY not in metadata:
-        raise TsedgeError(
-            f"{origin} has no tsedge model card; add one with: tsedge export --onnx {origin} -o OUT.onnx"
-        )
+        raise TsedgeError(f"{origin} has no tsedge model card; add one with: tsedge export --onnx {origin} -o OUT.onnx")
     fields = versioned(metadata[KEY], f"the model card of {origin}", FORMAT)
     try:
         return from_json(Card, fields)

@@ -30,17 +30,14 @@ def path_for(model: Path, card: Card) -> Path:
 def read(model: Path, card: Card) -> Enrolled:
     path = path_for(model, card)
     if not card.prototypes or not path.exists():
-        for other in model.parent.glob(
-            f"{glob.escape(_stem(model))}.{'?' * len(card.model_id)}.enrolled.json"
-        ):
+        for other in model.parent.glob(f"{glob.escape(_stem(model))}.{'?' * len(card.model_id)}.enrolled.json"):
             log.warning("%s belongs to another model and is not used; enrol its classes again", other)
         return {}
     fields = versioned(path.read_bytes(), path, FORMAT)
     try:
         enrolled = {label: np.array(rows, np.float32) for label, rows in fields["classes"].items()}
         fits = all(
-            rows.shape[1:] == (len(card.prototypes[0]),) and np.isfinite(rows).all()
-            for rows in enrolled.values()
+            rows.shape[1:] == (len(card.prototypes[0]),) and np.isfinite(rows).all() for rows in enrolled.values()
         )
         if fields["model_id"] != card.model_id or not fits:
             raise ValueError("it does not fit the model")

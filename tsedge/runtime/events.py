@@ -41,14 +41,10 @@ class EventDetector:
                 events += self.close()
             now = decision.probabilities.tolist() if decision.label is not None else [0.0] * len(self._labels)
             before = self._levels or now
-            self._levels = levels = [
-                new + self._keep * (old - new) for old, new in zip(before, now, strict=True)
-            ]
+            self._levels = levels = [new + self._keep * (old - new) for old, new in zip(before, now, strict=True)]
             best = max(self._eligible, key=levels.__getitem__)
             entering = levels[best] >= self._settings.enter
-            if self._first and (
-                levels[self._class] < self._settings.leave or (entering and best != self._class)
-            ):
+            if self._first and (levels[self._class] < self._settings.leave or (entering and best != self._class)):
                 events += self._end(decision.index)
             if not self._first and entering:
                 self._class, self._first, self._length, self._peak = best, decision, 0, 0.0

@@ -83,14 +83,10 @@ class Feed:
                 decisions += self._release(True) + self._timed(self._stream.gap())
                 self._parser, self._held, self._bad_run, self._line = None, [], 0, self._line + fault.line
                 return decisions + self._read(lines[fault.line :], final)
-            kind = (
-                "last lines cut short" if final and fault.line == len(lines) - 1 and self._cut else BAD_LINES
-            )
+            kind = "last lines cut short" if final and fault.line == len(lines) - 1 and self._cut else BAD_LINES
             self._faults.add(kind, f"{self.name}, line {self._line + fault.line + 1}: {fault.reason}")
             self._bad_run += 1
-            if (
-                self._bad_run == HOLE + 1 and rows.ticks is None
-            ):  # with timestamps, the clock tells what was lost
+            if self._bad_run == HOLE + 1 and rows.ticks is None:  # with timestamps, the clock tells what was lost
                 decisions += self._timed(self._stream.gap())
         self._line += len(lines)
         return decisions + self._accept(rows, start, len(rows.values))
@@ -124,9 +120,7 @@ class Feed:
             self._faults.add(BAD_LINES, f"{self.name} {error}", len(head))
             return []
         if self._layout and not layout.headed and len(layout.names) == len(self._layout.names):
-            layout = dataclasses.replace(
-                self._layout, skip=layout.skip
-            )  # the header came once, and still holds
+            layout = dataclasses.replace(self._layout, skip=layout.skip)  # the header came once, and still holds
         above = sum(not is_blank(line) for line in head[: layout.skip]) - layout.headed
         self._faults.add(
             "lines above the table",
@@ -155,9 +149,7 @@ class Feed:
         clock, scale, rate = None, self._layout.columns.time_scale, self._model.sample_rate
         if self._held[0].ticks is not None:
             ticks = np.concatenate([rows.ticks for rows in self._held if rows.ticks is not None])
-            covered = (
-                rate and scale and np.ptp(ticks) * scale * rate >= self._model.window and len(ticks) >= 8
-            )
+            covered = rate and scale and np.ptp(ticks) * scale * rate >= self._model.window and len(ticks) >= 8
             ready = final or len(ticks) >= 4 * _RECENT
             clock = measure(ticks) if ready or covered or len(ticks) >= self._model.window else None
             if not ready and not (clock and (clock.steady or len(np.unique(ticks)) > 8)):
@@ -176,9 +168,7 @@ class Feed:
         except TsedgeError as error:
             raise TsedgeError(f"{self.name}: {error}") from None
         if ratio != 1:
-            log.info(
-                "%s: resampling from %.4g Hz to the model's %.4g Hz", self.name, rate, self._model.sample_rate
-            )
+            log.info("%s: resampling from %.4g Hz to the model's %.4g Hz", self.name, rate, self._model.sample_rate)
         self._clock, self._unchecked = clock, 0
         return self._timed(self._stream.retime(clock, ratio))
 
@@ -197,12 +187,8 @@ class Feed:
                 f"{where}: missing, infinite or huge values",
                 conditioner.missing - before[0],
             )
-            self._faults.add(
-                "gaps", f"{where}: a gap; waiting for a full window", conditioner.gaps - before[1]
-            )
-            self._faults.add(
-                "withheld decisions", f"{where}: the model overflowed", stream.overflows - before[2]
-            )
+            self._faults.add("gaps", f"{where}: a gap; waiting for a full window", conditioner.gaps - before[1])
+            self._faults.add("withheld decisions", f"{where}: the model overflowed", stream.overflows - before[2])
         if self._unchecked >= _RECENT // 2:
             self._unchecked, clock = 0, measure(self._ticks[-_RECENT // 2 :])
             if clock and self._clock and not 0.8 < clock.period / self._clock.period < 1.25:

@@ -30,11 +30,7 @@ class Graph:
         self.session = open_session(content, device, origin=origin)
         self.card = card = parse_card(self.session.get_modelmeta().custom_metadata_map, origin)
         channels = len(card.channels)
-        wanted = (
-            {"window": [channels, card.window]}
-            if card.kind == "window"
-            else {"samples": [card.hop, channels]}
-        )
+        wanted = {"window": [channels, card.window]} if card.kind == "window" else {"samples": [card.hop, channels]}
         wanted |= {state.input: list(state.shape) for state in card.state}
         outputs = {output.name: output.shape[1:] for output in self.session.get_outputs()}
         if (
@@ -52,9 +48,7 @@ class Graph:
 class Model:
     """Either exported file of a model. Given both, it streams with one and classifies windows with the other."""
 
-    def __init__(
-        self, graph: Graph, step: Graph | None = None, enrolled: enrolment.Enrolled | None = None
-    ) -> None:
+    def __init__(self, graph: Graph, step: Graph | None = None, enrolled: enrolment.Enrolled | None = None) -> None:
         self._graph, self._live = graph, step or graph
         self.card: Card = graph.card
         labels, prototypes = enrolment.extend(self.card, enrolled or {})
@@ -128,9 +122,7 @@ def check_windows(windows: ArrayLike, card: Card) -> Array:
     try:
         batch = np.ascontiguousarray(windows, np.float32)
     except (TypeError, ValueError) as error:
-        raise TsedgeError(
-            f"windows must be numbers of shape (batch, {shape[0]}, {shape[1]}): {error}"
-        ) from None
+        raise TsedgeError(f"windows must be numbers of shape (batch, {shape[0]}, {shape[1]}): {error}") from None
     if batch.ndim == 2 and shape[0] == 1:
         batch = batch[:, None]
     if batch.shape[1:] != shape:
@@ -151,9 +143,7 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Model:
     """Open model.onnx or model.stream.onnx, with whatever was enrolled for it."""
     path = Path(path)
     if path.is_dir():
-        raise TsedgeError(
-            f"{path} is a folder, not an exported model; export it with: tsedge export --onnx {path}"
-        )
+        raise TsedgeError(f"{path} is a folder, not an exported model; export it with: tsedge export --onnx {path}")
     if not path.exists():
         raise TsedgeError(f"{path}: no such file")
     graph, step = Graph(path.read_bytes(), device, path), None

@@ -34,9 +34,7 @@ class StepRunner:
         internal = {state.output for state in card.state}
         names = [output.name for output in session.get_outputs() if output.name not in internal]
         first = session.run(names, {"samples": self.samples, **zeros, **constants})
-        self.outputs: dict[str, Array] = {
-            name: value.copy() for name, value in zip(names, first, strict=True)
-        }
+        self.outputs: dict[str, Array] = {name: value.copy() for name, value in zip(names, first, strict=True)}
         wrap = ort.OrtValue.ortvalue_from_numpy
         device = "cuda" if self._on_gpu else "cpu"
         self._states = [[wrap(array.copy(), device) for array in zeros.values()] for _ in range(2)]
@@ -82,9 +80,7 @@ class WindowRunner:
         self.samples = np.zeros((lanes, card.hop, len(card.channels)), np.float32)
         names = [output.name for output in session.get_outputs()]
         first = session.run(names, {"window": self._window, **constants})
-        self.outputs: dict[str, Array] = {
-            name: value.copy() for name, value in zip(names, first, strict=True)
-        }
+        self.outputs: dict[str, Array] = {name: value.copy() for name, value in zip(names, first, strict=True)}
 
     def step(self, decide: bool) -> None:
         self._advance(slice(None), decide)

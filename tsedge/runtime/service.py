@@ -104,9 +104,7 @@ class Service:
         if len(self._sensors) >= self._max_sensors:
             oldest = min(self._sensors, key=lambda other: self._sensors[other].heard)
             if now - self._sensors[oldest].heard < _IDLE:
-                self._faults.add(
-                    "dropped messages", f"{name} is dropped: --max-sensors is {self._max_sensors}"
-                )
+                self._faults.add("dropped messages", f"{name} is dropped: --max-sensors is {self._max_sensors}")
                 return False
             self._break(oldest)
             del self._sensors[oldest]
@@ -147,10 +145,6 @@ class Service:
         if not self._fed:
             raise TsedgeError(f"no valid sample: {self._problem}")
         if not self._decided:
-            raise TsedgeError(
-                f"{name} has no {self._model.window} valid samples in a row, which one decision needs"
-            )
+            raise TsedgeError(f"{name} has no {self._model.window} valid samples in a row, which one decision needs")
         if self._source.strict and counts[BAD_LINES]:
-            raise TsedgeError(
-                f"{name} has {counts[BAD_LINES]} bad lines; the first: {self._faults.first[BAD_LINES]}"
-            )
+            raise TsedgeError(f"{name} has {counts[BAD_LINES]} bad lines; the first: {self._faults.first[BAD_LINES]}")

@@ -37,14 +37,10 @@ def open_session(
             session = ort.InferenceSession(graph, options, providers)
     except Exception as error:  # onnxruntime's errors share no other base class
         reason = str(error).strip().splitlines()[0].rpartition(" : ")[2][:300]
-        raise TsedgeError(
-            f"{origin} is damaged or is no ONNX model that this onnxruntime can run: {reason}"
-        ) from None
+        raise TsedgeError(f"{origin} is damaged or is no ONNX model that this onnxruntime can run: {reason}") from None
     session.disable_fallback()
     if device == "cuda" and _CUDA not in session.get_providers():
-        raise TsedgeError(
-            f"onnxruntime could not start CUDA. Check that nvidia-smi shows a GPU, then: {_CUDA_FIX}"
-        )
+        raise TsedgeError(f"onnxruntime could not start CUDA. Check that nvidia-smi shows a GPU, then: {_CUDA_FIX}")
     return session
 
 
@@ -52,9 +48,7 @@ def _prepare_cuda() -> None:
     from importlib.metadata import packages_distributions
 
     if {"onnxruntime", "onnxruntime-gpu"} <= set(packages_distributions().get("onnxruntime", [])):
-        raise TsedgeError(
-            f"CUDA is not usable: onnxruntime and onnxruntime-gpu overwrite each other. Run: {_CUDA_FIX}"
-        )
+        raise TsedgeError(f"CUDA is not usable: onnxruntime and onnxruntime-gpu overwrite each other. Run: {_CUDA_FIX}")
     if _CUDA not in ort.get_available_providers():
         raise TsedgeError(f"this onnxruntime has no CUDA provider. Run: {_CUDA_FIX}")
     if hasattr(ort, "preload_dlls"):  # from 1.21: finds the CUDA libraries that pip installed

@@ -62,6 +62,8 @@ class Stream:
         self._probabilities = runner.outputs["probabilities"][lane]
         self._embedding = runner.outputs["embedding"][lane] if "embedding" in runner.outputs else None
         self._ratio, self._clock = ratio, clock
+        self._fill = self._wait = 0  # samples in the buffer; steps before the next decision
+        self._direct = False  # whether clean samples may go past the conditioner
         self.overflows = 0  # decisions withheld because the model's output was not finite
         self.reset()
 
@@ -116,9 +118,7 @@ class Stream:
             return values
         if values.ndim == 1 and (self._row == (1,) or len(values) in (0, *self._row)):
             return values.reshape(-1, *self._row)
-        raise TsedgeError(
-            f"the model takes {self._row[0]} channels, as (n, {self._row[0]}), but got {values.shape}"
-        )
+        raise TsedgeError(f"the model takes {self._row[0]} channels, as (n, {self._row[0]}), but got {values.shape}")
 
     def _restart(self) -> None:
         # Every state depends on the last window alone, so what it holds now is gone by the next decision.
@@ -166,13 +166,13 @@ class Stream:
 
     def _decide(self, index: int) -> list[Decision]:
         probabilities = self._probabilities.copy()
-        best = probabilities.argmax()  # the first NaN, if there is one
+        best = int(probabilities.argmax())  # the first NaN, if there is one
         if not probabilities.item(best) < 2:
             self.overflows += 1
             return []
         embedding = None if self._embedding is None else self._embedding.copy()
         fresh, self._fresh = self._fresh, False
-        return [Decision(index, self._classes.name(best, embedding), probabilities, embedding, fresh)]  # type: ignore[arg-type]
+        return [Decision(index, self._classes.name(best, embedding), probabilities, embedding, fresh)]
 
 
 class Streams:

@@ -17,9 +17,7 @@ _TIME = re.compile(
     rf"|t{_UNIT}|ts|t|zeit|temps|tiempo|{_UNIT}"
 )
 _INDEX = re.compile(r"index|idx|id|n|no\.?|nr\.?|#|row|seq|sample|counter|count|frame|packet|unnamed: \d+")
-_LABEL = re.compile(
-    r"(class|activity)?[ _]?(label|class|activity|gesture|target|annotation)([ _]?(id|name))?"
-)
+_LABEL = re.compile(r"(class|activity)?[ _]?(label|class|activity|gesture|target|annotation)([ _]?(id|name))?")
 _NOTE = re.compile(r"(anomaly|change[ _]?point|event|subject|user|participant|session|trial)([ _]?id)?")
 _SCALES = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
@@ -49,7 +47,7 @@ def assign(
         raise TsedgeError(f"has two columns named {twice[0]!r}")
     head = [[cell for cell in column if not cells.is_missing(cell)] for column in head]
     values = [_numbers(column, decimal) for column in head]
-    chosen = _chosen(names, reading, expected)
+    chosen = named_channels(names, reading, expected)
     label, group = _find(names, reading.label), _find(names, reading.group)
     if expected and not chosen and sum(column is not None for column in values) == len(expected.channels):
         # A table without a header that is exactly as wide as the model holds nothing else.
@@ -67,12 +65,15 @@ def assign(
     free = [at for at in free if at not in (time, *clocks)]
 
     text = [at for at in free if values[at] is None]
-    notes = [
-        at for at in free if at not in text and (_LABEL.fullmatch(keys[at]) or _NOTE.fullmatch(keys[at]))
-    ]
+    notes = [at for at in free if at not in text and (_LABEL.fullmatch(keys[at]) or _NOTE.fullmatch(keys[at]))]
     left_out = [f"column {names[at]!r} is left out: it holds no numbers" for at in text] + [
-        f"column {names[at]!r} is left out: it looks like an annotation (--channels can name it)"
-        for at in notes
+        f"column {names[at]!r} is left out: it looks like an annotation (--channels can name it)" for at in notes
+    ]
+    guessed = [
+        at for at in clocks if not (_TIME.fullmatch(keys[at]) or _INDEX.fullmatch(keys[at]) or is_numbered(keys[at]))
+    ]
+    left_out += [
+        f"column {names[at]!r} is no channel: it counts time or rows (--channels can name it)" for at in guessed
     ]
     channels = chosen or [at for at in free if at not in text + notes]
     if not channels:
@@ -90,7 +91,7 @@ def assign(
             dates = [cell for cell in head[time] if cells.is_date(cell)] or head[time]
             form, scale = cells.date_format(dates, reading.time_format), 1.0
         else:
-            scale = _time_scale(keys[time], ticks, reading, reading.rate or (expected and expected.rate))
+            scale = _time_scale(keys[time], ticks, reading, reading.rate or (expected.rate if expected else None))
     return Columns(tuple(channels), time, form, scale, label, group, () if chosen else tuple(left_out))
 
 
@@ -111,7 +112,7 @@ def _require(names: Sequence[str], wanted: str) -> int:
     return found
 
 
-def _chosen(names: Sequence[str], reading: Reading, expected: Inputs | None) -> list[int]:
+def named_channels(names: Sequence[str], reading: Reading, expected: Inputs | None) -> list[int]:
     """The channels that the user or the model names; empty where they have to be worked out."""
     if reading.channels:
         return [_require(names, name) for name in reading.channels]
@@ -147,9 +148,7 @@ def _numbers(column: Sequence[str], decimal: str) -> Array | None:
         return np.array(found)
 
 
-def _is_clock(
-    at: int, name: str, head: Sequence[str], values: Array | None, width: int, spare: int | None
-) -> bool:
+def _is_clock(at: int, name: str, head: Sequence[str], values: Array | None, width: int, spare: int | None) -> bool:
     """Whether a column counts time or rows. `spare` is how many columns a model has no use for."""
     if values is None:
         return 2 * sum(map(cells.is_date, head[:20])) > len(head[:20]) or bool(_TIME.fullmatch(name))
@@ -163,7 +162,7 @@ def _is_clock(
     if spare is not None:
         return at < spare
     low, step, high = np.percentile(steps, [10, 50, 90])
-    if len(steps) < 4 or step <= 0 or (at > 1 and not low == high == 1):
+    if len(steps) < 4 or step <= 0 or at > (1 if is_numbered(name) else 0):
         return False
     whole = bool(np.all(values == np.round(values)))
     even = high - low <= (1 if whole and step > 3 else 0.1 * step if len(steps) > 30 else 1e-3 * step)
@@ -174,9 +173,7 @@ def _time_column(
     names: Sequence[str], head: Sequence[Sequence[str]], clocks: list[int], reading: Reading, required: bool
 ) -> int | None:
     if reading.time == "none":
-        clocks[:] = [
-            at for at in clocks if _TIME.fullmatch(key(names[at])) or _INDEX.fullmatch(key(names[at]))
-        ]
+        clocks[:] = [at for at in clocks if _TIME.fullmatch(key(names[at])) or _INDEX.fullmatch(key(names[at]))]
         return None
     if reading.time and (required or _find(names, reading.time) in clocks):
         return _require(names, reading.time)
@@ -185,22 +182,16 @@ def _time_column(
         if _TIME.fullmatch(key(names[at])):
             return len(set(head[at])) > 1 or "date" not in key(names[at]) or len(clocks) == 1
         counts = all(cell.isdigit() for cell in head[at][:2]) and len(head[at]) > 1
-        return not _INDEX.fullmatch(key(names[at])) and not (
-            counts and int(head[at][1]) - int(head[at][0]) == 1
-        )
+        return not _INDEX.fullmatch(key(names[at])) and not (counts and int(head[at][1]) - int(head[at][0]) == 1)
 
     # Of several, the finest: a time of day beside a date, milliseconds beside seconds.
-    return max(
-        (at for at in clocks if head[at] and is_time(at)), key=lambda at: len(set(head[at])), default=None
-    )
+    return max((at for at in clocks if head[at] and is_time(at)), key=lambda at: len(set(head[at])), default=None)
 
 
 def _time_scale(name: str, ticks: Array, reading: Reading, rate: float | None) -> float | None:
     """Seconds per unit of a numeric time column."""
     if hint := re.search(rf"(?:^|[ _.\-(\[]|time|stamp){_UNIT}$", name):
-        unit = {"mil": "ms", "mse": "ms", "mic": "us", "μs": "us", "nan": "ns", "sec": "s"}.get(
-            hint[1][:3], hint[1]
-        )
+        unit = {"mil": "ms", "mse": "ms", "mic": "us", "μs": "us", "nan": "ns", "sec": "s"}.get(hint[1][:3], hint[1])
         return _SCALES[unit]
     steps = np.diff(ticks)
     steps = steps[steps >= 0]

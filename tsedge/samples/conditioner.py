@@ -20,15 +20,13 @@ class Piece:
 
 def is_clean(values: Array) -> bool:
     """Whether no value is missing, infinite or absurdly large."""
-    return not values.size or bool(-limits.MAGNITUDE < values.min() and values.max() < limits.MAGNITUDE)
+    return not values.size or bool(values.min() > -limits.MAGNITUDE and values.max() < limits.MAGNITUDE)
 
 
 def hold(values: Array) -> Array:
     """Each missing value replaced by the last one of its channel, or at the start by the first."""
     known = np.abs(values) < limits.MAGNITUDE
-    source = np.maximum.accumulate(
-        np.where(known, np.arange(len(values))[:, None], known.argmax(axis=0)), axis=0
-    )
+    source = np.maximum.accumulate(np.where(known, np.arange(len(values))[:, None], known.argmax(axis=0)), axis=0)
     return np.take_along_axis(values, source, axis=0)
 
 
@@ -102,9 +100,7 @@ class Conditioner:
         fresh = [tail is None] + [True] * len(breaks)
         starts[0] += tail is not None
         spans = zip(starts, stops, fresh, strict=True)
-        return [
-            Piece(filled[start:stop], counts[start:stop], new) for start, stop, new in spans if stop > start
-        ]
+        return [Piece(filled[start:stop], counts[start:stop], new) for start, stop, new in spans if stop > start]
 
     def _resample(self, piece: Piece) -> list[Piece]:
         if self._resampler is None:

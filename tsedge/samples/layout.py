@@ -153,8 +153,7 @@ def _decimal(sample: Sequence[str], delimiter: str, reading: Reading) -> str:
     if reading.decimal or delimiter == ";":
         return reading.decimal or ","
     raise TsedgeError(
-        f"the comma in {commas[0]!r} can be a decimal mark or a thousands separator; "
-        "give --decimal , or --decimal ."
+        f"the comma in {commas[0]!r} can be a decimal mark or a thousands separator; give --decimal , or --decimal ."
     )
 
 

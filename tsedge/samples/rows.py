@@ -97,8 +97,7 @@ class RowParser:
             values.append(sample)
             ticks.append(tick)
         labels, groups = (
-            None if at is None else np.array([row[at] for row in rows], object)
-            for at in (columns.label, columns.group)
+            None if at is None else np.array([row[at] for row in rows], object) for at in (columns.label, columns.group)
         )
         with np.errstate(over="ignore"):
             samples = np.array(values, np.float32).reshape(len(rows), len(columns.channels))

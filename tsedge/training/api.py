@@ -62,9 +62,7 @@ def configure(
     data: Data | None, test: Data | None, config: str | PathLike[str] | None, options: dict[str, Any]
 ) -> Config:
     paths = {
-        name: Path(given)
-        for name, given in {"data": data, "test": test}.items()
-        if isinstance(given, str | PathLike)
+        name: Path(given) for name, given in {"data": data, "test": test}.items() if isinstance(given, str | PathLike)
     }
     if config is None:
         return Config().updated(options | paths)
@@ -82,13 +80,15 @@ def check_output(folder: Path, force: bool) -> None:
         raise TsedgeError(f"{folder} already holds a run; choose another -o, or replace it with --force")
 
 
-def load_data(
-    config: Config, data: Data | None = None, test: Data | None = None
-) -> tuple[Dataset, Corpus | None]:
+def scratch_folder(run: Path, purpose: str) -> Path:
+    """Where unfinished work for a run folder is kept."""
+    return run.resolve().with_name(f".{run.resolve().name}.{purpose}")
+
+
+def load_data(config: Config, data: Data | None = None, test: Data | None = None) -> tuple[Dataset, Corpus | None]:
     """The training data, and the test data if there is any. Arrays come as `data` and `test`, paths in `config`."""
     data, test = (
-        given if isinstance(given, tuple) else path
-        for given, path in ((data, config.data), (test, config.test))
+        given if isinstance(given, tuple) else path for given, path in ((data, config.data), (test, config.test))
     )
     if data is None:
         raise TsedgeError("no data given")
@@ -112,9 +112,7 @@ def load_data(
     elif test is not None:
         corpus = dataset.corpus
         reading = dataclasses.replace(config.reading, intervals=None)
-        held_out = datasets.for_model(
-            test, reading, corpus.inputs, corpus.labels, dataset.window, corpus.whole
-        )
+        held_out = datasets.for_model(test, reading, corpus.inputs, corpus.labels, dataset.window, corpus.whole)
     for line in summarise(dataset).lines(short=True):
         log.info("%s", line)
     dataset.check()

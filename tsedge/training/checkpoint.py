@@ -67,7 +67,6 @@ class Slot:
 def serialise(tensors: dict[str, torch.Tensor]) -> bytes:
     # Copies, since safetensors refuses tensors that share memory.
     copies = {
-        name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
-        for name, tensor in tensors.items()
+        name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()
     }
     return safetensors.torch.save(copies)

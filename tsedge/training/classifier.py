@@ -28,9 +28,7 @@ class Classifier(nn.Module):
         self.register_buffer("sharpness", torch.ones(()))
 
     @staticmethod
-    def restore(
-        method: Method, channels: int, window: int, classes: int, weights: dict[str, Tensor]
-    ) -> "Classifier":
+    def restore(method: Method, channels: int, window: int, classes: int, weights: dict[str, Tensor]) -> "Classifier":
         registry = discover()
         with torch.random.fork_rng([]):
             kind, settings = resolve(registry, RepresentationSpec, method.representation)
@@ -47,9 +45,7 @@ class Classifier(nn.Module):
         x, extra = self.representation(window), {}
         if isinstance(self.model, Embedder):
             extra["embedding"] = self.model.embed(x)
-            logits = self.model.score(
-                extra["embedding"], self.model.prototypes if prototypes is None else prototypes
-            )
+            logits = self.model.score(extra["embedding"], self.model.prototypes if prototypes is None else prototypes)
         else:
             logits = self.model(x)
         logits = logits if self.model.calibrated else logits * self.sharpness
@@ -61,9 +57,7 @@ class Classifier(nn.Module):
         for at in range(0, len(windows), size):
             batch = windows[at : at + size]
             values = torch.tensor(batch.values() if isinstance(batch, Windows) else batch)
-            parts.append(
-                {name: part.cpu().numpy() for name, part in self(values.to(self.sharpness.device)).items()}
-            )
+            parts.append({name: part.cpu().numpy() for name, part in self(values.to(self.sharpness.device)).items()})
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
@@ -72,9 +66,7 @@ def pick_device(name: str) -> torch.device:
         raise unknown("device", name, ["auto", "cpu", "cuda"])
     if name == "cuda" and not torch.cuda.is_available():
         cause = (
-            "finds no GPU; check nvidia-smi"
-            if torch.version.cuda
-            else "was built without CUDA; install a CUDA build"
+            "finds no GPU; check nvidia-smi" if torch.version.cuda else "was built without CUDA; install a CUDA build"
         )
         raise TsedgeError(f"--device cuda is not usable: this torch {cause}, or use --device cpu")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

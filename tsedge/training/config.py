@@ -50,7 +50,7 @@ class Config:
         """With these options, which are this class's fields and those of `Reading`, side by side."""
         hints = get_type_hints(Config) | get_type_hints(Reading)
         del hints["reading"]
-        values = {}
+        values: dict[str, Any] = {}
         for given, value in options.items():
             name = given.replace("-", "_")
             if name not in hints:
@@ -68,9 +68,8 @@ class Config:
         )
         same_model = values.get("model", self.model) == self.model
         values["settings"] = (self.settings if same_model else {}) | values.get("settings", {})
-        return dataclasses.replace(
-            self, **({} if same_model else {"representation": None}) | values, reading=reading
-        )
+        values.setdefault("representation", self.representation if same_model else None)
+        return dataclasses.replace(self, **values, reading=reading)
 
     def anchored(self, folder: Path) -> "Config":
         """With its paths made absolute, from `folder`."""

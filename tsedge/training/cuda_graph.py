@@ -39,9 +39,7 @@ class Graphed:
                 self._update(chosen)
             finally:
                 torch.cuda.set_sync_debug_mode("default")
-        if self._calls == self._WARM_UP and not any(
-            "called a synchronizing" in str(each.message) for each in caught
-        ):
+        if self._calls == self._WARM_UP and not any("called a synchronizing" in str(each.message) for each in caught):
             self._graph = torch.cuda.CUDAGraph(), chosen.clone()
             with torch.cuda.graph(self._graph[0], stream=self._side):
                 self._update(self._graph[1])

@@ -52,9 +52,7 @@ class Examples:
 
     def batches(self, size: int | None = None) -> Iterator[Tensor]:
         """The positions of all windows, in order."""
-        yield from torch.arange(len(self), device=self.device).split(
-            size or max(1, 8192 // self.windows.length)
-        )
+        yield from torch.arange(len(self), device=self.device).split(size or max(1, 8192 // self.windows.length))
 
     def sample(self, most: int) -> Tensor:
         """The positions of up to `most` windows, spread evenly over each class, rare classes in full."""

@@ -38,13 +38,10 @@ class KerasModel(Model):
         finally:
             random.setstate(state)
         last = self.network.layers[-1]
-        if (
-            isinstance(last, keras.layers.Softmax)
-            or getattr(last, "activation", None) is keras.activations.softmax
-        ):
+        if isinstance(last, keras.layers.Softmax) or getattr(last, "activation", None) is keras.activations.softmax:
             raise TsedgeError(f"{type(self).__name__}.build must return logits; leave out the last softmax")
         self._mirror()
-        self.register_load_state_dict_post_hook(
+        self.register_load_state_dict_post_hook(  # type: ignore[no-untyped-call]
             lambda model, _: model.network.set_weights([weight.cpu().numpy() for weight in model.buffers()])
         )
 

@@ -35,9 +35,7 @@ class Trainer:
 
         def loss(chosen: Tensor) -> Tensor:
             targets = data.targets[chosen]
-            each = functional.cross_entropy(
-                model(data[chosen]), targets, reduction="none", label_smoothing=SMOOTHING
-            )
+            each = functional.cross_entropy(model(data[chosen]), targets, reduction="none", label_smoothing=SMOOTHING)
             return (each * weights[targets]).mean()
 
         recipe = model.settings if isinstance(model.settings, Recipe) else Recipe()
@@ -72,9 +70,7 @@ class Trainer:
         on_gpu = device.type == "cuda"
         rate = torch.tensor(recipe.learning_rate, device=device)
         parameters = [parameter for parameter in trained.parameters() if parameter.requires_grad]
-        optimiser = torch.optim.AdamW(
-            parameters, rate, weight_decay=recipe.weight_decay, fused=True, capturable=on_gpu
-        )
+        optimiser = torch.optim.AdamW(parameters, rate, weight_decay=recipe.weight_decay, fused=True, capturable=on_gpu)
         total = torch.zeros((), device=device)
         half = mixed and on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
 

@@ -35,18 +35,14 @@ def choose(model: str, representation: str | None, values: Mapping[str, Any]) ->
     spec = consumer = registry.get(ModelSpec, model)
     own = {field.name for field in dataclasses.fields(spec.settings)}
     for_model = {
-        key.removeprefix("model."): value
-        for key, value in values.items()
-        if key.removeprefix("model.") in own
+        key.removeprefix("model."): value for key, value in values.items() if key.removeprefix("model.") in own
     }
     model_settings: Any = settings.build(spec.settings, for_model)
     if spec.wraps:
         consumer = registry.get(ModelSpec, getattr(model_settings, spec.wraps))
     source = registry.get(RepresentationSpec, representation or consumer.representation)
     if source.yields not in consumer.accepts:
-        fitting = [
-            other.name for other in registry.all(RepresentationSpec) if other.yields in consumer.accepts
-        ]
+        fitting = [other.name for other in registry.all(RepresentationSpec) if other.yields in consumer.accepts]
         raise TsedgeError(
             f"{consumer.name} takes {' or '.join(consumer.accepts)}, but {source.name} yields {source.yields}; "
             f"use --representation {' or '.join(fitting)}"
@@ -65,23 +61,15 @@ def choose(model: str, representation: str | None, values: Mapping[str, Any]) ->
             registry.entry(source.kind, source.name).plugin.package,
             vars(settings.build(source.settings, rest)),
         ),
-        Part(spec.name, registry.entry(spec.kind, spec.name).plugin.package, vars(model_settings)),
+        Part(spec.name, registry.entry(spec.kind, spec.name).plugin.package, dataclasses.asdict(model_settings)),
     )
 
 
-def resolve(
-    registry: Registry, kind: type[ModelSpec] | type[RepresentationSpec], part: Part
-) -> tuple[Any, Any]:
+def resolve(registry: Registry, kind: type[ModelSpec] | type[RepresentationSpec], part: Part) -> tuple[Any, Any]:
     """The class and the settings of a stored part."""
     if not any((entry.kind, entry.name) == (kind.kind, part.name) for entry in registry.entries):
         broken = [problem.message for problem in registry.problems if problem.plugin.package == part.package]
-        fix = (
-            f"which fails to load: {broken[0]}"
-            if broken
-            else f"which is not installed: pip install {part.package}"
-        )
-        raise TsedgeError(
-            f"this run needs the {kind.kind} {part.name!r} from the package {part.package}, {fix}"
-        )
+        fix = f"which fails to load: {broken[0]}" if broken else f"which is not installed: pip install {part.package}"
+        raise TsedgeError(f"this run needs the {kind.kind} {part.name!r} from the package {part.package}, {fix}")
     spec = registry.entry(kind.kind, part.name).item
     return spec.load(), settings.build(spec.settings, part.settings)

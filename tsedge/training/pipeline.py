@@ -24,7 +24,7 @@ from tsedge.registry import discover
 from tsedge.runtime.card import Card, EventSettings
 from tsedge.samples import Array
 from tsedge.specs import ModelSpec
-from tsedge.training.api import RUN_FILES
+from tsedge.training.api import RUN_FILES, scratch_folder
 from tsedge.training.checkpoint import Checkpoints, serialise
 from tsedge.training.classifier import Classifier, fit, pick_device
 from tsedge.training.config import Config
@@ -47,18 +47,25 @@ def run_training(
     test: Corpus | None,
     device_name: str,
     folder: Path | None,
+    estimate: bool = True,
+    trial: int | None = None,
 ) -> Run:
+    """Without `estimate`, or with test data, there is a validation fit only if something is chosen on it.
+
+    A trial of a search stops at the validation fit. `trial` is the window for which all trials are split.
+    """
     started, device, corpus = time.monotonic(), pick_device(device_name), dataset.corpus
-    checkpoints = folder and Checkpoints(_partial(folder), _identity(config, method, dataset))
+    identity = dataset.digest(method, config.seed, config.folds)
+    checkpoints = Checkpoints(scratch_folder(folder, "checkpoints"), identity) if folder else None
 
     def fit_on(windows: Windows, title: str) -> Classifier:
         return fit(method, windows, config.seed, device, title, checkpoints)
 
-    embeds = issubclass(resolve(discover(), ModelSpec, method.model)[0], Embedder)
-    validation = None
-    if test is None or config.folds or embeds or corpus.continuous:
-        validation = validate(dataset, config.folds, config.seed, fit_on)
-    classifier = fit_on(dataset.windows, "training")
+    kind, validation = resolve(discover(), ModelSpec, method.model)[0], None
+    chooses = issubclass(kind, Embedder) or corpus.continuous
+    if config.folds or chooses or (test is None and (estimate or not kind.calibrated)):
+        validation = validate(dataset, config.folds, config.seed, fit_on, trial or dataset.window)
+    classifier = validation.classifier if trial and validation else fit_on(dataset.windows, "training")
     classifier.sharpness.fill_(validation.sharpness if validation else 1)
     card = _card(config, dataset, classifier, validation)
     windows = {"train": _sample(dataset.windows, 256).values()}
@@ -103,22 +110,9 @@ def run_training(
     return run
 
 
-def _partial(folder: Path) -> Path:
-    return folder.resolve().with_name(f".{folder.resolve().name}.checkpoints")
-
-
-def _identity(config: Config, method: Method, dataset: Dataset) -> str:
-    digest = hashlib.sha256(repr((method, config.seed, config.folds, dataset.window)).encode())
-    for array in (dataset.corpus.samples, dataset.windows.starts, dataset.windows.targets):
-        digest.update(array.data)
-    return digest.hexdigest()
-
-
 def _sample(windows: Windows, most: int) -> Windows:
     """Evenly spaced, so that classes keep their shares."""
-    count = min(
-        len(windows), most, max(8, _KEPT_VALUES // (windows.length * windows.corpus.samples.shape[1]))
-    )
+    count = min(len(windows), most, max(8, _KEPT_VALUES // (windows.length * windows.corpus.samples.shape[1])))
     chosen: Array = np.linspace(0, len(windows) - 1, count).astype(int)
     return windows[chosen]
 
@@ -128,9 +122,7 @@ def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: 
     background = events.background_class(dataset.windows, config.reading.background)
     settings = EventSettings.usual(dataset.window, background)
     if validation and corpus.continuous:
-        settings = events.tune(
-            Predictions(validation.windows, validation.probabilities, validation.step), settings
-        )
+        settings = events.tune(Predictions(validation.windows, validation.probabilities, validation.step), settings)
     return Card(
         corpus.labels,
         corpus.inputs.channels,
@@ -155,8 +147,6 @@ def _write(run: Run, folder: Path, predictions: Predictions | None, training: Wi
         # Exports, enrolments and notes in a replaced run's folder are the user's.
         kept = [path for path in folder.glob("*") if path.name not in RUN_FILES]
         for path in kept:
-            shutil.copytree(path, staged / path.name, symlinks=True) if path.is_dir() else shutil.copy2(
-                path, staged
-            )
+            shutil.copytree(path, staged / path.name, symlinks=True) if path.is_dir() else shutil.copy2(path, staged)
     if any(path.suffix == ".onnx" for path in kept):
         log.warning("the .onnx files in %s are of the earlier run; export again", folder)

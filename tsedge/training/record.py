@@ -41,9 +41,7 @@ class Record:
 def read_record(folder: Path) -> Record:
     if not (folder / RECORD).is_file():
         raise TsedgeError(
-            f"{folder} is no run folder: it has no {RECORD}"
-            if folder.exists()
-            else f"{folder}: no such run folder"
+            f"{folder} is no run folder: it has no {RECORD}" if folder.exists() else f"{folder}: no such run folder"
         )
     fields: Any = versioned((folder / RECORD).read_bytes(), folder / RECORD, FORMAT)
     try:

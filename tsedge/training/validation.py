@@ -8,7 +8,7 @@ import numpy as np
 
 from tsedge.data.dataset import Dataset
 from tsedge.data.recordings import in_order
-from tsedge.data.splits import Fold, find_units, make_folds
+from tsedge.data.splits import HOLDOUT, Fold, find_units, make_folds
 from tsedge.data.windows import Windows, cut
 from tsedge.errors import TsedgeError
 from tsedge.samples import Array
@@ -35,12 +35,16 @@ class Validation:
 
 
 def validate(
-    dataset: Dataset, folds: int | None, seed: int, fit: Callable[[Windows, str], Classifier]
+    dataset: Dataset,
+    folds: int | None,
+    seed: int,
+    fit: Callable[[Windows, str], Classifier],
+    split_window: int,
 ) -> Validation | None:
     """None where the data is too small to hold anything out."""
     corpus, window = dataset.corpus, dataset.window
-    units = find_units(corpus, window, folds or 4)
-    made = make_folds(corpus, units, window, folds, seed)
+    units = find_units(corpus, split_window, folds or HOLDOUT)
+    made = make_folds(corpus, units, split_window, folds, seed)
     if folds and len(made) < folds:
         raise TsedgeError(f"--folds {folds} is too many: split by {units.by}, the data gives {len(made)}")
     if not made:

@@ -21,9 +21,7 @@ _RULES: dict[str, Callable[[Context], Value]] = {
     **dict.fromkeys(_ELEMENTWISE.split(), layers.elementwise),
     **dict.fromkeys(_REDUCTIONS.split(), pools.reduce),
     **dict.fromkeys(["Reshape", "Squeeze", "Unsqueeze", "Flatten"], moves.reshape),
-    **dict.fromkeys(
-        ["Softmax", "LogSoftmax", "LayerNormalization", "LpNormalization"], layers.along_features
-    ),
+    **dict.fromkeys(["Softmax", "LogSoftmax", "LayerNormalization", "LpNormalization"], layers.along_features),
     **dict.fromkeys(["MaxPool", "AveragePool"], layers.pool),
     **dict.fromkeys(["Identity", "Dropout"], moves.identity),
     "Transpose": moves.transpose,
@@ -61,11 +59,7 @@ def analyse(model: onnx.ModelProto, facts: Facts) -> Plan:
                 rule = _RULES[node.op_type] if timed else pools.after_sum
                 plan.values[node.output[0]] = rule(Context(node, facts, plan.values, uses))
         except NotLocal as reason:
-            if (
-                timed
-                and not ended.intersection(reads(node))
-                and f"{node.op_type} {reason}" not in plan.reasons
-            ):
+            if timed and not ended.intersection(reads(node)) and f"{node.op_type} {reason}" not in plan.reasons:
                 plan.reasons.append(f"{node.op_type} {reason}")
             if timed:
                 ended.update(node.output)

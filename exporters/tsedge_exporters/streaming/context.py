@@ -55,9 +55,7 @@ class Context:
         return sorted(axis % rank for axis in axes)
 
     def layer(self, inputs: list[View], width: int, compute: Any) -> Layer:
-        return Layer(
-            inputs, len(inputs[0].rows), int(width), compute, self.node.output[0] in self.facts.floats
-        )
+        return Layer(inputs, len(inputs[0].rows), int(width), compute, self.node.output[0] in self.facts.floats)
 
 
 def without_time(constant: Array, view: View) -> Array:

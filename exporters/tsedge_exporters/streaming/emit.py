@@ -46,18 +46,14 @@ def compile_step(model: onnx.ModelProto, facts: Facts, plan: Plan, hop: int | No
     step = Step(builder, schedule, samples)
     for name, value in handed.items():
         if name != given.name:
-            builder.add(
-                "Identity", builder.reshape(_finish(step, value), *facts.shapes[name][1:]), output=name
-            )
+            builder.add("Identity", builder.reshape(_finish(step, value), *facts.shapes[name][1:]), output=name)
     for node in rest:
         if node.op_type == "Shape" and node.input[0] in plan.values:
             shape = builder.add(
                 "Concat", builder.add("Shape", given.name, end=1), facts.shapes[node.input[0]][1:], axis=0
             )
             fields = attributes(node)
-            builder.add(
-                "Slice", shape, [fields.get("start", 0)], [fields.get("end", 99)], output=node.output[0]
-            )
+            builder.add("Slice", shape, [fields.get("start", 0)], [fields.get("end", 99)], output=node.output[0])
         else:
             builder.nodes.append(node)
     inputs = [
@@ -77,9 +73,7 @@ def compile_step(model: onnx.ModelProto, facts: Facts, plan: Plan, hop: int | No
 
 def _rest(graph: onnx.GraphProto, plan: Plan) -> tuple[list[onnx.NodeProto], dict[str, Value]]:
     """The nodes after the streamed part, and the values that it hands them. State is float32, and so are those."""
-    ready = {
-        name for name, value in plan.values.items() if not isinstance(value, View) or value.layer.is_float
-    }
+    ready = {name for name, value in plan.values.items() if not isinstance(value, View) or value.layer.is_float}
     needed, rest = dict.fromkeys(value.name for value in graph.output), []
     for node in reversed(graph.node):
         if node.output[0] not in ready and any(name in needed for name in node.output):

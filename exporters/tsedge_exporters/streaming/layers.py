@@ -29,8 +29,7 @@ def _affine(view: View, gain: Array, shift: Array) -> View:
     layer, linear = view.layer, view.layer.compute
     if view.permutes and isinstance(linear, Linear):
         gains, shifts = (
-            _scatter(np.asarray(part, np.float32), view).reshape(-1, len(linear.bias))
-            for part in (gain, shift)
+            _scatter(np.asarray(part, np.float32), view).reshape(-1, len(linear.bias)) for part in (gain, shift)
         )
         if np.all(gains == gains[0]) and np.all(shifts == shifts[0]):
             weight = linear.weight * gains[0].reshape(*linear.weight.shape[:-2], 1, -1)
@@ -42,9 +41,7 @@ def _affine(view: View, gain: Array, shift: Array) -> View:
 def elementwise(context: Context) -> View:
     """Any operator that treats every element alike, with constants and other views as further inputs."""
     node = context.node
-    views = {
-        position: context.view(position) for position in range(len(node.input)) if context.value(position)
-    }
+    views = {position: context.view(position) for position in range(len(node.input)) if context.value(position)}
     first = next(iter(views.values()))
     if any(
         len(view.shape) != len(context.shape) or (view.axis, len(view.rows)) != (first.axis, len(first.rows))
@@ -52,17 +49,11 @@ def elementwise(context: Context) -> View:
     ):
         raise NotLocal("combines different steps")
     constants = {at: context.constant(at) for at, name in enumerate(node.input) if name and at not in views}
-    constants = {
-        at: value if not value.ndim else without_time(value, first) for at, value in constants.items()
-    }
+    constants = {at: value if not value.ndim else without_time(value, first) for at, value in constants.items()}
     shape = context.shape[1 : first.axis] + context.shape[first.axis + 1 :]
     if context.shape[first.axis] != len(first.rows):
         raise NotLocal("repeats one step")
-    if (
-        len(views) == len(constants) == 1
-        and shape == first.columns.shape
-        and context.uses[node.input[min(views)]] == 1
-    ):
+    if len(views) == len(constants) == 1 and shape == first.columns.shape and context.uses[node.input[min(views)]] == 1:
         ((position, value),) = constants.items()
         forms: dict[str, Any] = {
             "Add": (1, value),
@@ -80,16 +71,13 @@ def elementwise(context: Context) -> View:
     ):
         # No operand needs to be put in order first.
         constants = {
-            at: _scatter(value, first) if value.size > 1 else value.reshape(())
-            for at, value in constants.items()
+            at: _scatter(value, first) if value.size > 1 else value.reshape(()) for at, value in constants.items()
         }
         views, columns = {at: _stored(view) for at, view in views.items()}, first.columns
 
     def compute(builder: Builder, values: list[str]) -> str:
         inputs: dict[int, Any] = constants | dict(zip(views, values, strict=True))
-        return builder.add(
-            node.op_type, *(inputs.get(at, "") for at in range(len(node.input))), **context.fields
-        )
+        return builder.add(node.op_type, *(inputs.get(at, "") for at in range(len(node.input))), **context.fields)
 
     return View.of(context.layer(list(views.values()), math.prod(shape), compute), columns, first.axis)
 
@@ -150,10 +138,10 @@ def matmul(context: Context) -> View:
     view.feature_axis(-1)
     if weight.size != math.prod(weight.shape[-2:]) or weight.ndim < 2 or weight.ndim > len(view.shape):
         raise NotLocal("has no plain matrix of weights")
-    weight = weight.reshape(weight.shape[-2:])
-    blocks = replace(view, columns=view.columns.reshape(-1, len(weight)))
-    layer = _linear(context, blocks, weight, np.zeros(weight.shape[1]))
-    return View.of(layer, (*view.columns.shape[:-1], weight.shape[1]), view.axis)
+    inputs, outputs = weight.shape[-2], weight.shape[-1]
+    blocks = replace(view, columns=view.columns.reshape(-1, inputs))
+    layer = _linear(context, blocks, weight.reshape(inputs, outputs), np.zeros(outputs))
+    return View.of(layer, (*view.columns.shape[:-1], outputs), view.axis)
 
 
 def _patches(context: Context, kernel: list[int]) -> tuple[View, Array]:
@@ -188,9 +176,7 @@ def conv(context: Context) -> View:
     matrices = weight.reshape(groups, len(weight) // groups, -1).transpose(0, 2, 1)
     if groups == 1:
         blocks, matrices = blocks[:, 0], matrices[0]
-    layer = _linear(
-        context, replace(patches, columns=blocks), matrices, context.constant(2, np.zeros(len(weight)))
-    )
+    layer = _linear(context, replace(patches, columns=blocks), matrices, context.constant(2, np.zeros(len(weight))))
     return View.of(layer, np.moveaxis(np.arange(layer.width).reshape(*other, -1), -1, 0), patches.axis)
 
 

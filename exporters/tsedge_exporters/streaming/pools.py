@@ -38,18 +38,11 @@ def reduce(context: Context) -> Value:
     others = tuple(view.feature_axis(axis) for axis in axes if axis != view.axis)
     count = math.prod(view.columns.shape[axis] for axis in others)
     if view.axis in axes and kind in ("ReduceMean", "ReduceSum", "GlobalAveragePool"):
-        pooled = _sum(
-            view, np.full(len(view.rows), 1 if kind == "ReduceSum" else 1 / (len(view.rows) * count))
-        )
+        pooled = _sum(view, np.full(len(view.rows), 1 if kind == "ReduceSum" else 1 / (len(view.rows) * count)))
         if count > 1:
             pooled = _map(pooled, _eye(pooled).sum(axis=tuple(axis + 1 for axis in others)))
         return replace(pooled, columns=pooled.columns.reshape(context.shape[1:]))
-    if (
-        view.axis in axes
-        and kind in ("ReduceMax", "ReduceMin", "GlobalMaxPool")
-        and count == 1
-        and view.layer.is_float
-    ):
+    if view.axis in axes and kind in ("ReduceMax", "ReduceMin", "GlobalMaxPool") and count == 1 and view.layer.is_float:
         return Extreme(_plain(view), -1.0 if kind == "ReduceMin" else 1.0)
     raise NotLocal("works across time")
 
@@ -57,11 +50,7 @@ def reduce(context: Context) -> Value:
 def weighted_sum(context: Context) -> Pooled:
     """A constant row times (batch, time, features), which onnxruntime runs faster than a mean."""
     weights, view = context.constant(0), context.view(1)
-    if (
-        view.shape != (-1, weights.size, view.columns.size)
-        or view.axis != 1
-        or weights.shape[-1] != weights.size
-    ):
+    if view.shape != (-1, weights.size, view.columns.size) or view.axis != 1 or weights.shape[-1] != weights.size:
         raise NotLocal("works across time")
     pooled = _sum(view, weights.ravel())
     return replace(pooled, columns=pooled.columns.reshape(context.shape[1:]))
@@ -77,9 +66,7 @@ def _eye(pooled: Pooled) -> Array:
 def _map(pooled: Pooled, matrix: Array) -> Pooled:
     """The stored sum times a matrix (size, *shape)."""
     flat = matrix.reshape(len(matrix), -1)
-    terms = tuple(
-        replace(term, head=flat if term.head is None else term.head @ flat) for term in pooled.terms
-    )
+    terms = tuple(replace(term, head=flat if term.head is None else term.head @ flat) for term in pooled.terms)
     return Pooled(terms, pooled.bias @ flat, np.arange(flat.shape[1]).reshape(matrix.shape[1:]))
 
 

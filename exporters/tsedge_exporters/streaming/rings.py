@@ -41,11 +41,9 @@ def _advance(step: Step, operator: str, update: str, ages: int, size: int, fresh
     builder = step.builder
     if ages == 1:
         return update
-    state = step.remember((ages, size))
-    running = builder.add(operator, state.input, update)
-    builder.add(
-        "Pad", builder.add("Slice", running, [1], [ages], [1]), [0, 0, 0, 0, 1, 0], fresh, output=state.output
-    )
+    state = step.remember((ages - 1, size))
+    running = builder.add(operator, builder.add("Pad", state.input, [0, 0, 0, 0, 1, 0], fresh), update)
+    builder.add("Slice", running, [1], [ages], [1], output=state.output)
     return builder.add("Slice", running, [0], [1], [1])
 
 
@@ -73,12 +71,8 @@ def total(step: Step, pooled: Pooled) -> str:
     ages = max(map(len, mixings))
     mixing = np.hstack([np.pad(part, ((0, ages - len(part)), (0, 0))) for part in mixings]).astype(np.float32)
     joined = builder.add("Concat", *partials, axis=1) if len(partials) > 1 else partials[0]
-    result = _advance(
-        step, "Add", builder.add("MatMul", builder.constant(mixing, "schedule"), joined), ages, size, 0.0
-    )
-    return step.arrange(
-        builder.add("Add", result, pooled.bias) if pooled.bias.any() else result, size, pooled.columns
-    )
+    result = _advance(step, "Add", builder.add("MatMul", builder.constant(mixing, "schedule"), joined), ages, size, 0.0)
+    return step.arrange(builder.add("Add", result, pooled.bias) if pooled.bias.any() else result, size, pooled.columns)
 
 
 def extreme(step: Step, value: Extreme) -> str:
@@ -92,6 +86,4 @@ def extreme(step: Step, value: Extreme) -> str:
     rows = builder.add("Pad", step.new_rows(layer), [0, 0, 0, 0, 1, 0], neutral)
     partials = builder.add(f"Reduce{name}", builder.add("Gather", rows, chosen, axis=1), [2], keepdims=0)
     update = builder.take(partials, pattern_of, 1, len(patterns))
-    return step.arrange(
-        _advance(step, name, update, len(table), layer.width, neutral), layer.width, value.view.columns
-    )
+    return step.arrange(_advance(step, name, update, len(table), layer.width, neutral), layer.width, value.view.columns)

@@ -48,7 +48,7 @@ class Timing:
     def carried(self) -> Array:
         """Where the rows of the next state are."""
         slots, delays = self._state()
-        return np.r_[self._place(slots, delays - 1), [self.remembered - 1] * self.padded].astype(int)
+        return np.append(self._place(slots, delays - 1), np.full(int(self.padded), self.remembered - 1))
 
     def _state(self) -> tuple[Array, Array]:
         """The slot and the delay of each row of state, oldest first."""
@@ -88,16 +88,12 @@ class Schedule:
             signatures = np.hstack([self.timings[view.layer].signature[view.rows] for view in layer.inputs])
             positions = np.hstack([self.timings[view.layer].position[view.rows] for view in layer.inputs])
             position = np.where(real.any(axis=1), np.where(real, positions, 0).max(axis=1), self._window - 1)
-            pattern = np.hstack(
-                [np.where(real, signatures, -1), np.where(real, position[:, None] - positions, 0)]
-            )
+            pattern = np.hstack([np.where(real, signatures, -1), np.where(real, position[:, None] - positions, 0)])
             signature = np.unique(pattern, axis=0, return_inverse=True)[1].ravel()
         age, back = np.divmod(self._window - 1 - position, self._hop)
         # Slots are numbered in the order of time, so that neighbouring rows stay neighbours.
         slot = np.unique((self._hop - 1 - back) * layer.length + signature, return_inverse=True)[1]
-        return Timing(
-            signature, position, slot, age, np.zeros(layer.length, bool), np.zeros(slot.max() + 1, int)
-        )
+        return Timing(signature, position, slot, age, np.zeros(layer.length, bool), np.zeros(slot.max() + 1, int))
 
     def finish(self) -> None:
         """Pass the needs of each layer on to its inputs."""

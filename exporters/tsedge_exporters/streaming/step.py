@@ -8,9 +8,7 @@ from tsedge_exporters.graph import Builder
 from tsedge_exporters.streaming.schedule import Schedule
 from tsedge_exporters.streaming.values import Layer, Linear, NotLocal, View
 
-LOCAL = (
-    "local:"  # starts the node name of a layer's matrix product, which is the same in every graph of a plan
-)
+LOCAL = "local:"  # starts the node name of a layer's matrix product, which is the same in every graph of a plan
 
 
 class Step:
@@ -24,15 +22,11 @@ class Step:
         self._all: dict[Layer, str] = {}
         for layer, timing in schedule.timings.items():
             if len(timing.live):
-                rows = [
-                    self.read(view, timing.sample, timing.age[timing.sample, None]) for view in layer.inputs
-                ]
+                rows = [self.read(view, timing.sample, timing.age[timing.sample, None]) for view in layer.inputs]
                 self._new[layer] = self._compute(layer, rows) if layer.inputs else samples
 
     def remember(self, shape: tuple[int, ...]) -> State:
-        self.state.append(
-            State(f"state_{len(self.state)}", f"next_state_{len(self.state)}", tuple(map(int, shape)))
-        )
+        self.state.append(State(f"state_{len(self.state)}", f"next_state_{len(self.state)}", tuple(map(int, shape))))
         return self.state[-1]
 
     def new_rows(self, layer: Layer) -> str:
@@ -52,9 +46,7 @@ class Step:
         """Select `columns` from rows of this width."""
         builder, flat = self.builder, columns.ravel()
         for rows in (rows for rows in range(2, width) if width % rows == 0 and len(flat) == width):
-            if flat[1] == width // rows and np.array_equal(
-                flat, np.arange(width).reshape(rows, -1).T.ravel()
-            ):
+            if flat[1] == width // rows and np.array_equal(flat, np.arange(width).reshape(rows, -1).T.ravel()):
                 value = builder.add("Transpose", builder.reshape(value, rows, width // rows), perm=[0, 2, 1])
                 break
         else:
@@ -83,9 +75,7 @@ class Step:
             return linear(builder, inputs)
         rows = len(self.schedule.timings[layer].live) * layer.width // len(linear.bias)
         self.multiply_adds += rows * linear.weight.size
-        weight = (
-            builder.constant(np.ascontiguousarray(linear.weight), "weight") if linear.weight.ndim == 2 else ""
-        )
+        weight = builder.constant(np.ascontiguousarray(linear.weight), "weight") if linear.weight.ndim == 2 else ""
         if weight:
             bias = [linear.bias] if linear.bias.any() else []
             return builder.add(

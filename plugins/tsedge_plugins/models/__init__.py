@@ -28,9 +28,7 @@ class DisjointSettings(Recipe):
 @dataclass(frozen=True)
 class NeighbourSettings:
     metric: Literal["gmed", "gmdtw"] = setting("gmed", "distance between grids", search=("gmed", "gmdtw"))
-    warp: Literal["rows", "columns"] = setting(
-        "rows", "the axis that gmdtw warps; the published figures are for rows"
-    )
+    warp: Literal["rows", "columns"] = setting("rows", "the axis that gmdtw warps; the published figures are for rows")
     neighbours: int = setting(2000, "the most training windows that are kept", 2, 1_000_000)
 
 
@@ -85,9 +83,7 @@ def tsedge_models() -> list[ModelSpec]:
         _model("t-cnn", "Disjoint-CNN's temporal step alone", "ablations:TemporalCnn"),
         _model("s-cnn", "Disjoint-CNN's spatial step alone", "ablations:SpatialCnn"),
         _model("st-cnn", "A spatial step, then an ordinary convolution", "ablations:SpatioTemporalCnn"),
-        _model(
-            "grid-1nn", "Nearest neighbour among grids", "grid_1nn:GridNeighbour", NeighbourSettings, **image
-        ),
+        _model("grid-1nn", "Nearest neighbour among grids", "grid_1nn:GridNeighbour", NeighbourSettings, **image),
         _model("cnn", "Two convolutions on an image", "cnn:Cnn", CnnSettings, **image),
         _model(
             "siamese",

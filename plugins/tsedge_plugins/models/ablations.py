@@ -20,7 +20,7 @@ class _Ablation(Network):
 
 class _ChannelMean(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
-        return x.unflatten(1, (-1, 64)).mean(dim=1)
+        return torch.unflatten(x, 1, (-1, 64)).mean(dim=1)
 
 
 class TemporalCnn(_Ablation):

@@ -37,9 +37,7 @@ class Layer(nn.Module):
 
     def attend(self, x: Tensor) -> Tensor:
         # Each is (batch, heads, tokens, size).
-        query, key, value = (
-            self.project(x).unflatten(2, (3 * self.heads, self.size)).transpose(1, 2).chunk(3, dim=1)
-        )
+        query, key, value = self.project(x).unflatten(2, (3 * self.heads, self.size)).transpose(1, 2).chunk(3, dim=1)
         weights = (query @ key.transpose(2, 3) / math.sqrt(self.size)).softmax(dim=3)
         result: Tensor = self.merge((weights @ value).transpose(1, 2).flatten(2))
         return result
@@ -55,9 +53,7 @@ class Attention(Network):
         super().__init__(settings, shape, classes)
         tokens, width = shape
         layers = [Layer(settings, width) for _ in range(settings.layers)]
-        self.body = nn.Sequential(
-            Positions(tokens, width), *layers, nn.Flatten(), nn.Dropout(settings.dropout)
-        )
+        self.body = nn.Sequential(Positions(tokens, width), *layers, nn.Flatten(), nn.Dropout(settings.dropout))
         self.head = nn.Linear(tokens * width, classes)
 
     def forward(self, x: Tensor) -> Tensor:

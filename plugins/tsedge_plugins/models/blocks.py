@@ -10,10 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tsedge_plugins.models.fused import EluBetween
+
 
 def patches(x: Tensor, steps: Tensor) -> Tensor:
     """`x[:, steps]` for (batch, time, channels), in the form that exports as one Gather."""
-    return x.index_select(1, steps.flatten()).unflatten(1, steps.shape)
+    return torch.unflatten(x.index_select(1, steps.flatten()), 1, steps.shape)
 
 
 class TimeFirst(nn.Module):
@@ -50,24 +52,27 @@ class NormedLinear(nn.Module):
         self.norm = nn.BatchNorm1d(outputs, eps=1e-3)
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.training and 4 * x.shape[-1] > len(self.weight):
+            result: Tensor = self.norm(functional.linear(x, self.weight).flatten(0, -2))
+            return result.view(*x.shape[:-1], -1)
+        return functional.linear(x, *self.affine(x))
+
+    def affine(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Weight and bias with the normalisation folded in.
+
+        In training, the output's moments follow from those of the input, which is cheaper where that is narrow.
+        """
         if not self.training:
-            return functional.linear(x, *self._folded(*self._running()))
-        rows, norm = x.reshape(-1, x.shape[-1]), self.norm
-        if 4 * rows.shape[1] > len(self.weight):
-            result: Tensor = norm(functional.linear(rows, self.weight))
-        else:
-            # The output's moments follow from the narrow input's, which saves passes over the wide output.
-            with torch.autocast(x.device.type, enabled=False):
-                centre = rows.float().mean(dim=0)
-                centred = rows - centre
-                mean = self.weight @ centre
-                variance = (
-                    (self.weight @ (centred.T @ centred / len(rows)) * self.weight).sum(dim=1).clamp(min=0)
-                )
-            for running, now in zip(self._running(), (mean, variance), strict=True):
-                running.lerp_(now.detach(), 0.1)
-            result = functional.linear(rows, *self._folded(mean, variance))
-        return result.view(*x.shape[:-1], -1)
+            return self._folded(*self._running())
+        with torch.autocast(x.device.type, enabled=False):
+            rows = x.flatten(0, -2).float()
+            centre = rows.mean(dim=0)
+            centred = rows - centre
+            mean = self.weight @ centre
+            variance = (self.weight @ (centred.T @ centred / len(rows)) * self.weight).sum(dim=1).clamp(min=0)
+        for running, now in zip(self._running(), (mean, variance), strict=True):
+            running.lerp_(now.detach(), 0.1)
+        return self._folded(mean, variance)
 
     def _running(self) -> tuple[Tensor, Tensor]:
         assert self.norm.running_mean is not None and self.norm.running_var is not None
@@ -86,14 +91,27 @@ class Temporal(nn.Module):
         self.taps, self.linear = Taps(kernel), NormedLinear(kernel, filters, he=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.elu(self.linear(self.taps(x).transpose(2, 3)), inplace=True)
+        return functional.elu(self.linear(self.taps(x).transpose(2, 3)))
 
 
-def disjoint(channels: int, kernel: int, temporal: int, spatial: int) -> nn.Sequential:
+class Disjoint(nn.Module):
     """The 1+1D block, before its last activation."""
-    return nn.Sequential(
-        Temporal(kernel, temporal), nn.Flatten(2), NormedLinear(channels * temporal, spatial, he=True)
-    )
+
+    def __init__(self, channels: int, kernel: int, temporal: int, spatial: int) -> None:
+        super().__init__()
+        self.temporal, self.spatial = (
+            Temporal(kernel, temporal),
+            NormedLinear(channels * temporal, spatial, he=True),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training and not x.is_cuda:
+            taps = self.temporal.taps(x).transpose(2, 3).flatten(0, 1).contiguous()
+            mixed = EluBetween.apply(taps, *self.temporal.linear.affine(taps), self.spatial.weight)  # type: ignore[no-untyped-call]
+            result: Tensor = self.spatial.norm(mixed).view(*x.shape[:2], -1)
+        else:
+            result = self.spatial(self.temporal(x).flatten(2))
+        return result
 
 
 def convolution(channels: int, kernel: int, filters: int, he: bool = False) -> nn.Sequential:

@@ -5,7 +5,7 @@ from torch import nn
 from tsedge.settings import Recipe
 from tsedge.training.modules import Network
 from tsedge_plugins.models import DisjointSettings
-from tsedge_plugins.models.blocks import NormedLinear, Pool, TimeFirst, dense, disjoint
+from tsedge_plugins.models.blocks import Disjoint, NormedLinear, Pool, TimeFirst, dense
 
 _KERNELS = {2: (8, 5), 3: (8, 5, 3), 4: (8, 5, 5, 3)}
 
@@ -15,9 +15,7 @@ def _blocks(channels: int, depth: int, filters: int, shipped: bool = False) -> l
     for position, kernel in enumerate(_KERNELS[depth]):
         whole = not (shipped and position == 2)
         layers += [
-            disjoint(channels, kernel, filters, filters)
-            if whole
-            else NormedLinear(filters, filters, he=True),
+            Disjoint(channels, kernel, filters, filters) if whole else NormedLinear(filters, filters, he=True),
             nn.ELU(),
         ]
         channels = filters

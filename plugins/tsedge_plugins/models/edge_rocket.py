@@ -5,9 +5,8 @@ window has no edges to recompute. Every feature is a mean over time and the head
 one number per class and hop. A threshold is a steep ramp, so rounding cannot flip it.
 """
 
-import math
+from collections import Counter
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -15,57 +14,69 @@ from tsedge.training.loop import Trainer
 from tsedge.training.modules import Model, need_length
 from tsedge_plugins.models import RocketSettings
 from tsedge_plugins.models.blocks import patches
-from tsedge_plugins.models.kernels import draw_kernels
+from tsedge_plugins.models.kernels import View, draw_kernels
 from tsedge_plugins.models.ridge import fit_ridge
 
 _TAPS = 9
 _THRESHOLDS = 4
-_REACH = 0.85  # of the window, for the widest kernel
+_REACH = 0.8  # of the window, for the widest kernel
 _STEEPNESS = 100  # a ramp is this many times narrower than its kernel's deviation
-_BRANCHES = {False: 8, True: 2}  # dilations on the series, and on its difference
+_FLOOR = 0.15  # of the usual size of a patch: below that, its shape is mostly noise
+# What each branch sees, and its dilation as a power of the widest.
+_BRANCHES: dict[View, tuple[float, ...]] = {
+    "series": (0, 0.3, 0.55, 0.8, 1),
+    "shape": (0.15, 0.45, 0.7, 0.9),
+    "difference": (0, 0.4),
+}
 _DRAWN_FROM = 1 << 16  # time steps
+_DRAWS = 2048  # patches
 
 
 class Branch(nn.Module):
-    """The kernels of one dilation."""
+    """The kernels of one view and dilation."""
 
     taps: Tensor  # (positions, taps)
+    floor: Tensor  # (channels,)
     kernels: Tensor  # (taps × channels, kernels)
     offsets: Tensor  # (thresholds, kernels)
     head: Tensor  # (thresholds × kernels, classes)
 
-    def __init__(self, length: int, taps: int, dilation: int, count: int, differenced: bool) -> None:
+    def __init__(self, view: View, length: int, taps: int, dilation: int, count: int) -> None:
         super().__init__()
-        self.count, self.differenced = count, differenced
-        positions = torch.arange(length - differenced - (taps - 1) * dilation)
+        self.view, self.count = view, count
+        positions = torch.arange(length - (view == "difference") - (taps - 1) * dilation)
         self.register_buffer("taps", positions[:, None] + dilation * torch.arange(taps), persistent=False)
-        for name in ("kernels", "offsets", "head"):
+        for name in ("floor", "kernels", "offsets", "head"):
             self.register_buffer(name, torch.empty(0))
+
+    def seen(self, patch: Tensor) -> Tensor:
+        """Patches (batch, positions, taps, channels) as the kernels get them: a shape has no level and no size."""
+        if self.view != "shape":
+            return patch
+        centred = patch - patch.mean(dim=2, keepdim=True)
+        return centred / (centred.square().sum(dim=2, keepdim=True) + self.floor).sqrt()
 
     def draw(self, series: Tensor) -> Tensor:
         """Draw kernels and thresholds from (windows, time, channels). Returns the features' traits."""
         windows, positions = (
-            torch.randint(size, (2048,)).to(series.device) for size in (len(series), len(self.taps))
+            torch.randint(size, (_DRAWS,)).to(series.device) for size in (len(series), len(self.taps))
         )
-        drawn = series[windows[:, None], self.taps[positions]].cpu()  # (2048, taps, channels)
-        kernels, traits = draw_kernels(drawn, self.count)
+        drawn = series[windows[:, None], self.taps[positions]]
+        self.floor = _FLOOR**2 * drawn.shape[1] * drawn.var(dim=1).mean(dim=0) + 1e-6
+        drawn = self.seen(drawn[None])[0].cpu()  # (draws, taps, channels)
+        kernels, traits = draw_kernels(drawn, self.count, self.view)
         responses = drawn.flatten(1) @ kernels
         gain = _STEEPNESS / responses.std(dim=0).clamp(min=1e-3)
         # Thresholds are responses seen in the data. For half of them the highest of three, to catch rare shapes.
         seen = (
-            (responses * gain)
-            .gather(0, torch.randint(2048, (3 * _THRESHOLDS, self.count)))
-            .view(3, _THRESHOLDS, -1)
+            (responses * gain).gather(0, torch.randint(_DRAWS, (3 * _THRESHOLDS, self.count))).view(3, _THRESHOLDS, -1)
         )
         thresholds = torch.where(torch.arange(_THRESHOLDS)[:, None] % 2 == 0, seen[0], seen.amax(dim=0))
         self.kernels, self.offsets = (kernels * gain).to(series.device), (0.5 - thresholds).to(series.device)
-        traits[:, 0] &= not self.differenced  # a difference has no level
-        return torch.cat([traits, torch.full((self.count, 1), self.differenced)], dim=1).repeat(
-            _THRESHOLDS, 1
-        )
+        return traits.repeat(_THRESHOLDS, 1)
 
     def forward(self, series: Tensor) -> Tensor:
-        responses = patches(series, self.taps).flatten(2) @ self.kernels  # (batch, positions, kernels)
+        responses = self.seen(patches(series, self.taps)).flatten(2) @ self.kernels  # (batch, positions, kernels)
         return (responses[:, :, None] + self.offsets).clamp_(0, 1).flatten(2).mean(dim=1)
 
 
@@ -79,21 +90,18 @@ class EdgeRocket(Model):
         need_length(length, 4, "edge-rocket")
         taps = min(_TAPS, max(3, length // 2))
         widest = max(1, _REACH * (length - 2) / (taps - 1))
-        self.branches: list[Branch] = nn.ModuleList()  # type: ignore[assignment]
-        for differenced, slots in _BRANCHES.items():
-            share = settings.kernels / sum(_BRANCHES.values())
-            spread = np.geomspace(1, math.sqrt(widest) if differenced else widest, slots)
-            for dilation, times in zip(
-                *np.unique((spread + 1e-6).astype(int), return_counts=True), strict=True
-            ):
-                self.branches.append(Branch(length, taps, int(dilation), round(share * times), differenced))
+        wanted = Counter((view, int(widest**power + 1e-6)) for view, powers in _BRANCHES.items() for power in powers)
+        share = settings.kernels / wanted.total()
+        self.branches: list[Branch] = nn.ModuleList(  # type: ignore[assignment]
+            Branch(view, length, taps, dilation, round(share * times)) for (view, dilation), times in wanted.items()
+        )
         self.register_buffer("bias", torch.zeros(classes))
 
     def inputs(self, x: Tensor) -> list[Tensor]:
-        """What each branch sees, as (batch, time, channels)."""
-        series = x.transpose(1, 2)
+        """What each branch reads, as (batch, time, channels)."""
+        series = x.transpose(1, 2).contiguous()
         difference = series[:, 1:] - series[:, :-1]
-        return [difference if branch.differenced else series for branch in self.branches]
+        return [difference if branch.view == "difference" else series for branch in self.branches]
 
     def features(self, x: Tensor) -> Tensor:
         # On a CPU, few enough windows at a time for a branch's values to stay in the cache.
@@ -116,11 +124,8 @@ class EdgeRocket(Model):
     def fit(self, trainer: Trainer) -> None:
         data = trainer.data
         sample = data[data.sample(max(4 * self.classes, 256, _DRAWN_FROM // self.shape[1]))]
-        traits = [
-            branch.draw(series) for branch, series in zip(self.branches, self.inputs(sample), strict=True)
-        ]
+        traits = [branch.draw(series) for branch, series in zip(self.branches, self.inputs(sample), strict=True)]
         weights, self.bias = fit_ridge(self.features, torch.cat(traits).to(data.device), trainer)
-        for branch, head in zip(
-            self.branches, weights.split([branch.offsets.numel() for branch in self.branches]), strict=True
-        ):
+        heads = weights.split([branch.offsets.numel() for branch in self.branches])
+        for branch, head in zip(self.branches, heads, strict=True):
             branch.head = head.clone()

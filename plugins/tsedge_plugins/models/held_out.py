@@ -1,6 +1,7 @@
 """What a ridge classifier gets wrong when whole blocks of windows are held out, and the prior that minimises it."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,9 +17,7 @@ _EMPHASES = (0.3, 3.0)
 class Blocks:
     def __init__(self, blocks: Array, device: torch.device) -> None:
         members = [np.flatnonzero(blocks == block) for block in np.unique(blocks)]
-        by_size = [
-            [rows for rows in members if len(rows) == size] for size in {len(rows) for rows in members}
-        ]
+        by_size = [[rows for rows in members if len(rows) == size] for size in {len(rows) for rows in members}]
         self._stacks = [torch.from_numpy(np.stack(stack)).to(device) for stack in by_size]
 
     def errors(self, inverse_at: Callable[[Tensor], Tensor], dual: Tensor) -> Tensor:
@@ -29,9 +28,7 @@ class Blocks:
         return errors
 
 
-def choose_prior(
-    x: Tensor, traits: Tensor, root: Tensor, wanted: Tensor, blocks: Blocks
-) -> tuple[Tensor, float]:
+def choose_prior(x: Tensor, traits: Tensor, root: Tensor, wanted: Tensor, blocks: Blocks) -> tuple[Tensor, float]:
     """A factor for each feature, and the penalty. Traits are tried one after the other.
 
     Level, say, is all that tells postures or temperatures apart, and a trap where each wearer's sensor sits
@@ -43,20 +40,21 @@ def choose_prior(
 
     def attempt(factors: Tensor) -> tuple[float, float, Tensor]:
         factors = factors / (factors.square() @ shares).sqrt()
-        gram = (
-            torch.tensordot(factors.square(), grams, 1).double() + INTERCEPT * root.double() @ root.double().T
-        )
+        gram = torch.tensordot(factors.square(), grams, 1).double() + INTERCEPT * root.double() @ root.double().T
         return *_best_penalty(gram, wanted.double(), blocks), factors
 
     error, penalty, factors = attempt(torch.ones_like(shares))
     for marked in kinds.T:
         if marked.any() and not marked.all():
             tries = [attempt(torch.where(marked, factors * emphasis, factors)) for emphasis in _EMPHASES]
-            if (best := min(tries, key=lambda tried: tried[0]))[0] < (
-                1 - len(x) ** -0.5
-            ) * error:  # more than luck
+            if (best := min(tries, key=lambda tried: tried[0]))[0] < (1 - len(x) ** -0.5) * error:  # more than luck
                 error, penalty, factors = best
     return factors[kind_of], penalty
+
+
+def _from_half(half: Tensor, rows: Tensor) -> Tensor:
+    part = half[rows]
+    return part @ part.mT
 
 
 def _best_penalty(gram: Tensor, wanted: Tensor, blocks: Blocks) -> tuple[float, float]:
@@ -65,6 +63,6 @@ def _best_penalty(gram: Tensor, wanted: Tensor, blocks: Blocks) -> tuple[float, 
     results = []
     for penalty in _PENALTIES:
         half = basis * (energies.clamp(min=0) + penalty).rsqrt()
-        errors = blocks.errors(lambda rows, half=half: half[rows] @ half[rows].mT, half @ (half.T @ wanted))
+        errors = blocks.errors(partial(_from_half, half), half @ (half.T @ wanted))
         results.append((float(errors.square().sum()), float(penalty)))
     return min(results)

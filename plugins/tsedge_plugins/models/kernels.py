@@ -1,36 +1,45 @@
-"""Draws edge-rocket's kernels: an even mix of five kinds, each on a random subset of the channels."""
+"""Draws edge-rocket's kernels: a mix of kinds, each on a random subset of the channels."""
 
 import math
+from typing import Literal
 
 import torch
 from torch import Tensor
 
+View = Literal["series", "shape", "difference"]
+
 _MOST_CHANNELS = 9
+_WHITENING = 0.25
+_MIX: dict[View, tuple[str, ...]] = {
+    "series": ("any", "detail", "level", "smooth", "detail", "level"),
+    "shape": ("any", "detail", "seen"),
+    "difference": ("any", "detail", "level"),
+}
 
 
-def draw_kernels(patches: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """From patches of the data (n, taps, channels), kernels (taps × channels, count) of unit length,
-    and their traits (count, 2): whether each sees the level, and whether it mixes channels."""
+def draw_kernels(patches: Tensor, count: int, view: View) -> tuple[Tensor, Tensor]:
+    """From patches of the data (n, taps, channels), kernels (taps × channels, count) of unit length, and their
+    traits (count, 4): whether each sees the level, mixes channels, is blind to size, and sees the difference."""
     _, taps, channels = patches.shape
-    noise = torch.randn(count, channels, taps)
-    shapes = _centred(patches.transpose(1, 2))
-    kinds = torch.stack(
-        [
-            _centred(noise),  # any shape
-            _centred(noise.cumsum(dim=2)),  # smooth shapes
-            _centred(
-                noise @ _whitener(shapes.flatten(0, 1))
-            ),  # detail that the data's large swings would hide
-            shapes[torch.randint(len(shapes), (count,))] + 1e-3 * _centred(noise),  # shapes that occur
-            noise,  # these do not sum to zero, so they see the level
-        ]
-    )
-    kind = torch.arange(count) % len(kinds)
-    kernels = kinds[kind, torch.arange(count)]
+    noise, shapes = torch.randn(count, channels, taps), _centred(patches.transpose(1, 2))
+    kinds = {
+        "any": _centred(noise),
+        "smooth": _centred(noise.cumsum(dim=2)),
+        "detail": _centred(
+            _centred(noise) @ _whitener(shapes.flatten(0, 1))
+        ),  # what the data's large swings would hide
+        "seen": shapes[torch.randint(len(shapes), (count,))] + 1e-3 * _centred(noise),
+        "level": noise,  # these do not sum to zero
+    }
+    names = [_MIX[view][at % len(_MIX[view])] for at in range(count)]
+    kernels = torch.stack([kinds[name][at] for at, name in enumerate(names)])
     used = (2 ** (torch.rand(count, 1) * math.log2(min(channels, _MOST_CHANNELS) + 1))).floor()
     kernels = kernels * (torch.rand(count, channels).argsort(dim=1) < used)[:, :, None]
-    traits = torch.stack([kind == len(kinds) - 1, used[:, 0] > 1], dim=1)
-    return torch.nn.functional.normalize(kernels.transpose(1, 2).flatten(1)).T.contiguous(), traits
+    traits = [
+        [name == "level" and view == "series", mixes, view == "shape", view == "difference"]
+        for name, mixes in zip(names, (used[:, 0] > 1).tolist(), strict=True)
+    ]
+    return torch.nn.functional.normalize(kernels.transpose(1, 2).flatten(1)).T.contiguous(), torch.tensor(traits)
 
 
 def _centred(x: Tensor) -> Tensor:
@@ -38,9 +47,8 @@ def _centred(x: Tensor) -> Tensor:
 
 
 def _whitener(shapes: Tensor) -> Tensor:
-    """Halfway to white, on a log scale: all the way would amplify noise."""
+    """Part of the way to white: all the way would amplify noise."""
     energies, directions = torch.linalg.eigh(shapes.T @ shapes)
-    result: Tensor = (
-        directions * (energies.clamp(min=0) / (energies.max() + 1e-30) + 1e-4) ** -0.25 @ directions.T
-    )
+    gains = (energies.clamp(min=0) / (energies.max() + 1e-30) + 1e-4) ** -_WHITENING
+    result: Tensor = directions * gains @ directions.T
     return result

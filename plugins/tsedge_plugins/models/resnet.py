@@ -6,15 +6,13 @@ from torch import Tensor, nn
 
 from tsedge.settings import Recipe
 from tsedge.training.modules import Network
-from tsedge_plugins.models.blocks import Pool, TimeFirst, convolution, disjoint
+from tsedge_plugins.models.blocks import Disjoint, Pool, TimeFirst, convolution
 
 Block = Callable[[int, int, int], nn.Module]  # from channels, kernel and width
 
 
 class Residual(nn.Module):
-    def __init__(
-        self, block: Block, activation: type[nn.Module], channels: int, width: int, normed: int
-    ) -> None:
+    def __init__(self, block: Block, activation: type[nn.Module], channels: int, width: int, normed: int) -> None:
         super().__init__()
         self.main = nn.Sequential(
             block(channels, 8, width),
@@ -59,7 +57,7 @@ class DisjointResNet(Network):
     def __init__(self, settings: Recipe, shape: tuple[int, ...], classes: int) -> None:
         super().__init__(settings, shape, classes)
         self.body = _body(
-            lambda channels, kernel, width: disjoint(channels, kernel, 32, width),
+            lambda channels, kernel, width: Disjoint(channels, kernel, 32, width),
             nn.ELU,
             shape[0],
             64,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -16,9 +17,7 @@ _SHARD = 3072  # windows that are solved for at once
 _SEARCHED = 1024  # windows on which the prior is chosen
 
 
-def fit_ridge(
-    features: Callable[[Tensor], Tensor], traits: Tensor, trainer: Trainer
-) -> tuple[Tensor, Tensor]:
+def fit_ridge(features: Callable[[Tensor], Tensor], traits: Tensor, trainer: Trainer) -> tuple[Tensor, Tensor]:
     """Weights (features, classes) and bias that map raw features to calibrated logits.
 
     `traits` (features, n) marks kinds of feature that may deserve more weight, or less, than the others.
@@ -32,9 +31,7 @@ def fit_ridge(
     roots = data.class_weights().sqrt()
     weights = torch.zeros(len(traits) + 1, data.classes, device=data.device)
     averaged = torch.zeros_like(weights)
-    with progress(
-        f"{trainer.title}: ridge", sum(math.ceil(len(shard) / size) for shard in shards)
-    ) as advance:
+    with progress(f"{trainer.title}: ridge", sum(math.ceil(len(shard) / size) for shard in shards)) as advance:
         for number, shard in enumerate(shards):
             x, targets = torch.empty(len(shard), len(weights), device=data.device), data.targets[shard]
             for rows, chosen in zip(x.split(size), shard.split(size), strict=True):
@@ -62,17 +59,18 @@ def fit_ridge(
             factor = torch.linalg.cholesky(gram)
             dual = torch.cholesky_solve((wanted - x @ weights).double(), factor)
             if number == 0:
-                inverse = torch.cholesky_inverse(factor)
                 errors = Blocks(blocks, data.device).errors(
-                    lambda rows, full=inverse: full[rows[:, :, None], rows[:, None]], dual
+                    partial(_diagonal_blocks, torch.cholesky_inverse(factor)), dual
                 )
-                sharpness = calibration.sharpness(
-                    ((wanted - errors) / root).cpu().numpy(), targets.cpu().numpy()
-                )
+                sharpness = calibration.sharpness(((wanted - errors) / root).cpu().numpy(), targets.cpu().numpy())
             weights += x.T @ dual.float()
             averaged.lerp_(weights, 1 / max(1, number - len(shards) // 2 + 1))
     slopes = averaged[:-1] * gain[:, None] * sharpness
     return slopes, averaged[-1] * math.sqrt(INTERCEPT) * sharpness - mean @ slopes
+
+
+def _diagonal_blocks(matrix: Tensor, rows: Tensor) -> Tensor:
+    return matrix[rows[:, :, None], rows[:, None]]
 
 
 def _interleaved(targets: Tensor) -> Tensor:

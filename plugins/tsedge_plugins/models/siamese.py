@@ -33,24 +33,18 @@ class Siamese(Embedder):
         return functional.normalize(self.projection(self.body(x)))
 
     def score(self, embedding: Tensor, prototypes: Tensor) -> Tensor:
-        return _SHARPNESS * (
-            embedding @ prototypes.T
-        )  # between unit vectors, the largest product is the nearest
+        return _SHARPNESS * (embedding @ prototypes.T)  # between unit vectors, the largest product is the nearest
 
     def fit(self, trainer: Trainer) -> None:
         data, settings = trainer.data, self.settings
 
         def loss(chosen: Tensor) -> Tensor:
-            return triplet_loss(
-                self.embed(data[chosen]), data.targets[chosen], settings.margin, settings.mining
-            )
+            return triplet_loss(self.embed(data[chosen]), data.targets[chosen], settings.margin, settings.mining)
 
         recipe = replace(settings, batch_size=settings.batch_size or min(256, max(32, 3 * self.classes)))
         trainer.descend(self, loss, recipe, "triplet", effort=2)
         with torch.no_grad():
             sums = torch.zeros_like(self.prototypes)
             for chosen in data.batches():
-                sums += functional.one_hot(data.targets[chosen], self.classes).T.float() @ self.embed(
-                    data[chosen]
-                )
+                sums += functional.one_hot(data.targets[chosen], self.classes).T.float() @ self.embed(data[chosen])
             self.prototypes = functional.normalize(sums)

@@ -7,9 +7,7 @@ from tsedge.specs import ReaderSpec
 @hookimpl
 def tsedge_readers() -> list[ReaderSpec]:
     return [
-        ReaderSpec(
-            "ts", "Series in the .ts format of sktime and aeon", f"{__name__}.ts:read", suffixes=(".ts",)
-        ),
+        ReaderSpec("ts", "Series in the .ts format of sktime and aeon", f"{__name__}.ts:read", suffixes=(".ts",)),
         ReaderSpec(
             "ucr",
             "UCR archive files: a series a line, label first",
@@ -29,7 +27,5 @@ def tsedge_readers() -> list[ReaderSpec]:
             f"{__name__}.parquet:read",
             suffixes=(".parquet", ".pq"),
         ),
-        ReaderSpec(
-            "npz", "NumPy arrays of series, or of one recording", f"{__name__}.npz:read", suffixes=(".npz",)
-        ),
+        ReaderSpec("npz", "NumPy arrays of series, or of one recording", f"{__name__}.npz:read", suffixes=(".npz",)),
     ]

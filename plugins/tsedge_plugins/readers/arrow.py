@@ -16,11 +16,7 @@ from tsedge_plugins.readers.table import Block
 def parse_text(text: str, layout: Layout) -> Block | None:
     """The rows of these lines, or None if they hold anything that needs a closer look."""
     columns = layout.columns
-    if (
-        layout.delimiter in (" ", layout.decimal)
-        or columns.time_format not in (None, cells.ISO)
-        or "#" in text
-    ):
+    if layout.delimiter in (" ", layout.decimal) or columns.time_format not in (None, cells.ISO) or "#" in text:
         return None
     kinds = {str(at): pa.float32() for at in columns.channels}
     kinds |= {str(at): pa.string() for at in (columns.label, columns.group) if at is not None}
@@ -31,9 +27,7 @@ def parse_text(text: str, layout: Layout) -> Block | None:
             pa.py_buffer(text.encode()),
             pyarrow.csv.ReadOptions(column_names=list(map(str, range(len(layout.names))))),
             pyarrow.csv.ParseOptions(delimiter=layout.delimiter),
-            pyarrow.csv.ConvertOptions(
-                column_types=kinds, include_columns=list(kinds), decimal_point=layout.decimal
-            ),
+            pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds), decimal_point=layout.decimal),
             memory_pool=pa.system_memory_pool(),
         )
     except pa.ArrowInvalid:

@@ -46,9 +46,7 @@ def read(request: Request) -> list[Recording]:
             table.add(block)
             line += text.count("\n")
             if len(rest) > limits.LINE:
-                raise TsedgeError(
-                    f"{path}, line {line}: is longer than the limit of {limits.LINE:,} characters"
-                )
+                raise TsedgeError(f"{path}, line {line}: is longer than the limit of {limits.LINE:,} characters")
         # A line without its end may be cut anywhere, also within its label.
         last = parser.parse([rest])
         block = Block.of(last)

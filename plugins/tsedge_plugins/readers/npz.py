@@ -10,6 +10,7 @@ from tsedge.data.recordings import Recording, Request, Runs, Times
 from tsedge.errors import TsedgeError
 from tsedge.samples import Array
 from tsedge.samples.reading import numbered
+from tsedge_plugins.readers.series import with_channels
 
 
 def read(request: Request) -> list[Recording]:
@@ -18,9 +19,7 @@ def read(request: Request) -> list[Recording]:
         with np.load(path, allow_pickle=False) as archive:
             arrays = {name.lower(): archive[name] for name in archive.files}
     except (ValueError, EOFError, TypeError, zipfile.BadZipFile):
-        raise TsedgeError(
-            f"{path} is no .npz file of plain arrays; save labels as strings or numbers"
-        ) from None
+        raise TsedgeError(f"{path} is no .npz file of plain arrays; save labels as strings or numbers") from None
 
     def find(*names: str) -> Array | None:
         return next((arrays[name] for name in names if name in arrays), None)
@@ -30,18 +29,11 @@ def read(request: Request) -> list[Recording]:
         raise TsedgeError(
             f"{path} needs numbers X (cases, channels, time) or samples (n, channels); it has {', '.join(arrays)}"
         )
-    if (
-        values.ndim == 3
-        and values.shape[2] <= 32
-        and values.shape[1] > 4 * values.shape[2]
-        and not request.expected
-    ):
+    if values.ndim == 3 and values.shape[2] <= 32 and values.shape[1] > 4 * values.shape[2] and not request.expected:
         raise TsedgeError(
             f"{path}: X is {values.shape}, which looks like (cases, time, channels); save X.transpose(0, 2, 1)"
         )
-    if values.ndim == 3 or not (
-        "samples" in arrays or (values.shape[1] <= 32 and len(values) > 100 * values.shape[1])
-    ):
+    if values.ndim == 3 or not ("samples" in arrays or (values.shape[1] <= 32 and len(values) > 100 * values.shape[1])):
         recordings = from_arrays(str(path), values, labels, find("groups", "group", "subjects"))
     else:
         time = find("time", "t")
@@ -51,11 +43,7 @@ def read(request: Request) -> list[Recording]:
         runs = None if labels is None else Runs.of(labels.astype(str))
         recordings = [Recording(str(path), values.astype(np.float32), labels=runs, times=times)]
     named = find("channels")
-    names = (
-        list(map(numbered, range(recordings[0].values.shape[1])))
-        if named is None
-        else named.astype(str).tolist()
-    )
+    names = list(map(numbered, range(recordings[0].values.shape[1]))) if named is None else named.astype(str).tolist()
     if len(names) != recordings[0].values.shape[1]:
         raise TsedgeError(f"{path} names {len(names)} channels, but has {recordings[0].values.shape[1]}")
-    return [replace(one, channels=tuple(names)) for one in recordings]
+    return with_channels([replace(one, channels=tuple(names)) for one in recordings], request)

@@ -64,9 +64,7 @@ class Table:
                 () if renamed else channels,
                 labels and labels.between(start, stop),
                 self._groups.get(start),
-                None
-                if columns.time is None
-                else Times(ticks[start:stop], columns.time_scale, columns.time_format),
+                None if columns.time is None else Times(ticks[start:stop], columns.time_scale, columns.time_format),
                 columns=len(names) if all(map(is_numbered, names)) else None,
                 notes=columns.left_out,
             )

@@ -8,7 +8,7 @@ import numpy as np
 from tsedge.data.recordings import Recording, Request, Runs, label_key, open_text
 from tsedge.errors import TsedgeError
 from tsedge.samples import Array
-from tsedge_plugins.readers.series import parse_values
+from tsedge_plugins.readers.series import parse_values, with_channels
 
 log = logging.getLogger(__name__)
 
@@ -18,25 +18,17 @@ _STAMPED = re.compile(r"\([^()]*,([^(),]*)\)")
 def read(request: Request) -> list[Recording]:
     path = request.path
     with open_text(path) as file:
-        lines = (
-            (number, line)
-            for number, line in enumerate(file, 1)
-            if line.strip() and line.lstrip()[0] not in "#%"
-        )
+        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip() and line.lstrip()[0] not in "#%")
         header: dict[str, list[str]] = {}
         for number, line in lines:
             tag, *words = line.split()
             if not tag.startswith("@"):
-                raise TsedgeError(
-                    f"{path}, line {number}: expected a header line that starts with @, up to @data"
-                )
+                raise TsedgeError(f"{path}, line {number}: expected a header line that starts with @, up to @data")
             if tag.lower() == "@data":
                 break
             header[tag.lower()] = words
         if _is_on(header, "@targetlabel"):
-            raise TsedgeError(
-                f"{path} has a regression target (@targetLabel true), and tsedge only classifies"
-            )
+            raise TsedgeError(f"{path} has a regression target (@targetLabel true), and tsedge only classifies")
         recordings: list[Recording] = []
         for number, line in lines:
             try:
@@ -55,7 +47,7 @@ def read(request: Request) -> list[Recording]:
                 log.warning("%s, line %d: the last line is cut short and left out", path, number)
     if not recordings:
         raise TsedgeError(f"{path} is empty: it has no cases after @data")
-    return recordings
+    return with_channels(recordings, request)
 
 
 def _is_on(header: dict[str, list[str]], tag: str) -> bool:
@@ -69,9 +61,7 @@ def _case(line: str, header: dict[str, list[str]], channels: int | None, name: s
         declared = header["@classlabel"][1:]
         listed = not declared or label_key(label).lower() in (label_key(word).lower() for word in declared)
         if not text or not (listed or f" {label} " in f" {' '.join(declared)} "):
-            raise TsedgeError(
-                f"{where}: ends in {label[-40:]!r}, which is not among the labels of @classLabel"
-            )
+            raise TsedgeError(f"{where}: ends in {label[-40:]!r}, which is not among the labels of @classLabel")
         labels = Runs.constant(label)
     if _is_on(header, "@timestamps"):
         text = _STAMPED.sub(r"\1", text)  # a case is classified by its values in order

@@ -39,14 +39,8 @@ def read(request: Request) -> list[Recording] | None:
         if not len(known):
             raise TsedgeError(f"{path}, line {number}: has no values")
         recordings.append(
-            Recording(
-                f"{path}:{number}", values[: known[-1] + 1, None], labels=Runs.constant(label), whole=True
-            )
+            Recording(f"{path}:{number}", values[: known[-1] + 1, None], labels=Runs.constant(label), whole=True)
         )
-    if (
-        not official
-        and not expected
-        and len({one.labels for one in recordings}) > max(20, len(recordings) // 2)
-    ):
+    if not official and not expected and len({one.labels for one in recordings}) > max(20, len(recordings) // 2):
         return None  # the first column is no label
     return recordings

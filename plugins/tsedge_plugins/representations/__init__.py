@@ -21,9 +21,7 @@ class LshSettings:
     patch: int | None = setting(None, "samples in a patch; auto is an eighth of the window", 1, 4096)
     patch_stride: int | None = setting(None, "samples between patches; auto is half a patch", 1, 4096)
     width: int = setting(64, "size of a token", 1, 1024)
-    projection: Literal["gaussian", "uniform"] = setting(
-        "gaussian", "uniform is the original's all-positive hash"
-    )
+    projection: Literal["gaussian", "uniform"] = setting("gaussian", "uniform is the original's all-positive hash")
     bucket: float = setting(0.1, "width of a hash bucket, in standard deviations", 1e-3, 100)
     contrastive: bool = setting(True, "train the embedding by triplet loss first")
 

@@ -24,9 +24,7 @@ class Hashes(nn.Module):
     def __init__(self, inputs: int, hashes: int, settings: LshSettings, deviation: float) -> None:
         super().__init__()
         draw = torch.randn if settings.projection == "gaussian" else torch.rand
-        self.register_buffer(
-            "projection", draw(inputs, hashes) / (math.sqrt(inputs) * deviation * settings.bucket)
-        )
+        self.register_buffer("projection", draw(inputs, hashes) / (math.sqrt(inputs) * deviation * settings.bucket))
         self.register_buffer("offset", torch.rand(hashes))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -47,9 +45,7 @@ class Lsh(Representation):
         self.register_buffer("patches", starts[:, None] + torch.arange(patch), persistent=False)
         self.standardise = Series(None, channels, window)
         self.sample_hashes = Hashes(channels, settings.sample_hashes, settings, 1)
-        self.patch_hashes = Hashes(
-            patch * settings.sample_hashes, settings.patch_hashes, settings, 1 / settings.bucket
-        )
+        self.patch_hashes = Hashes(patch * settings.sample_hashes, settings.patch_hashes, settings, 1 / settings.bucket)
         self.embedding = nn.Linear(settings.patch_hashes, settings.width)
         self.shape = (len(starts), settings.width)
 

@@ -28,9 +28,7 @@ class Series(Representation):
         mean, square = sums / (len(data) * self.window)
         deviation = (square - mean.square()).clamp(min=0).sqrt()
         self.mean.copy_(mean + origin)
-        self.gain.copy_(
-            torch.where(deviation > 1e-30, 1 / deviation, 0)
-        )  # a constant channel teaches nothing
+        self.gain.copy_(torch.where(deviation > 1e-30, 1 / deviation, 0))  # a constant channel teaches nothing
 
     def forward(self, x: Tensor) -> Tensor:
         return (x - self.mean) * self.gain

@@ -17,7 +17,5 @@ def tsedge_sources() -> list[SourceSpec]:
             "MQTT messages: mqtt://user@host:1883/topic/+?publish=results",
             f"{__name__}.mqtt:MqttSource",
         ),
-        SourceSpec(
-            "mqtts", "MQTT over TLS: mqtts://host:8883/topic?cafile=ca.pem", f"{__name__}.mqtt:MqttSource"
-        ),
+        SourceSpec("mqtts", "MQTT over TLS: mqtts://host:8883/topic?cafile=ca.pem", f"{__name__}.mqtt:MqttSource"),
     ]

@@ -57,11 +57,7 @@ class MqttSource(Source):
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         if server.username:
             file = options["password_file"]
-            password = (
-                Path(file).read_text(encoding="utf-8-sig").rstrip("\r\n")
-                if file
-                else os.environ.get(PASSWORD)
-            )
+            password = Path(file).read_text(encoding="utf-8-sig").rstrip("\r\n") if file else os.environ.get(PASSWORD)
             client.username_pw_set(unquote(server.username), password)
         if secure:
             try:
@@ -79,9 +75,7 @@ class MqttSource(Source):
             self._subscribed,
             self._received,
         )
-        client.on_disconnect = lambda *_: self._put(
-            Outage(f"{self.name}: the connection is lost; trying again")
-        )
+        client.on_disconnect = lambda *_: self._put(Outage(f"{self.name}: the connection is lost; trying again"))
         client.on_connect_fail = lambda *_: self._put(Outage(f"{self.name}: cannot connect; trying again"))
 
     def read(self) -> Generator[Chunk | Outage, None, None]:
@@ -116,9 +110,7 @@ class MqttSource(Source):
         else:
             client.subscribe(self._topic, self._qos)
 
-    def _subscribed(
-        self, _client: Client, _data: Any, _id: int, reasons: list[Any], _properties: Any
-    ) -> None:
+    def _subscribed(self, _client: Client, _data: Any, _id: int, reasons: list[Any], _properties: Any) -> None:
         if reasons[0].is_failure:
             self._refuse("the broker refuses the subscription")
         self._worked = True
@@ -133,7 +125,7 @@ class MqttSource(Source):
             self._results and topic_matches_sub(f"{self._results}/#", message.topic) and self._wildcard
         ):
             return
-        payload = message.payload.strip()
+        payload = bytes(message.payload).strip()
         if payload.startswith((b"{", b"[")) and b"}\n{" not in payload:
             payload = b" ".join(payload.splitlines())
         self._put(Chunk(payload + b"\n", message.topic if self._wildcard else None))
@@ -142,9 +134,7 @@ class MqttSource(Source):
         size = _OVERHEAD + (len(item.data) if isinstance(item, Chunk) else 0)
         with self._ready:
             if self._waiting + size > QUEUE:
-                dropped = Outage(
-                    f"{self.name}: dropped {len(self._queue) + 1} messages, as they come faster than they are classified"
-                )
+                dropped = Outage(f"{self.name}: dropped {len(self._queue) + 1} messages, as the model cannot keep up")
                 self._queue, self._waiting, item = deque(), 0, dropped
             else:
                 self._waiting += size

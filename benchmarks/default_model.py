@@ -1,0 +1,154 @@
+"""edge-rocket beside aeon's MultiRocket-Hydra and MiniRocket: accuracy, calibration, fit time and scaling."""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from common import archive_arrays, archive_set, arguments, published, remembered, table
+
+import tsedge
+from tsedge.evaluation.metrics import calibration_error
+
+SEEDS = (0, 1, 2)
+
+
+def suite_sets(data):
+    return {
+        archive: {name: row for name, row in published(data, f"accuracy_{archive}").items() if row["in_suite"] == "1"}
+        for archive in ("ucr", "uea")
+    }
+
+
+def make(name, seed, **settings):
+    if name == "edge-rocket":
+        return tsedge.TsedgeClassifier(seed=seed, settings=settings)
+    from aeon.classification.convolution_based import MiniRocketClassifier, MultiRocketHydraClassifier
+
+    kind = {"MultiRocket-Hydra": MultiRocketHydraClassifier, "MiniRocket": MiniRocketClassifier}[name]
+    return kind(random_state=seed, n_jobs=torch.get_num_threads())
+
+
+_warm = set()
+
+
+def result(data, name, model, seed, **settings):
+    def measure():
+        (x, y), (test_x, test_y) = archive_arrays(data, name)
+        if (model, x.shape[1] > 1) not in _warm:  # imports, and the peers' compilation
+            _warm.add((model, x.shape[1] > 1))
+            make(model, 0).fit(x[:8], np.arange(8) % 2).predict(x[:2])
+        start = time.perf_counter()
+        fitted = make(model, seed, **settings).fit(x, y)
+        middle = time.perf_counter()
+        probabilities = fitted.predict_proba(test_x)
+        return {
+            "accuracy": float(np.mean(probabilities.argmax(axis=1) == test_y)),
+            "calibration": calibration_error(probabilities, test_y),
+            "fit": middle - start,
+            "predict": time.perf_counter() - middle,
+        }
+
+    return remembered("-".join(map(str, [model, name, seed, *settings.values()])), measure)
+
+
+def mean(data, name, model, figure):
+    return float(np.mean([result(data, name, model, seed)[figure] for seed in SEEDS]))
+
+
+def accuracy(data):
+    """Ours alone."""
+    for archive, sets in suite_sets(data).items():
+        rows = [
+            [
+                name,
+                *(mean(data, name, "edge-rocket", figure) for figure in ("accuracy", "calibration")),
+                float(row["HC2"]),
+            ]
+            for name, row in sets.items()
+        ]
+        table(
+            [archive.upper(), "edge-rocket", "its calibration error", "HIVE-COTE 2, published"],
+            rows,
+            mean=True,
+        )
+
+
+def peers(data):
+    models, rows = ["edge-rocket", "MultiRocket-Hydra", "MiniRocket"], []
+    ucr, uea = suite_sets(data).values()
+    for seed in SEEDS:  # side by side, so that a busy spell hits all three
+        for name in ucr | uea:
+            for model in models:
+                result(data, name, model, seed)
+    for model in models:
+        accuracies = [f"{np.mean([mean(data, name, model, 'accuracy') for name in sets]):.4f}" for sets in (ucr, uea)]
+        rows.append(
+            [
+                model,
+                *accuracies,
+                *(round(sum(mean(data, name, model, figure) for name in ucr | uea)) for figure in ("fit", "predict")),
+            ]
+        )
+    table(["Model", "30 UCR", "8 UEA", "fit, s", "predict, s"], rows)
+
+
+def size(data):
+    x, rows = np.random.default_rng(0).normal(size=(60, 6, 512)), []
+    for kernels in (128, 512, 2048, 8192):
+        scores = [
+            np.mean([result(data, name, "edge-rocket", 0, kernels=kernels)["accuracy"] for name in sets])
+            for sets in suite_sets(data).values()
+        ]
+        with tempfile.TemporaryDirectory() as scratch:
+            step = (
+                make("edge-rocket", 0, kernels=kernels)
+                .fit(x, np.arange(60) % 6)
+                .export(Path(scratch) / "model.onnx", hop=8)
+                .step
+            )
+        rows.append([kernels, *map(float, scores), round(len(step.content) / 1000), round(step.decision_us)])
+    table(["kernels", "30 UCR", "8 UEA", "step file, kB", "µs at 512 / 8"], rows)
+
+
+def scaling(data):
+    """Whole processes. Peak memory is the largest of any so far, so the small ones go first."""
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        sources = {"BasicMotions": archive_set(data, "BasicMotions") / "BasicMotions_TRAIN.ts"}
+        for count in (10_000, 100_000):
+            sources[f"{count:,} windows of 6×128, with a validation fit"] = path = Path(scratch) / f"{count}.npz"
+            y = np.arange(count) % 6
+            x = np.random.default_rng(0).standard_normal((count, 6, 128), np.float32)
+            x[:, 0] += 0.3 * np.sin(np.arange(128) * (0.2 + 0.1 * y[:, None]))
+            np.savez(path, X=x, y=y)
+        for name, source in sources.items():
+            start = time.perf_counter()
+            subprocess.run(
+                [sys.executable, "-m", "tsedge", "train", source, "-o", f"{scratch}/run", "--force"],
+                check=True,
+                capture_output=True,
+            )
+            seconds, memory = (
+                time.perf_counter() - start,
+                resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss,
+            )
+            rows.append(
+                [
+                    name,
+                    f"{seconds:.1f}",
+                    round(memory * 1024 / 1e6),
+                    f"{tsedge.load_run(f'{scratch}/run').record.validation.accuracy:.3f}",
+                ]
+            )
+    table(["`tsedge train`", "seconds", "peak MB", "validation accuracy"], rows)
+
+
+if __name__ == "__main__":
+    options, parts = arguments(__doc__, {part.__name__: part for part in (peers, accuracy, size, scaling)})
+    for part in parts:
+        part(options.data)

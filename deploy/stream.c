@@ -1,0 +1,133 @@
+/* Streams a model.stream.onnx through onnxruntime's C API.
+ *
+ *   cc stream.c -I$PREFIX/include/onnxruntime -I$PREFIX/include/onnxruntime/core/session \
+ *      -L$PREFIX/lib -lonnxruntime -Wl,-rpath,$PREFIX/lib -o stream
+ *   ./stream model.stream.onnx < samples.csv
+ *
+ * Input: a sample a line, in the model's channel order and at its rate, with commas or spaces and no header.
+ * Output: a line for each decision, with its index, the best class's position and every probability.
+ * Holes, resampling, unknown input, enrolled classes and events are the Python runtime's, and not done here.
+ */
+#define _POSIX_C_SOURCE 200809L
+#include <math.h>
+#include <onnxruntime_c_api.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const OrtApi *ort;
+static OrtAllocator *allocator;
+
+static void fail(const char *message) {
+    fprintf(stderr, "stream: %s\n", message);
+    exit(1);
+}
+
+static void check(OrtStatus *status) {
+    if (status) fail(ort->GetErrorMessage(status));
+}
+
+/* The card's first "window" key is the top-level one; within a JSON string, its quotes would be escaped. */
+static long read_window(OrtSession *session) {
+    OrtModelMetadata *metadata;
+    char *card;
+    check(ort->SessionGetModelMetadata(session, &metadata));
+    check(ort->ModelMetadataLookupCustomMetadataMap(metadata, allocator, "tsedge", &card));
+    if (!card || !strstr(card, "\"kind\": \"step\"")) fail("this is no model.stream.onnx of tsedge");
+    if (!strstr(card, "\"format\": 1,")) fail("this program reads format 1 only");
+    return atol(strstr(card, "\"window\": ") + strlen("\"window\": "));
+}
+
+/* Zeros in the shape of an input, for a batch of one. */
+static OrtValue *zeros(OrtSession *session, size_t input, int64_t shape[3], float **data) {
+    OrtTypeInfo *type;
+    const OrtTensorTypeAndShapeInfo *tensor;
+    OrtValue *value;
+    check(ort->SessionGetInputTypeInfo(session, input, &type));
+    check(ort->CastTypeInfoToTensorInfo(type, &tensor));
+    check(ort->GetDimensions(tensor, shape, 3));
+    ort->ReleaseTypeInfo(type);
+    shape[0] = 1;
+    check(ort->CreateTensorAsOrtValue(allocator, shape, 3, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &value));
+    check(ort->GetTensorMutableData(value, (void **)data));
+    memset(*data, 0, (size_t)(shape[1] * shape[2]) * sizeof(float));
+    return value;
+}
+
+static int parse_sample(char *line, float *sample, int64_t channels) {
+    for (int64_t channel = 0; channel < channels; channel++) {
+        char *end;
+        sample[channel] = strtof(line, &end);
+        if (end == line || !(fabsf(sample[channel]) < 1e15f)) return 0;
+        line = end + strspn(end, ", \t\r\n");
+    }
+    return *line == '\0';
+}
+
+static void print_decision(long long index, OrtValue *output) {
+    OrtTensorTypeAndShapeInfo *shape;
+    size_t classes, best = 0;
+    float *probabilities;
+    check(ort->GetTensorTypeAndShape(output, &shape));
+    check(ort->GetTensorShapeElementCount(shape, &classes));
+    ort->ReleaseTensorTypeAndShapeInfo(shape);
+    check(ort->GetTensorMutableData(output, (void **)&probabilities));
+    for (size_t at = 1; at < classes; at++)
+        if (probabilities[at] > probabilities[best]) best = at;
+    printf("%lld %zu", index, best);
+    for (size_t at = 0; at < classes; at++) printf(" %.7g", probabilities[at]);
+    putchar('\n');
+    fflush(stdout);
+}
+
+int main(int argc, char **argv) {
+    if (argc != 2) fail("usage: stream model.stream.onnx < samples.csv");
+    setenv("ORT_DISABLE_TELEMETRY", "1", 0);
+    ort = OrtGetApiBase()->GetApi(ORT_API_VERSION);
+    OrtEnv *env;
+    OrtSessionOptions *options;
+    OrtSession *session;
+    check(ort->CreateEnv(ORT_LOGGING_LEVEL_ERROR, "tsedge", &env));
+    check(ort->GetAllocatorWithDefaultOptions(&allocator));
+    check(ort->CreateSessionOptions(&options));
+    check(ort->SetIntraOpNumThreads(options, 1));
+    check(ort->CreateSession(env, argv[1], options, &session));
+    long window = read_window(session);
+
+    /* Input 0 is `samples`, and output 0 `probabilities`. Then input state_i pairs with output next_state_i. */
+    size_t count;
+    check(ort->SessionGetInputCount(session, &count));
+    char *input_names[count], output_text[count][32];
+    const char *output_names[count];
+    OrtValue *inputs[count], *outputs[count];
+    int64_t shape[3], state_shape[3];
+    float *samples, *state;
+    for (size_t at = 0; at < count; at++) {
+        check(ort->SessionGetInputName(session, at, allocator, &input_names[at]));
+        snprintf(output_text[at], sizeof output_text[at], "next_%s", input_names[at]);
+        output_names[at] = at ? output_text[at] : "probabilities";
+        inputs[at] = at ? zeros(session, at, state_shape, &state) : zeros(session, at, shape, &samples);
+        outputs[at] = at ? zeros(session, at, state_shape, &state) : NULL;
+    }
+
+    /* The first hop is short, so that a step ends where the first window does. */
+    int64_t hop = shape[1], channels = shape[2], filled = (hop - window % hop) % hop;
+    char line[65536];
+    for (long long index = 1; fgets(line, sizeof line, stdin); index++) {
+        if (!parse_sample(line, samples + filled * channels, channels)) {
+            fprintf(stderr, "stream: line %lld is not %d finite numbers\n", index, (int)channels);
+            return 1;
+        }
+        if (++filled < hop) continue;
+        filled = 0;
+        check(ort->Run(session, NULL, (const char *const *)input_names, (const OrtValue *const *)inputs, count,
+                       output_names, count, outputs));
+        for (size_t at = 1; at < count; at++) {
+            OrtValue *next = outputs[at];
+            outputs[at] = inputs[at];
+            inputs[at] = next;
+        }
+        if (index >= window) print_decision(index, outputs[0]);
+    }
+    return 0;
+}

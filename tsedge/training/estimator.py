@@ -1,0 +1,76 @@
+"""tsedge as a scikit-learn classifier."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from tsedge.data.recordings import label_key
+from tsedge.errors import TsedgeError
+from tsedge.evaluation.scoring import windows_for
+from tsedge.exporting import Exported, export
+from tsedge.samples import Array
+from tsedge.samples.reading import Reading
+from tsedge.training.api import load_data
+from tsedge.training.config import Config
+from tsedge.training.method import DEFAULT_MODEL, choose
+from tsedge.training.pipeline import run_training
+
+
+class TsedgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Any model plugin, on arrays (cases, channels, time) or (cases, time).
+
+    A parameter grid names a setting as `settings__kernels`. After `fit`, `run_` is the trained run.
+    """
+
+    def __init__(
+        self,
+        model: str = DEFAULT_MODEL,
+        representation: str | None = None,
+        settings: dict[str, Any] | None = None,
+        seed: int = 0,
+        device: str = "auto",
+    ) -> None:
+        self.model, self.representation, self.settings = model, representation, settings
+        self.seed, self.device = seed, device
+
+    def set_params(self, **params: Any) -> "TsedgeClassifier":
+        nested = {
+            key.removeprefix("settings__"): params.pop(key) for key in list(params) if key.startswith("settings__")
+        }
+        super().set_params(**params)
+        if nested:
+            self.settings = (self.settings or {}) | nested
+        return self
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> "TsedgeClassifier":
+        """Cases of one group are held out together where the model chooses or calibrates anything."""
+        check_classification_targets(y)
+        config = Config().updated({key: value for key, value in self.get_params().items() if key != "device"})
+        method = choose(config.model, config.representation, config.settings)
+        self.classes_ = np.unique(y)
+        dataset, _ = load_data(config, (X, y, groups))
+        if len(dataset.corpus.labels) != len(self.classes_):
+            raise TsedgeError("y holds labels that are empty or NaN, or that differ only in spelling")
+        self.run_ = run_training(config, method, dataset, None, self.device, None, estimate=False)
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        check_is_fitted(self)
+        keys = list(map(label_key, self.run_.labels))
+        windows = windows_for(self.run_, (X,), Reading(), labelled=False)
+        order = [keys.index(label_key(label)) for label in self.classes_.astype(str)]
+        return self.run_.classifier.outputs(windows)["probabilities"][:, order].astype(np.float64)
+
+    def predict(self, X: Any) -> Array:
+        best = self.predict_proba(X).argmax(axis=1)
+        labels: Array = self.classes_[best]
+        return labels
+
+    def export(self, output: str | PathLike[str], **options: Any) -> Exported:
+        """Write the ONNX files, as `tsedge.export` does."""
+        check_is_fitted(self)
+        return export(self.run_, output, **options)

@@ -1,0 +1,177 @@
+"""`tsedge.search`: the most accurate model within a budget of latency and size."""
+
+import json
+import logging
+import math
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tsedge.data.dataset import Data, Dataset
+from tsedge.data.windows import cut, in_seconds
+from tsedge.errors import TsedgeError
+from tsedge.evaluation import plots
+from tsedge.exporting import export
+from tsedge.runtime.bench import decider, race
+from tsedge.runtime.model import Graph, Model
+from tsedge.training import cluster
+from tsedge.training.api import check_output, configure, load_data, scratch_folder
+from tsedge.training.config import Config
+from tsedge.training.method import choose
+from tsedge.training.trials import Journal, Trial, candidates, run_trial
+
+if TYPE_CHECKING:
+    from tsedge.training.run import Run
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Budget:
+    latency_us: float | None
+    size_kb: float | None
+
+    def allows(self, latency_us: float, size_kb: float) -> bool:
+        return latency_us <= (self.latency_us or math.inf) and size_kb <= (self.size_kb or math.inf)
+
+
+def search(
+    data: Data,
+    output: str | PathLike[str],
+    *,
+    test: Data | None = None,
+    max_latency_us: float | None = None,
+    max_size_kb: float | None = None,
+    time_limit: float | str = "10min",
+    models: Sequence[str] = (),
+    trials: int | None = None,
+    address: str | None = None,
+    device: str = "auto",
+    force: bool = False,
+    **options: Any,
+) -> "Run":
+    """Write the winner to `output` as an ordinary run, with its ONNX files. `options` are those of `train`."""
+    folder, budget, seconds = (
+        Path(output),
+        Budget(max_latency_us, max_size_kb),
+        in_seconds("time-limit", time_limit),
+    )
+    config = configure(data, test, None, options)
+    check_output(folder, force)
+    dataset, held_out = load_data(config, data, test)
+    windows = _windows(config, dataset)
+    wanted = candidates(models, windows, config.seed)[:trials]
+    journal = Journal(scratch_folder(folder, "search"), dataset.digest(config.seed, config.folds, dataset.hop, windows))
+    waiting = [candidate for candidate in wanted if not journal.find(candidate)]
+    if len(waiting) < len(wanted):
+        log.info("resuming after %d trials", len(wanted) - len(waiting))
+    if waiting:
+        work = partial(run_trial, config=config, dataset=dataset, split_window=max(windows), device=device)
+        cluster.run_all(work, waiting, journal, seconds, address, device != "cpu")
+    # Ray is down by now, so nothing runs beside the timings.
+    done = [_timed(trial, journal) for candidate in wanted if (trial := journal.find(candidate))]
+    winner = _winner(done, budget)
+    log.info(
+        "the winner of %d trials: %s, %.0f µs, %.0f kB",
+        len(done),
+        winner.candidate.name,
+        winner.latency_us,
+        winner.size_kb,
+    )
+    from tsedge.training.pipeline import run_training
+
+    config, dataset = winner.candidate.apply(config, dataset)
+    run = run_training(
+        config,
+        choose(config.model, config.representation, config.settings),
+        dataset,
+        held_out,
+        device,
+        folder,
+    )
+    exported = export(run)
+    final = exported.step or exported.windowed
+    if not budget.allows(final.decision_us, len(final.content) / 1000):
+        log.warning(
+            "fitted on all the data, the winner takes %.0f µs and %.0f kB",
+            final.decision_us,
+            len(final.content) / 1000,
+        )
+    _write_results(folder, done, winner, budget)
+    shutil.rmtree(journal.folder)
+    return run
+
+
+def _windows(config: Config, dataset: Dataset) -> list[int]:
+    """The default window, then half and twice that where every class still has windows."""
+    if config.window or dataset.corpus.whole:
+        return [dataset.window]
+    others = [size for size in (dataset.window // 2, dataset.window * 2) if size >= 8]
+    return [
+        dataset.window,
+        *(size for size in others if cut(dataset.corpus, size, size).class_counts().min() >= 8),
+    ]
+
+
+def _timed(trial: Trial, journal: Journal) -> Trial:
+    if trial.error:
+        return trial
+    return replace(
+        trial,
+        latency_us=race({"push": decider(Model(Graph(journal.file(trial.candidate))))}, 0.3)["push"].median_us,
+    )
+
+
+def _winner(trials: list[Trial], budget: Budget) -> Trial:
+    working = [trial for trial in trials if not trial.error]
+    if not working:
+        raise TsedgeError(
+            f"every trial failed; the first: {trials[0].error}" if trials else "no trial finished; raise --time-limit"
+        )
+    fitting = [trial for trial in working if budget.allows(trial.latency_us, trial.size_kb)]
+    if not fitting:
+        raise TsedgeError(
+            f"none of {len(working)} trials fits the budget: "
+            f"the fastest takes {min(one.latency_us for one in working):.0f} µs, "
+            f"the smallest {min(one.size_kb for one in working):.0f} kB. They are kept for another try, with any budget"
+        )
+    return max(fitting, key=lambda trial: (trial.macro_f1, -trial.latency_us))
+
+
+def _write_results(folder: Path, trials: list[Trial], winner: Trial, budget: Budget) -> None:
+    results = {"budget": asdict(budget), "winner": asdict(winner), "trials": list(map(asdict, trials))}
+    (folder / "search.json").write_text(json.dumps(results, indent=1))
+    working = sorted((trial for trial in trials if not trial.error), key=lambda trial: -trial.macro_f1)
+    latencies = np.array([trial.latency_us for trial in working] + [budget.latency_us or winner.latency_us])
+    scores = np.array([trial.macro_f1 for trial in working])
+    xs, ys = (
+        plots.scaled(np.log(latencies), plots.WIDTH, 15).round(1),
+        (2 * plots.HEIGHT - plots.scaled(scores, 2 * plots.HEIGHT, 15)).round(1),
+    )
+    plots.render(
+        "search.html",
+        folder / "search.html",
+        points=[
+            (x, y, trial, budget.allows(trial.latency_us, trial.size_kb))
+            for x, y, trial in zip(xs, ys, working, strict=False)
+        ],
+        failed=[trial for trial in trials if trial.error],
+        winner=winner,
+        limit=xs[-1] if budget.latency_us else None,
+        x_ticks=zip(
+            np.linspace(xs.min(), xs.max(), 5),
+            (f"{value:,.0f} µs" for value in np.geomspace(latencies.min(), latencies.max(), 5)),
+            strict=True,
+        ),
+        y_ticks=zip(
+            np.linspace(ys.max(), ys.min(), 5),
+            (f"{value:.3f}" for value in np.linspace(scores.min(), scores.max(), 5)),
+            strict=True,
+        ),
+    )

@@ -99,7 +99,7 @@ def peers(data):
 
 def size(data):
     x, rows = np.random.default_rng(0).normal(size=(60, 6, 512)), []
-    for kernels in (128, 512, 2048, 8192):
+    for kernels in (160, 480, 1920, 7680):
         scores = [
             np.mean([result(data, name, "edge-rocket", 0, kernels=kernels)["accuracy"] for name in sets])
             for sets in suite_sets(data).values()

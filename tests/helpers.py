@@ -4,6 +4,7 @@ import queue
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,8 @@ _HERTZ = {"slow": 2, "fast": 7, "still": 0, "other": 15}
 
 
 def signal(label, length, seed=0, rate=50):
-    random, time = np.random.default_rng([seed, _HERTZ[label]]), np.arange(length)[:, None] / rate
-    waves = np.sin(2 * np.pi * _HERTZ[label] * time + [0, 1, 2]) + random.normal(0, 0.1, (length, 3))
+    random, seconds = np.random.default_rng([seed, _HERTZ[label]]), np.arange(length)[:, None] / rate
+    waves = np.sin(2 * np.pi * _HERTZ[label] * seconds + [0, 1, 2]) + random.normal(0, 0.1, (length, 3))
     return (waves + np.array([0, 5, -3])).round(3).astype(np.float32)
 
 
@@ -71,6 +72,21 @@ def needs(found, what):
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
     return found
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def add_plugin(folder, name, code):
+    """Make a module an installed plugin for whoever has `folder` on their path."""
+    write(folder / f"{name}.py", f"import click, tsedge\n{code}\n")
+    write(folder / f"{name}-1.dist-info" / "METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+    write(folder / f"{name}-1.dist-info" / "entry_points.txt", f"[tsedge]\n{name} = {name}\n")
+    return folder
 
 
 class Process:

@@ -135,6 +135,10 @@ def test_bad_files_get_one_message(model_file, run_folder, tmp_path):
     assert "is no run folder" in fails("export", "--onnx", tmp_path)
 
 
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -146,7 +150,7 @@ def test_a_run_is_replaced_only_on_request_and_only_whole(run_folder, recordings
     assert "--force" in fails("train", recordings, "-o", run, *FAST)
     assert "is no run folder" in fails("train", recordings, "-o", tmp_path, "--force", *FAST)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("tsedge.training.pipeline.write_report", lambda *_: signals.raise_signal(signals.SIGINT))
+        patch.setattr("tsedge.training.pipeline.write_report", interrupt)
         tsedge.train(recordings, run, force=True, settings={"kernels": 66})
     assert contents(tmp_path) == before
     succeeds("train", recordings, "-o", run, "--force", *FAST)
@@ -159,7 +163,7 @@ def test_a_pair_of_files_is_replaced_together_or_not_at_all(tmp_path, monkeypatc
     real = type(first).replace
 
     def replace(source, target):
-        return real(source, target) if source.name != "new1" else signals.raise_signal(signals.SIGINT)
+        return real(source, target) if source.name != "new1" else interrupt()
 
     monkeypatch.setattr(type(first), "replace", replace)
     for update in (
@@ -218,7 +222,7 @@ def test_garbage_never_ends_a_stream_or_poisons_it(model_file):
         b"1,2\n",
         b"1,2,3,4\n",
         b"9" * 300_000 + b"\n",
-        b'"\n',
+        b'"1,2\n',
         b'{"a": [}\n',
         b"[" * 5000 + b"\n",
     ]

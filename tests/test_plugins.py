@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, fails, json_lines, succeeds, write
+from helpers import ROOT, add_plugin, fails, json_lines, succeeds
 
 from tsedge import testing
 
@@ -47,18 +47,14 @@ def test_the_examples_conform(examples, monkeypatch):
     assert testing.check_representation("recurrence", {"size": 12}).windowed
 
 
-def plugin(folder, name, code):
-    write(folder / f"{name}.py", f"import click, tsedge\n{code}\n")
-    write(folder / f"{name}-1.dist-info" / "METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
-    write(folder / f"{name}-1.dist-info" / "entry_points.txt", f"[tsedge]\n{name} = {name}\n")
-
-
 def test_broken_plugins_are_named_and_stop_nothing_else(recordings, tmp_path, monkeypatch):
-    plugin(tmp_path, "a_imports", "import no_such_module")
-    plugin(tmp_path, "b_misspells", "@tsedge.hookimpl\ndef tsedge_modles(): return []")
-    plugin(tmp_path, "c_reuses", "@tsedge.hookimpl\ndef tsedge_models(): return [tsedge.ModelSpec('fcn', '', 'x:y')]")
-    plugin(tmp_path, "d_returns", "@tsedge.hookimpl\ndef tsedge_models(): return ['fcn']")
-    plugin(
+    add_plugin(tmp_path, "a_imports", "import no_such_module")
+    add_plugin(tmp_path, "b_misspells", "@tsedge.hookimpl\ndef tsedge_modles(): return []")
+    add_plugin(
+        tmp_path, "c_reuses", "@tsedge.hookimpl\ndef tsedge_models(): return [tsedge.ModelSpec('fcn', '', 'x:y')]"
+    )
+    add_plugin(tmp_path, "d_returns", "@tsedge.hookimpl\ndef tsedge_models(): return ['fcn']")
+    add_plugin(
         tmp_path,
         "e_works",
         "@tsedge.hookimpl\ndef tsedge_commands(): return [click.Command('hello', callback=lambda: print('hi'))]",

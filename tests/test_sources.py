@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from helpers import Process, csv_text, fails, needs, signal, write
+from helpers import Process, csv_text, fails, needs, signal, until, write
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
@@ -26,14 +26,6 @@ from tsedge_plugins.sources import mqtt
 
 def rows(label, count):
     return csv_text(signal(label, count), rate=0, header="")
-
-
-def until(condition, action=lambda: None):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        action()
-        time.sleep(0.05)
 
 
 @contextmanager

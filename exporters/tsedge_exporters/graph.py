@@ -99,9 +99,13 @@ class Builder:
         self.nodes.append(helper.make_node(operator, names, [output], **fields))
         return output
 
+    def unshaped(self, value: str) -> str:
+        """The same numbers before any reshape, for an operator to which their shape is nothing."""
+        return self._reshaped.get(value, value)
+
     def reshape(self, value: str, *shape: int) -> str:
         """To (-1, *shape). A chain of reshapes becomes one."""
-        source = self._reshaped.get(value, value)
+        source = self.unshaped(value)
         result = self.add("Reshape", source, [-1, *map(int, shape)])
         self._reshaped[result] = source
         return result

@@ -29,7 +29,7 @@ def calibrate(lowered: onnx.ModelProto, windows: Array) -> Ranges:
     for node in graph.node:
         if _layer(node) and node.input[0] in deep and sizes[node.input[1]] >= _SMALLEST_PRODUCT:
             layers.append(_layer(node))
-            pair = [builder.add(operator, node.input[0]) for operator in ("ReduceMin", "ReduceMax")]
+            pair = [builder.reshape(builder.add(operator, node.input[0]), 1) for operator in ("ReduceMin", "ReduceMax")]
             builder.add("Concat", *pair, axis=1, output=f"range{len(layers)}")
         if _layer(node) or deep.intersection(node.input):
             deep.update(node.output)
@@ -44,10 +44,9 @@ def calibrate(lowered: onnx.ModelProto, windows: Array) -> Ranges:
     return ranges
 
 
-def _rounded(weight: Array, outputs: int, levels: int) -> tuple[Array, Array]:
-    """Integers and a scale for each output, whose axis is `outputs`."""
-    others = tuple(axis for axis in range(weight.ndim) if axis != outputs % weight.ndim)
-    scale = np.maximum(np.abs(weight).max(axis=others, keepdims=True), np.float32(1e-30)) / np.float32(levels)
+def _rounded(weight: Array, summed: int | tuple[int, ...], levels: int) -> tuple[Array, Array]:
+    """Integers, and a scale for each output. The product sums over the axes `summed`."""
+    scale = np.maximum(np.abs(weight).max(axis=summed, keepdims=True), np.float32(1e-30)) / np.float32(levels)
     return np.rint(weight / scale).astype(np.int8), scale
 
 
@@ -60,7 +59,7 @@ def quantise(model: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
         for one in graph.initializer
         if one.data_type == onnx.TensorProto.FLOAT
         and len(one.dims) > 1
-        and np.prod(one.dims) >= _SMALLEST
+        and np.prod(one.dims[-2:] if "/head" in one.name else one.dims) >= _SMALLEST
         and "/schedule" not in one.name
         and one.name not in given
     }
@@ -71,7 +70,7 @@ def quantise(model: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
             low, high = ranges[_layer(node)]
             step = (high - low) / 255
             zero = np.array(round(-low / step), np.uint8)
-            integers, scale = _rounded(weights[node.input[1]], 1, _LEVELS)
+            integers, scale = _rounded(weights[node.input[1]], 0, _LEVELS)
             product = builder.add(
                 "MatMulInteger", builder.add("QuantizeLinear", node.input[0], step, zero), integers, zero
             )
@@ -82,8 +81,9 @@ def quantise(model: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
             continue
         for position, name in enumerate(node.input[:2] if node.op_type in ("Gemm", "MatMul", "Conv") else []):
             if name in weights:  # stored in eight bits; onnxruntime folds it back to float when it loads the file
-                first = node.op_type == "Conv" or attributes(node).get("transB")
-                integers, scale = _rounded(weights[name], 0 if first else -1 if position else -2, 127)
+                summed = -2 if position and not attributes(node).get("transB") else -1
+                filters = tuple(range(1, weights[name].ndim))
+                integers, scale = _rounded(weights[name], filters if node.op_type == "Conv" else summed, 127)
                 node.input[position] = builder.add(
                     "Mul", builder.add("Cast", integers, to=onnx.TensorProto.FLOAT), scale
                 )

@@ -87,5 +87,6 @@ def show_messages() -> None:
 
 def main() -> None:
     show_messages()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinds as Ctrl-C does
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)  # both unwind, so that events close and files stay whole
     cli()

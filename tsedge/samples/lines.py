@@ -26,7 +26,7 @@ class LineSplitter:
 
 
 class JsonRows:
-    """Rewrites JSON lines as tab-separated ones, so that one table reader serves both.
+    """Rewrites JSON lines as CSV, so that one table reader serves both.
 
     A line is a sample or a list of samples. A sample is a list of numbers or an object. The first object that
     can feed the model gives the header. Whatever does not fit stays as it is, for the table reader to reject.
@@ -53,9 +53,9 @@ class JsonRows:
                 sample = dict(_flatten(sample, ""))
                 if header is None:
                     header = self._names(sample)
-                    rows.append("\t".join(header))
+                    rows.append(",".join(map(_cell, header)))
                 sample = [sample[name] for name in header]
-            rows.append("\t".join("nan" if cell is None else " ".join(str(cell).split()) for cell in sample))
+            rows.append(",".join(map(_cell, sample)))
         self._header = header
         return rows
 
@@ -64,6 +64,12 @@ class JsonRows:
         if numbers < len(self._expected.channels):
             raise ValueError("not a sample")
         return list(sample)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return '"' + " ".join(value.split()).replace('"', '""') + '"'
+    return "nan" if value is None else repr(value + 0)
 
 
 def _flatten(value: Any, prefix: str) -> list[tuple[str, Any]]:

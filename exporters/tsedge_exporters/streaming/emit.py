@@ -8,6 +8,7 @@ import onnx
 from tsedge.runtime.card import State
 from tsedge_exporters.graph import BATCH, Builder, assemble, attributes, float_value, reads
 from tsedge_exporters.probe import Facts
+from tsedge_exporters.rewrites import drop_idle
 from tsedge_exporters.streaming import rings
 from tsedge_exporters.streaming.schedule import Schedule
 from tsedge_exporters.streaming.step import Step
@@ -18,7 +19,6 @@ from tsedge_exporters.streaming.values import Plan, Pooled, Value, View
 class Compiled:
     model: onnx.ModelProto
     state: tuple[State, ...]
-    multiply_adds: int  # of the streamed part, in one step
     gains: bool  # whether any real work is streamed
 
 
@@ -62,13 +62,9 @@ def compile_step(model: onnx.ModelProto, facts: Facts, plan: Plan, hop: int | No
         *graph.input[1:],
     ]
     outputs = [*graph.output, *(float_value(state.output, [BATCH, *state.shape]) for state in step.state)]
-    gains = step.multiply_adds > 0 or not any(isinstance(value, View) for value in handed.values())
-    return Compiled(
-        assemble(builder.nodes, [*builder.constants, *graph.initializer], inputs, outputs),
-        tuple(step.state),
-        step.multiply_adds,
-        gains,
-    )
+    gains = step.weighted or not any(isinstance(value, View) for value in handed.values())
+    result = drop_idle(assemble(builder.nodes, [*builder.constants, *graph.initializer], inputs, outputs))
+    return Compiled(result, tuple(step.state), gains)
 
 
 def _rest(graph: onnx.GraphProto, plan: Plan) -> tuple[list[onnx.NodeProto], dict[str, Value]]:

@@ -76,6 +76,8 @@ def elementwise(context: Context) -> View:
         views, columns = {at: _stored(view) for at, view in views.items()}, first.columns
 
     def compute(builder: Builder, values: list[str]) -> str:
+        if len(views) == 1 and not any(value.ndim for value in constants.values()):
+            values = [builder.unshaped(values[0])]
         inputs: dict[int, Any] = constants | dict(zip(views, values, strict=True))
         return builder.add(node.op_type, *(inputs.get(at, "") for at in range(len(node.input))), **context.fields)
 

@@ -47,27 +47,40 @@ def _advance(step: Step, operator: str, update: str, ages: int, size: int, fresh
     return builder.add("Slice", running, [0], [1], [1])
 
 
+def _through_heads(step: Step, sums: list[str], heads: list[Array | None], patterns: int) -> str:
+    """Partial sums, each (batch, patterns, width), times their heads: (batch, terms × patterns, size)."""
+    builder = step.builder
+    joined = builder.add("Concat", *sums, axis=1) if len(sums) > 1 else sums[0]
+    if heads[0] is None:
+        return joined
+    stacked = np.stack([head for head in heads if head is not None])  # (terms, width, size)
+    terms, width, size = stacked.shape
+    if size < 16:  # as matrix-vector products, since onnxruntime would pad the heads to 16 columns
+        rows = np.ascontiguousarray(stacked.transpose(0, 2, 1))[:, None]
+        result = builder.add(
+            "MatMul", builder.constant(rows, "head"), builder.reshape(joined, terms, patterns, width, 1)
+        )
+    else:
+        result = builder.add(
+            "MatMul", builder.reshape(joined, terms, patterns, width), builder.constant(stacked, "head")
+        )
+    return builder.reshape(result, terms * patterns, size)
+
+
 def total(step: Step, pooled: Pooled) -> str:
     builder, size = step.builder, len(pooled.bias)
-    partials, mixings = [], []
+    alike: dict[tuple[int, int, bool], list[tuple[str, Array | None, Array]]] = {}  # these share one product
     for term in pooled.terms:
         mixing, patterns = _factor(_by_age(step, term.layer, term.weights))
         partial = builder.add(
             "MatMul", builder.constant(patterns.astype(np.float32), "schedule"), step.new_rows(term.layer)
         )
-        if term.head is not None:
-            step.multiply_adds += len(patterns) * term.head.size
-            if (
-                size < 16 and len(patterns) < 4 and term.layer.width > 256
-            ):  # a matrix product would pad it to 16 columns
-                partial = builder.add(
-                    "MatMul", np.ascontiguousarray(term.head.T), builder.reshape(partial, term.layer.width, 1)
-                )
-                partial = builder.reshape(partial, len(patterns), size)
-            else:
-                partial = builder.add("MatMul", partial, term.head)
-        partials.append(partial)
-        mixings.append(mixing)
+        alike.setdefault((len(patterns), term.layer.width, term.head is None), []).append((partial, term.head, mixing))
+    partials = [
+        _through_heads(step, [partial for partial, _, _ in group], [head for _, head, _ in group], count)
+        for (count, *_), group in alike.items()
+    ]
+    mixings = [mixing for group in alike.values() for _, _, mixing in group]
     ages = max(map(len, mixings))
     mixing = np.hstack([np.pad(part, ((0, ages - len(part)), (0, 0))) for part in mixings]).astype(np.float32)
     joined = builder.add("Concat", *partials, axis=1) if len(partials) > 1 else partials[0]

@@ -17,7 +17,7 @@ class Step:
     def __init__(self, builder: Builder, schedule: Schedule, samples: str) -> None:
         self.builder, self.schedule = builder, schedule
         self.state: list[State] = []
-        self.multiply_adds = 0
+        self.weighted = False  # whether any layer has weights
         self._new: dict[Layer, str] = {}
         self._all: dict[Layer, str] = {}
         for layer, timing in schedule.timings.items():
@@ -68,24 +68,27 @@ class Step:
             builder.nodes[-1].output[0] = state.output
         return self._all[layer]
 
+    def _blocks(self, layer: Layer) -> tuple[int, ...]:
+        """The leading feature axes in which a layer's first reader wants its product, which spares a reshape."""
+        assert isinstance(layer.compute, Linear)
+        shapes = (view.columns.shape for other in self.schedule.timings for view in other.inputs if view.layer is layer)
+        shape = next(shapes, ())
+        return shape[:-1] if shape[-1:] == layer.compute.bias.shape and np.prod(shape) == layer.width else ()
+
     def _compute(self, layer: Layer, inputs: list[str]) -> str:
         builder, linear = self.builder, layer.compute
         if not isinstance(linear, Linear):
             assert linear is not None
             return linear(builder, inputs)
-        rows = len(self.schedule.timings[layer].live) * layer.width // len(linear.bias)
-        self.multiply_adds += rows * linear.weight.size
+        self.weighted = True
         weight = builder.constant(np.ascontiguousarray(linear.weight), "weight") if linear.weight.ndim == 2 else ""
         if weight:
-            bias = [linear.bias] if linear.bias.any() else []
-            return builder.add(
-                "Gemm",
-                builder.reshape(inputs[0], len(linear.weight)),
-                weight,
-                *bias,
-                name=f"{LOCAL}{len(builder.nodes)}:{linear.name}",
-            )
+            name, size = f"{LOCAL}{len(builder.nodes)}:{linear.name}", len(linear.weight)
+            if linear.bias.any():
+                return builder.add("Gemm", builder.reshape(inputs[0], size), weight, linear.bias, name=name)
+            return builder.add("MatMul", builder.reshape(inputs[0], *self._blocks(layer), size), weight, name=name)
         groups, size, _ = linear.weight.shape
+        rows = len(self.schedule.timings[layer].live) * layer.width // len(linear.bias)
         columns = builder.add("Transpose", builder.reshape(inputs[0], rows, groups * size), perm=[0, 2, 1])
         filters = np.ascontiguousarray(linear.weight.transpose(0, 2, 1)).reshape(-1, size, 1)
         return builder.add(

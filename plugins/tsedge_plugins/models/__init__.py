@@ -11,7 +11,7 @@ from tsedge.specs import ModelSpec
 @dataclass(frozen=True)
 class RocketSettings:
     kernels: int = setting(
-        2048, "random kernels: size and time against accuracy", 12, 32_768, search=(128, 512, 2048, 8192)
+        1920, "random kernels: size and time against accuracy", 12, 32_768, search=(160, 480, 1920, 7680)
     )
 
 

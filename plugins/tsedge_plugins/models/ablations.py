@@ -1,5 +1,6 @@
 """The halves of the 1+1D block that the Disjoint-CNN paper compares it with."""
 
+import torch
 from torch import Tensor, nn
 
 from tsedge.settings import Recipe

@@ -19,14 +19,14 @@ from tsedge_plugins.models.ridge import fit_ridge
 
 _TAPS = 9
 _THRESHOLDS = 4
-_REACH = 0.8  # of the window, for the widest kernel
+_REACH = 0.75  # of the window, for the widest kernel
 _STEEPNESS = 100  # a ramp is this many times narrower than its kernel's deviation
-_FLOOR = 0.15  # of the usual size of a patch: below that, its shape is mostly noise
+_FLOOR = 0.4  # of the usual size of a patch: below that, its shape is mostly noise
 # What each branch sees, and its dilation as a power of the widest.
 _BRANCHES: dict[View, tuple[float, ...]] = {
-    "series": (0, 0.3, 0.55, 0.8, 1),
-    "shape": (0.15, 0.45, 0.7, 0.9),
-    "difference": (0, 0.4),
+    "series": (0, 0.4, 0.72, 1),
+    "shape": (0.1, 0.35, 0.6, 0.8),
+    "difference": (0, 0.35),
 }
 _DRAWN_FROM = 1 << 16  # time steps
 _DRAWS = 2048  # patches
@@ -50,11 +50,13 @@ class Branch(nn.Module):
             self.register_buffer(name, torch.empty(0))
 
     def seen(self, patch: Tensor) -> Tensor:
-        """Patches (batch, positions, taps, channels) as the kernels get them: a shape has no level and no size."""
+        """Patches (batch, positions, taps, channels) as the kernels get them: a shape has no level and no size.
+
+        The result is (batch, positions, channels, taps) for a shape, and as it came otherwise.
+        """
         if self.view != "shape":
             return patch
-        centred = patch - patch.mean(dim=2, keepdim=True)
-        return centred / (centred.square().sum(dim=2, keepdim=True) + self.floor).sqrt()
+        return nn.functional.layer_norm((patch / self.floor).transpose(2, 3), patch.shape[2:3], eps=1)
 
     def draw(self, series: Tensor) -> Tensor:
         """Draw kernels and thresholds from (windows, time, channels). Returns the features' traits."""
@@ -62,9 +64,11 @@ class Branch(nn.Module):
             torch.randint(size, (_DRAWS,)).to(series.device) for size in (len(series), len(self.taps))
         )
         drawn = series[windows[:, None], self.taps[positions]]
-        self.floor = _FLOOR**2 * drawn.shape[1] * drawn.var(dim=1).mean(dim=0) + 1e-6
-        drawn = self.seen(drawn[None])[0].cpu()  # (draws, taps, channels)
-        kernels, traits = draw_kernels(drawn, self.count, self.view)
+        self.floor = _FLOOR * drawn.var(dim=1).mean(dim=0).sqrt() + 1e-3
+        drawn = self.seen(drawn[None])[0].cpu()
+        order = (0, 1, 2) if self.view == "shape" else (0, 2, 1)  # to and from (n, channels, taps)
+        kernels, traits = draw_kernels(drawn.permute(order), self.count, self.view)
+        kernels = kernels.permute(order).flatten(1).T.contiguous()
         responses = drawn.flatten(1) @ kernels
         gain = _STEEPNESS / responses.std(dim=0).clamp(min=1e-3)
         # Thresholds are responses seen in the data. For half of them the highest of three, to catch rare shapes.

@@ -9,7 +9,7 @@ from torch import Tensor
 View = Literal["series", "shape", "difference"]
 
 _MOST_CHANNELS = 9
-_WHITENING = 0.25
+_WHITENING = 0.33
 _MIX: dict[View, tuple[str, ...]] = {
     "series": ("any", "detail", "level", "smooth", "detail", "level"),
     "shape": ("any", "detail", "seen"),
@@ -18,10 +18,10 @@ _MIX: dict[View, tuple[str, ...]] = {
 
 
 def draw_kernels(patches: Tensor, count: int, view: View) -> tuple[Tensor, Tensor]:
-    """From patches of the data (n, taps, channels), kernels (taps × channels, count) of unit length, and their
+    """From patches of the data (n, channels, taps), kernels (count, channels, taps) of unit length, and their
     traits (count, 4): whether each sees the level, mixes channels, is blind to size, and sees the difference."""
-    _, taps, channels = patches.shape
-    noise, shapes = torch.randn(count, channels, taps), _centred(patches.transpose(1, 2))
+    _, channels, taps = patches.shape
+    noise, shapes = torch.randn(count, channels, taps), _centred(patches)
     kinds = {
         "any": _centred(noise),
         "smooth": _centred(noise.cumsum(dim=2)),
@@ -39,7 +39,7 @@ def draw_kernels(patches: Tensor, count: int, view: View) -> tuple[Tensor, Tenso
         [name == "level" and view == "series", mixes, view == "shape", view == "difference"]
         for name, mixes in zip(names, (used[:, 0] > 1).tolist(), strict=True)
     ]
-    return torch.nn.functional.normalize(kernels.transpose(1, 2).flatten(1)).T.contiguous(), torch.tensor(traits)
+    return torch.nn.functional.normalize(kernels, dim=(1, 2)), torch.tensor(traits)
 
 
 def _centred(x: Tensor) -> Tensor:

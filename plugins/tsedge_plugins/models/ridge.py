@@ -42,7 +42,7 @@ def fit_ridge(features: Callable[[Tensor], Tensor], traits: Tensor, trainer: Tra
             if number == 0:
                 blocks = data.blocks[shard.cpu().numpy()]
                 deviation, mean = torch.std_mean(values, dim=0)
-                gain = 1 / ((deviation + 0.05 * deviation.mean() + 1e-6) * math.sqrt(len(traits)))
+                gain = 1 / ((deviation + 0.01 * deviation.mean() + 1e-6) * math.sqrt(len(traits)))
                 few = slice(_SEARCHED)
                 emphasis, penalty = choose_prior(
                     (values[few] - mean) * gain * root[few],

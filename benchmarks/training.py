@@ -1,0 +1,94 @@
+"""Epochs per second, beside aeon's Keras networks on the CPU and a plain PyTorch loop on a GPU."""
+
+import time
+
+import networks
+import numpy as np
+import torch
+from common import arguments, table
+
+import tsedge
+from tsedge.training.keras_model import import_keras
+
+SHAPES = [(128, 100, 8), (256, 64, 16)]  # cases, steps, batch
+
+
+def epoch_seconds(fit, epochs):
+    """The difference of a long and a short fit, which leaves out set-up and compilation."""
+
+    def timed(count):
+        start = time.perf_counter()
+        fit(count)
+        return time.perf_counter() - start
+
+    return (timed(1 + epochs) - timed(1)) / epochs
+
+
+def ours(name, x, y, batch, device):
+    return lambda epochs: tsedge.train(
+        (x, y), test=(x[:2], y[:2]), model=name, device=device, settings={"epochs": epochs, "batch_size": batch}
+    )
+
+
+def keras_peer(name, x, y, batch):
+    """aeon's network at our size, under a bare `fit`: without the callbacks that slow aeon's classifiers."""
+    from aeon.networks import DisjointCNNNetwork, FCNNetwork
+
+    keras = import_keras()
+    network = FCNNetwork() if name == "fcn" else DisjointCNNNetwork(n_layers=2, kernel_size=[8, 5], pool_size=3)
+    inputs, features = network.build_network(x.shape[:0:-1])
+    model = keras.Model(inputs, keras.layers.Dense(networks.CLASSES, activation="softmax")(features))
+    model.compile("adam", "sparse_categorical_crossentropy")
+    return lambda epochs: model.fit(x.swapaxes(1, 2), y, batch, epochs, verbose=0)
+
+
+def torch_peer(name, x, y, batch):
+    model = networks.textbook(name).cuda()
+    optimiser, loader = (
+        torch.optim.AdamW(model.parameters()),
+        torch.utils.data.DataLoader(list(zip(x, y, strict=True)), batch, shuffle=True),
+    )
+
+    def fit(epochs):
+        for _ in range(epochs):
+            for inputs, targets in loader:
+                optimiser.zero_grad()
+                torch.nn.functional.cross_entropy(model(inputs.cuda()), targets.cuda()).backward()
+                optimiser.step()
+        torch.cuda.synchronize()
+
+    return fit
+
+
+def compare(device, peer, epochs):
+    rows = []
+    for name in ("disjoint-cnn", "fcn"):
+        for cases, steps, batch in SHAPES:
+            x, y = networks.noise(steps, cases)
+            fits = ours(name, x, y, batch, device), peer(name, x, y, batch)
+            for fit in fits:
+                fit(1)
+            mine, theirs = np.median([[epoch_seconds(fit, epochs) for fit in fits] for _ in range(3)], axis=0)
+            rows.append(
+                [
+                    name,
+                    f"{cases}×6×{steps}, batch {batch}",
+                    f"{1 / mine:.2f}",
+                    f"{1 / theirs:.2f}",
+                    f"{theirs / mine:.2f}×",
+                ]
+            )
+    table(["Epochs a second", "data", "tsedge", "peer", "gain"], rows)
+
+
+def cpu():
+    compare("cpu", keras_peer, 4)
+
+
+def gpu():
+    compare("cuda", torch_peer, 100) if torch.cuda.is_available() else print("\nno GPU")
+
+
+if __name__ == "__main__":
+    for part in arguments(__doc__, {"cpu": cpu, "gpu": gpu}, data=False)[1]:
+        part()

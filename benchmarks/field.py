@@ -16,6 +16,7 @@ from tsedge.training.api import configure, load_data
 
 DAPHNET = {"label": "N", "ignore_labels": ["0"], "pattern": "S{group}R{run}.txt"}
 SUBJECTS = ["01", "02", "03", "06", "07"]
+ENCODER = "st-cnn"
 COMMANDS = {
     "st_har": [],
     "motionsense": ["--pattern", "{label}_{trial}/sub_{group}.csv"],
@@ -131,8 +132,6 @@ def enrolment(data):
     ]
     table(["Withheld", "rejected", "known kept", "recall after enrolling", "known right after"], rows, mean=True)
 
-
-ENCODER = "fcn"
 
 if __name__ == "__main__":
     options, parts = arguments(

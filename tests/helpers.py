@@ -81,6 +81,11 @@ def until(condition):
         time.sleep(0.05)
 
 
+def install(source, target):
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
+    subprocess.run([*pip, "--target", target, source], check=True)
+
+
 def add_plugin(folder, name, code):
     """Make a module an installed plugin for whoever has `folder` on their path."""
     write(folder / f"{name}.py", f"import click, tsedge\n{code}\n")

@@ -24,7 +24,7 @@ def test_plugins_lists_every_kind_with_its_settings():
     items = {(item["kind"], item["name"]): item for item in json.loads(succeeds("plugins", "--json").stdout)}
     assert {kind for kind, _ in items} == {"reader", "representation", "model", "exporter", "source"}
     assert {"name": "depth", "type": "2|3|4", "default": 2}.items() <= items["model", "disjoint-cnn"]["settings"][
-        4
+        5
     ].items()
     assert "depth=2" in succeeds("plugins").stdout
 

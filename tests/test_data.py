@@ -124,7 +124,8 @@ def test_parquet_and_npz(tmp_path):
 
 def test_ts_with_timestamps_holes_and_unequal_lengths(tmp_path):
     header = "% about\n@problemName p\n@timeStamps True\n@classLabel true Maintenance b\n@data\n"
-    cases = "(2007-01-01 00:00:00,1),(2007-01-01 00:01:00,?),(2007-01-01 00:02:00,3):Maintenance\n(0,0),(1,4):b\n(0,1),(1,2),(2,3),(3,4),(4,5):b\n"
+    cases = "(2007-01-01 00:00:00,1),(2007-01-01 00:01:00,?),(2007-01-01 00:02:00,3):Maintenance\n"
+    cases += "(0,0),(1,4):b\n(0,1),(1,2),(2,3),(3,4),(4,5):b\n"
     dataset = for_training(write(tmp_path / "a.ts", header + cases), Reading())
     assert dataset.corpus.labels == ("Maintenance", "b")
     assert dataset.windows.values()[:, 0].tolist() == [[1, 1, 3], [0, 2, 4], [1, 3, 5]]
@@ -152,7 +153,9 @@ def test_bad_series_files(name, text, message, tmp_path):
 
 
 def test_ucr_padding_is_dropped(tmp_path):
-    first, second = loading.read(write(tmp_path / "A_TRAIN.tsv", "-1\t1\t2\tNaN\n1\t3\t4\t5\n"), Reading())
+    first, second = loading.read(
+        write(tmp_path / "A_TRAIN.tsv", "Export of 2024\n-1\t1\t2\tNaN\n1\t3\t4\t5\n"), Reading()
+    )
     assert (first.labels.names, first.values.T.tolist(), second.values.T.tolist()) == (("-1",), [[1, 2]], [[3, 4, 5]])
 
 

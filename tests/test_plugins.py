@@ -1,18 +1,11 @@
 """Other people's plugins: the examples, installed for real, and broken ones."""
 
 import json
-import subprocess
-import sys
 
 import pytest
-from helpers import ROOT, add_plugin, fails, json_lines, succeeds
+from helpers import ROOT, add_plugin, fails, install, json_lines, succeeds
 
 from tsedge import testing
-
-
-def install(source, target):
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
-    subprocess.run([*pip, "--target", target, source], check=True)
 
 
 @pytest.fixture(scope="module")

@@ -116,6 +116,8 @@ def test_large_blocks_read_as_small_ones_do(tmp_path, monkeypatch):
         ("when", lambda at: f"2024-03-01T10:00:{at / 50:06.3f}Z"),
         ("when", lambda at: f"2024-03-01 10:00:{at / 50:06.3f}+02:00"),
         ("date", lambda at: f"25/03/2024 10:00:{at / 50:06.3f}"),
+        ("datetime", lambda at: f"{45352.4 + at / 50 / 86400:.12f}"),
+        ("date", lambda at: f"9 Mar 2024 10:00:{at / 50:06.3f}"),
         ("clock", lambda at: f"10:00:{at / 50:05.2f}"),
         ("millis", lambda at: 100 * (at // 5)),  # packets of five samples
     ],
@@ -171,7 +173,7 @@ def test_channels_are_matched_by_name(tmp_path):
         read(tmp_path, CLEAN.replace(",y,", ",w,"), model)
     renamed = csv_text(VALUES, header="time_s,z,w,x")
     np.testing.assert_array_equal(read(tmp_path, renamed, model, channels=("z", "w", "x")).values, VALUES)
-    with pytest.raises(TsedgeError, match="has 2 channels .* takes 3"):
+    with pytest.raises(TsedgeError, match=r"has 2 channels .* takes 3"):
         read(tmp_path, csv_text(VALUES[:, :2], rate=0, header=""), model)
 
 

@@ -27,6 +27,9 @@ def setting(default: T, help: str, low: float = -math.inf, high: float = math.in
     return dataclasses.field(default=default, metadata={"help": help, "range": (low, high), "search": tuple(search)})
 
 
+WARP = "share of its length by which each end of a training window is moved at random"
+
+
 @dataclass(frozen=True)
 class NoSettings:
     pass
@@ -40,6 +43,7 @@ class Recipe:
     batch_size: int | None = setting(None, "windows in a step", 2, 65_536)
     learning_rate: float = setting(3e-3, "peak of the schedule", 1e-7, 10)
     weight_decay: float = setting(1e-2, "decoupled weight decay", 0, 10)
+    warp: float = setting(0.0, WARP, 0, 0.4)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from tsedge.data.recordings import Recording, Request, Runs
 from tsedge.errors import TsedgeError
 from tsedge.registry import discover
 from tsedge.samples import limits
-from tsedge.samples.cells import key
+from tsedge.samples.cells import loose_key
 from tsedge.samples.reading import Inputs, Reading
 from tsedge.specs import ReaderSpec
 
@@ -54,6 +54,9 @@ def read(
         for one in group
     ]
     recordings = align(recordings, expected)
+    for channel, name in enumerate(expected.channels if expected else recordings[0].channel_names):
+        if all(np.isnan(one.values[0, channel]) and np.isnan(one.values[:, channel]).all() for one in recordings):
+            raise TsedgeError(f"{path}: the channel {name!r} has no values; --channels chooses others")
     return recordings if expected or reading.channels else _without_annotations(recordings, by_name)
 
 
@@ -139,10 +142,10 @@ def align(recordings: list[Recording], expected: Inputs | None) -> list[Recordin
     first = next((one for one in recordings if Inputs(one.channel_names).named), recordings[0])
     inputs = expected or Inputs(first.channel_names)
     limits.check("channels", len(inputs.channels), limits.CHANNELS)
-    wanted, owner = list(map(key, inputs.channels)), "the model takes" if expected else f"{first.name} has"
+    wanted, owner = list(map(loose_key, inputs.channels)), "the model takes" if expected else f"{first.name} has"
     aligned = []
     for one in recordings:
-        names = list(map(key, one.channels))
+        names = list(map(loose_key, one.channels))
         if one.values.shape[1] != len(wanted):
             found = f" ({', '.join(one.channels[:12])})" if one.channels else ""
             raise TsedgeError(f"{one.name} has {one.values.shape[1]} channels{found}, but {owner} {len(wanted)}")

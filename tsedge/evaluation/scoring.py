@@ -16,8 +16,9 @@ from tsedge.errors import TsedgeError
 from tsedge.evaluation.metrics import Scores, score
 from tsedge.evaluation.predictions import Predictions
 from tsedge.runtime.card import Card
-from tsedge.runtime.model import Model, name_all
-from tsedge.runtime.stream import Classes, Decision
+from tsedge.runtime.classes import Classes
+from tsedge.runtime.model import Model
+from tsedge.runtime.stream import Decision
 from tsedge.samples import Array
 from tsedge.samples.cells import shown_time
 from tsedge.samples.reading import Reading
@@ -77,7 +78,7 @@ def decide(model: Trained, windows: Windows, live: bool = False) -> Iterator[Dec
         outputs = model.outputs(windows[at : at + size].values())
         if not np.isfinite(outputs["probabilities"]).all():
             raise TsedgeError("the model overflows on this data; are its units those of the training data?")
-        for row, label in enumerate(name_all(model.classes, outputs)):
+        for row, label in enumerate(model.classes.name_all(outputs)):
             yield Decision(
                 0,
                 label,

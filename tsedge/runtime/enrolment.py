@@ -46,15 +46,6 @@ def read(model: Path, card: Card) -> Enrolled:
     return enrolled
 
 
-def extend(card: Card, enrolled: Enrolled) -> tuple[list[str], Array | None]:
-    """All labels and their prototypes. A prototype is the direction of its examples' mean embedding."""
-    if not card.prototypes:
-        return list(card.labels), None
-    means = [rows.mean(axis=0) for rows in enrolled.values()]
-    added = [mean / max(float(np.linalg.norm(mean)), 1e-12) for mean in means]
-    return [*card.labels, *enrolled], np.array([*card.prototypes, *added], np.float32)
-
-
 def check(card: Card, label: str) -> None:
     if not card.prototypes:
         raise TsedgeError(

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from tsedge.errors import TsedgeError
 from tsedge.runtime import enrolment
 from tsedge.runtime.card import Card, parse_card
+from tsedge.runtime.classes import Classes
 from tsedge.runtime.events import EventDetector
 from tsedge.runtime.runner import Runner, StepRunner, WindowRunner
 from tsedge.runtime.session import Session, open_session
-from tsedge.runtime.stream import Classes, Stream, Streams
+from tsedge.runtime.stream import Stream, Streams
 from tsedge.samples import Array
 from tsedge.samples.conditioner import is_clean
 from tsedge.samples.resample import rate_ratio
@@ -51,10 +52,9 @@ class Model:
     def __init__(self, graph: Graph, step: Graph | None = None, enrolled: enrolment.Enrolled | None = None) -> None:
         self._graph, self._live = graph, step or graph
         self.card: Card = graph.card
-        labels, prototypes = enrolment.extend(self.card, enrolled or {})
-        self.classes = Classes(labels, prototypes, self.card.unknown_distance)
-        self._constants = {"prototypes": prototypes} if enrolled and prototypes is not None else {}
-        self.labels, self.channels = labels, list(self.card.channels)
+        self.classes = Classes(self.card, enrolled)
+        self._constants = {"prototypes": self.classes.prototypes} if enrolled else {}
+        self.labels, self.channels = self.classes.labels, list(self.card.channels)
         self.window, self.hop, self.sample_rate = self.card.window, self.card.hop, self.card.sample_rate
 
     @property
@@ -86,7 +86,7 @@ class Model:
 
     def predict(self, windows: ArrayLike) -> list[str | None]:
         """The label of each window; None where it is far from every class."""
-        return name_all(self.classes, self.outputs(windows))
+        return self.classes.name_all(self.outputs(windows))
 
     def outputs(self, windows: ArrayLike) -> dict[str, Array]:
         """Every output of the graph, by name."""
@@ -110,11 +110,6 @@ class Model:
             runner.samples[:] = samples[:, start : start + self.hop]
             runner.step(True)
         return runner.outputs
-
-
-def name_all(classes: Classes, outputs: dict[str, Array]) -> list[str | None]:
-    best = outputs["probabilities"].argmax(axis=1).tolist()
-    return list(map(classes.name, best, outputs.get("embedding", [None] * len(best))))
 
 
 def check_windows(windows: ArrayLike, card: Card) -> Array:

@@ -1,6 +1,5 @@
 """Samples in, decisions out: for one sensor, or for many in one batched call."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from tsedge.errors import TsedgeError
 from tsedge.runtime.card import Card
+from tsedge.runtime.classes import Classes
 from tsedge.runtime.runner import Runner
 from tsedge.samples import Array, limits
 from tsedge.samples.conditioner import Conditioner, Piece
@@ -28,20 +28,6 @@ class Decision:
     embedding: Array | None = None
     fresh: bool = False  # the first decision, or the first after a gap
     time: float | str | None = None  # of the window's last sample, where the source has times
-
-
-class Classes:
-    """Names the outputs of a model: its own classes, then the enrolled ones."""
-
-    def __init__(self, labels: Sequence[str], prototypes: Array | None, reach: float | None) -> None:
-        self.labels, self.prototypes, self._reach = list(labels), prototypes, reach
-
-    def name(self, best: int, embedding: Array | None) -> str | None:
-        if embedding is not None and self.prototypes is not None and self._reach is not None:
-            offset = embedding - self.prototypes[best]
-            if math.sqrt(offset.dot(offset)) > self._reach:
-                return None
-        return self.labels[best]
 
 
 class Stream:

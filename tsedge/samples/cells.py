@@ -17,12 +17,13 @@ MISSING = frozenset(["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"])
 
 _NUMBER = re.compile(r"[+\-−]?((\d+([.,'’\u00a0\u202f]\d+)*\.?|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.I)
 _DATE = re.compile(
-    r"(\d{1,4}[-/.](\d{1,2}|[a-z]{3})[-/.]\d{2,4}[T ]*)?\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-][\d:]{2,5})?"
+    r"(\d{1,4}([-/.]\d{1,2}[-/.]|[-/ ][a-z]{3}[-/ ])\d{2,4}[T ]*)?"
+    r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-][\d:]{2,5})?"
     r"|\d{1,4}([-/.])(\d{1,2}|[a-z]{3})\6\d{2,4}",
     re.I,
 )
 _ISO_UTC = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?")
-_DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d-%b-%Y", "%d-%b-%y", "%d.%m.%Y", "%d.%m.%y"] + [
+_DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d.%m.%Y", "%d.%m.%y"] + [
     f"{first}{mark}{second}{mark}{year}"
     for mark in "/-"
     for year in ("%Y", "%y")
@@ -54,6 +55,11 @@ def split(line: str, delimiter: str) -> list[str]:
 def key(name: str) -> str:
     """A name as it is compared: without case, stray spaces or differences of Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def loose_key(name: str) -> str:
+    """The same for accX, acc_x and "Acc X"."""
+    return key(name).replace(" ", "").replace("_", "")
 
 
 def is_missing(cell: str) -> bool:

@@ -98,9 +98,10 @@ def assign(
 def _find(names: Sequence[str], wanted: str | None) -> int | None:
     if wanted is None:
         return None
-    keys = [key(name) for name in names]
-    if key(wanted) in keys:
-        return keys.index(key(wanted))
+    for compared in (key, cells.loose_key):
+        keys = [compared(name) for name in names]
+        if compared(wanted) in keys:
+            return keys.index(compared(wanted))
     digits = wanted.removeprefix("#")
     return int(digits) - 1 if digits.isdecimal() and 0 < int(digits) <= len(names) else None
 
@@ -198,6 +199,8 @@ def _time_scale(name: str, ticks: Array, reading: Reading, rate: float | None) -
     middle = float(np.median(ticks))
     epoch = [scale for scale in _SCALES.values() if 9e8 < middle * scale < 4e9]
     step = float(np.median(steps) or np.mean(steps)) if np.any(steps > 0) else 0.0
+    if 20_000 < middle < 80_000 and step < (1 if "date" in name else 5e-5):
+        return 86_400.0  # a spreadsheet's dates are days since 1900
     if rate and step:
         nearest = min(_SCALES.values(), key=lambda scale: abs(np.log(step * scale * rate)))
         if abs(np.log(step * nearest * rate)) < 0.3 and not (step == 1 and not epoch):

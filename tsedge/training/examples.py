@@ -37,9 +37,24 @@ class Examples:
         """These windows, represented."""
         if self._cache is not None:
             return self._cache[chosen]
-        raw = self._views[self._starts[chosen.to(self._starts.device)]].to(self.device).contiguous()
-        result: Tensor = self.representation(raw)
+        result: Tensor = self.representation(self.raw(chosen))
         return result
+
+    def warped(self, chosen: Tensor, amount: float) -> Tensor:
+        """The same, after the warp that `raw` describes."""
+        return self.representation(self.raw(chosen, amount)) if amount else self[chosen]
+
+    def raw(self, chosen: Tensor, warp: float = 0.0) -> Tensor:
+        """These windows in sensor units, with each end moved at random by up to `warp` of their length."""
+        x = self._views[self._starts[chosen.to(self._starts.device)]].to(self.device).contiguous()
+        if not warp:
+            return x
+        last = self.windows.length - 1
+        start, stop = (torch.rand(2, len(x), 1, 1, device=self.device) * 2 - 1) * warp
+        along = torch.linspace(0, 1, last + 1, device=self.device)
+        steps = ((start + along * (1 + stop - start)).clamp(0, 1) * last).expand_as(x)
+        before = steps.floor().long()
+        return x.gather(2, before).lerp(x.gather(2, (before + 1).clamp(max=last)), steps - before)
 
     def through(self, representation: nn.Module) -> "Examples":
         """The same windows, seen through a representation. A fixed one is computed once, if there is room."""

@@ -71,7 +71,7 @@ class KerasModel(Model):
             for chosen in trainer.shuffled(steps, batch):
                 targets = data.targets[chosen].cpu().numpy()
                 yield (
-                    _channels_last(data[chosen]),
+                    _channels_last(data.warped(chosen, recipe.warp)),
                     keras.utils.to_categorical(targets, self.classes),
                     weights[targets],
                 )

@@ -32,13 +32,15 @@ class Trainer:
     def classify(self, model: Model, effort: float = 1.0) -> None:
         """Minimise the cross-entropy, with label smoothing and rare classes weighted up."""
         data, weights = self.data, self.data.class_weights()
+        recipe = model.settings if isinstance(model.settings, Recipe) else Recipe()
 
         def loss(chosen: Tensor) -> Tensor:
             targets = data.targets[chosen]
-            each = functional.cross_entropy(model(data[chosen]), targets, reduction="none", label_smoothing=SMOOTHING)
+            each = functional.cross_entropy(
+                model(data.warped(chosen, recipe.warp)), targets, reduction="none", label_smoothing=SMOOTHING
+            )
             return (each * weights[targets]).mean()
 
-        recipe = model.settings if isinstance(model.settings, Recipe) else Recipe()
         self.descend(model, loss, recipe, "cross-entropy", effort, model.mixed_precision)
 
     def plan(self, recipe: Recipe, effort: float = 1.0) -> tuple[int, int]:

@@ -59,7 +59,7 @@ def choose(model: str, representation: str | None, values: Mapping[str, Any]) ->
         Part(
             source.name,
             registry.entry(source.kind, source.name).plugin.package,
-            vars(settings.build(source.settings, rest)),
+            dataclasses.asdict(settings.build(source.settings, rest)),
         ),
         Part(spec.name, registry.entry(spec.kind, spec.name).plugin.package, dataclasses.asdict(model_settings)),
     )

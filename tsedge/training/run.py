@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 
 from tsedge.errors import TsedgeError
 from tsedge.runtime.card import Card
-from tsedge.runtime.enrolment import extend
-from tsedge.runtime.model import check_windows, name_all
-from tsedge.runtime.stream import Classes
+from tsedge.runtime.classes import Classes
+from tsedge.runtime.model import check_windows
 from tsedge.samples import Array
 from tsedge.training.checkpoint import serialise
 from tsedge.training.classifier import Classifier
@@ -43,7 +42,7 @@ class Run:
 
     @property
     def classes(self) -> Classes:
-        return Classes(*extend(self.card, {}), self.card.unknown_distance)
+        return Classes(self.card)
 
     def outputs(self, windows: ArrayLike) -> dict[str, Array]:
         return self.classifier.outputs(check_windows(windows, self.card))
@@ -53,7 +52,7 @@ class Run:
         return self.outputs(windows)["probabilities"]
 
     def predict(self, windows: ArrayLike) -> list[str | None]:
-        return name_all(self.classes, self.outputs(windows))
+        return self.classes.name_all(self.outputs(windows))
 
     def write(self, folder: Path) -> None:
         record = json.dumps(dataclasses.asdict(self.record), indent=1, ensure_ascii=False, allow_nan=False)

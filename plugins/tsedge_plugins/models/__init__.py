@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tsedge.hookspecs import hookimpl
-from tsedge.settings import Recipe, setting
+from tsedge.settings import WARP, Recipe, setting
 from tsedge.specs import ModelSpec
 
 
@@ -39,14 +39,19 @@ class CnnSettings(Recipe):
 
 @dataclass(frozen=True)
 class SiameseSettings(Recipe):
+    warp: float = setting(0.03, WARP, 0, 0.4)
     encoder: str = setting("cnn", "the model whose body is the encoder")
     width: int = setting(32, "size of the embedding", 2, 4096)
-    margin: float = setting(0.2, "of the triplet loss, on squared distances", 1e-3, 4)
+    invented: int = setting(
+        1, "scrambled copies of each batch, as further classes, so that new input lands apart", 0, 8
+    )
+    margin: float = setting(0.5, "of the triplet loss, on squared distances", 1e-3, 4)
     mining: Literal["semi-hard", "hard"] = setting("semi-hard", "which negative each pair takes")
 
 
 @dataclass(frozen=True)
 class AttentionSettings(Recipe):
+    warp: float = setting(0.12, WARP, 0, 0.4)
     layers: int = setting(2, "transformer layers", 1, 24, search=(1, 2))
     heads: int = setting(4, "attention heads", 1, 64)
     head_size: int = setting(16, "size of a head", 1, 1024)

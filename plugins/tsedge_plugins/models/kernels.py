@@ -39,7 +39,7 @@ def draw_kernels(patches: Tensor, count: int, view: View) -> tuple[Tensor, Tenso
         [name == "level" and view == "series", mixes, view == "shape", view == "difference"]
         for name, mixes in zip(names, (used[:, 0] > 1).tolist(), strict=True)
     ]
-    return torch.nn.functional.normalize(kernels, dim=(1, 2)), torch.tensor(traits)
+    return torch.nn.functional.normalize(kernels.flatten(1)).view_as(kernels), torch.tensor(traits)
 
 
 def _centred(x: Tensor) -> Tensor:

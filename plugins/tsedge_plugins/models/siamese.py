@@ -17,6 +17,14 @@ from tsedge_plugins.triplets import triplet_loss
 _SHARPNESS = 8.0  # before calibration
 
 
+def _scrambled(x: Tensor) -> Tensor:
+    """A batch with its channels shuffled and some flipped, and perhaps played backwards: one change for all."""
+    draws = torch.rand(3, x.shape[1], device=x.device)
+    backwards = (draws[0, 0] < 0.5) | (draws[1] > 0.5).all()  # something always changes
+    x = x[:, draws[2].argsort()] * torch.where(draws[1] > 0.5, 1, -1)[:, None]
+    return torch.where(backwards, x.flip(2), x)
+
+
 class Siamese(Embedder):
     def __init__(self, settings: SiameseSettings, shape: tuple[int, ...], classes: int) -> None:
         super().__init__(settings, shape, classes)
@@ -38,8 +46,15 @@ class Siamese(Embedder):
     def fit(self, trainer: Trainer) -> None:
         data, settings = trainer.data, self.settings
 
+        deviation, mean = torch.std_mean(data.raw(data.sample(1024)), dim=(0, 2), keepdim=True)
+        deviation += 1e-30
+
         def loss(chosen: Tensor) -> Tensor:
-            return triplet_loss(self.embed(data[chosen]), data.targets[chosen], settings.margin, settings.mining)
+            x, targets = data.raw(chosen, settings.warp), data.targets[chosen]
+            others = [_scrambled((x - mean) / deviation) * deviation + mean for _ in range(settings.invented)]
+            targets = torch.cat([targets + self.classes * number for number in range(1 + len(others))])
+            embeddings = self.embed(data.representation(torch.cat([x, *others])))
+            return triplet_loss(embeddings, targets, settings.margin, settings.mining)
 
         recipe = replace(settings, batch_size=settings.batch_size or min(256, max(32, 3 * self.classes)))
         trainer.descend(self, loss, recipe, "triplet", effort=2)

@@ -1,6 +1,7 @@
 """The UCR archive's files: one univariate series a line, after its label. NaN pads the short ones."""
 
 import logging
+import re
 
 import numpy as np
 
@@ -13,6 +14,11 @@ from tsedge_plugins.readers.series import parse_values
 log = logging.getLogger(__name__)
 
 
+def _is_title(line: str) -> bool:
+    words = re.findall(r'[^\s;,"]+', line)
+    return 2 * sum(cells.is_number(word) or cells.is_missing(word) for word in words) <= len(words)
+
+
 def read(request: Request) -> list[Recording] | None:
     path, reading, expected = request.path, request.reading, request.expected
     official = path.stem.endswith(("_TRAIN", "_TEST"))
@@ -20,6 +26,8 @@ def read(request: Request) -> list[Recording] | None:
         return None
     with open_text(path) as file:
         lines = [(number, line) for number, line in enumerate(file, 1) if not is_blank(line)]
+    while official and lines and _is_title(lines[0][1]):
+        del lines[0]
     if not lines:
         raise TsedgeError(f"{path} is empty")
     delimiter = next((mark for mark in "\t;," if mark in lines[0][1]), " ")

@@ -46,6 +46,8 @@ class Lsh(Representation):
         self.standardise = Series(None, channels, window)
         self.sample_hashes = Hashes(channels, settings.sample_hashes, settings, 1)
         self.patch_hashes = Hashes(patch * settings.sample_hashes, settings.patch_hashes, settings, 1 / settings.bucket)
+        # Codes that do not centre on zero, so that a patch's size still shows after the normalisation.
+        self.patch_hashes.offset += (torch.randn(settings.patch_hashes) / settings.bucket).round()
         self.embedding = nn.Linear(settings.patch_hashes, settings.width)
         self.shape = (len(starts), settings.width)
 

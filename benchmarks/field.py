@@ -16,7 +16,6 @@ from tsedge.training.api import configure, load_data
 
 DAPHNET = {"label": "N", "ignore_labels": ["0"], "pattern": "S{group}R{run}.txt"}
 SUBJECTS = ["01", "02", "03", "06", "07"]
-ENCODER = "st-cnn"
 COMMANDS = {
     "st_har": [],
     "motionsense": ["--pattern", "{label}_{trial}/sub_{group}.csv"],
@@ -118,7 +117,7 @@ def enrolment(data):
     def fold(new):
         with tempfile.TemporaryDirectory() as scratch:
             path, train, known = Path(scratch) / "model.onnx", (y != new) & ~tested, (y != new) & tested
-            tsedge.export(tsedge.train((x[train], y[train]), model="siamese", settings={"encoder": ENCODER}), path)
+            tsedge.export(tsedge.train((x[train], y[train]), model="edge-embedder"), path)
             before = np.array(tsedge.load(path).predict(x))
             rejected = np.array([label is None for label in before])
             tsedge.enroll(path, new, x[y == new][:5])
@@ -126,10 +125,7 @@ def enrolment(data):
         shares = rejected[y == new], ~rejected[known], after[y == new][5:] == new, after[known] == y[known]
         return [float(np.mean(share)) for share in shares]
 
-    rows = [
-        [new, *remembered(f"enrolment-{ENCODER}-{new}", lambda new=new: fold(new))]
-        for new in ("alpha", "beta", "gamma")
-    ]
+    rows = [[new, *remembered(f"enrolment-{new}", lambda new=new: fold(new))] for new in ("alpha", "beta", "gamma")]
     table(["Withheld", "rejected", "known kept", "recall after enrolling", "known right after"], rows, mean=True)
 
 

@@ -153,9 +153,7 @@ def test_bad_series_files(name, text, message, tmp_path):
 
 
 def test_ucr_padding_is_dropped(tmp_path):
-    first, second = loading.read(
-        write(tmp_path / "A_TRAIN.tsv", "Export of 2024\n-1\t1\t2\tNaN\n1\t3\t4\t5\n"), Reading()
-    )
+    first, second = loading.read(write(tmp_path / "A_TRAIN.tsv", "Run of 7\n-1\t1\t2\tNaN\n1\t3\t4\t5\n"), Reading())
     assert (first.labels.names, first.values.T.tolist(), second.values.T.tolist()) == (("-1",), [[1, 2]], [[3, 4, 5]])
 
 

@@ -4,7 +4,7 @@ import torch
 
 import tsedge
 from tsedge.testing import example_data
-from tsedge.training.calibration import sharpness, softmax
+from tsedge.training.calibration import calibrate, sharpness, softmax
 from tsedge_plugins.models import ridge
 from tsedge_plugins.models.held_out import Blocks
 
@@ -50,8 +50,7 @@ def test_held_out_errors_equal_refits(random):
         np.arange(12) % 5,
     )
     gram = x @ x.T + 3 * torch.eye(12)
-    inverse = gram.inverse()
-    errors = Blocks(blocks, x.device).errors(lambda rows: inverse[rows[:, :, None], rows[:, None]], inverse @ y)
+    errors = Blocks(blocks, x.device).errors(torch.linalg.cholesky(gram), y)
     for out in (torch.tensor(blocks == block) for block in range(5)):
         torch.testing.assert_close(errors[out], y[out] - gram[out][:, ~out] @ gram[~out][:, ~out].inverse() @ y[~out])
 
@@ -72,5 +71,7 @@ def test_calibration_recovers_a_known_factor_and_stays_modest(random):
     scores = random.normal(size=(20_000, 3))
     targets = (softmax(2.5 * scores).cumsum(axis=1) < random.uniform(size=(20_000, 1))).sum(axis=1)
     assert sharpness(scores, targets) == pytest.approx(2.5, rel=0.05)
+    factor, offsets = calibrate(scores + np.array([0.4, -0.4, 0]), targets, np.ones(3))
+    np.testing.assert_allclose([factor, *offsets], [2.5, -1, 1, 0], atol=0.15)
     perfect = np.eye(2)[[0, 1] * 4]
     assert softmax(perfect * sharpness(perfect, np.array([0, 1] * 4))).max() == pytest.approx(0.9, abs=0.01)

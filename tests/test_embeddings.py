@@ -8,14 +8,14 @@ from helpers import fails, json_lines, signal, succeeds, write, write_csv
 
 import tsedge
 
+EMBEDDERS = {"edge-embedder": {"kernels": 160}, "siamese": {"encoder": "st-cnn", "epochs": 10}}
 
-@pytest.fixture(scope="module")
-def trained(recordings, tmp_path_factory):
+
+@pytest.fixture(scope="module", params=EMBEDDERS)
+def trained(request, recordings, tmp_path_factory):
     folder = tmp_path_factory.mktemp("siamese") / "run"
     tsedge.export(
-        tsedge.train(
-            recordings, folder, model="siamese", window=32, hop=8, settings={"encoder": "st-cnn", "epochs": 10}
-        )
+        tsedge.train(recordings, folder, model=request.param, window=32, hop=8, settings=EMBEDDERS[request.param])
     )
     return folder
 

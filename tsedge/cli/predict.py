@@ -34,7 +34,7 @@ def command(
 
     trained = open_trained(model, device)
     if embeddings and not trained.card.prototypes:
-        raise TsedgeError(f"{trained.card.model} has no embeddings; train with --model siamese")
+        raise TsedgeError(f"{trained.card.model} has no embeddings; train with --model edge-embedder or siamese")
     if output and output.resolve() in (model.resolve(), data.resolve()):
         raise TsedgeError(f"that would overwrite {output}, which is being read; choose another -o")
     predictions, labels = predict(trained, data, options.take_reading(given)), trained.classes.labels

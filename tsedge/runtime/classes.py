@@ -21,9 +21,8 @@ class Classes:
         added = [_direction(rows.sum(axis=0)) for rows in enrolled.values()]
         self.prototypes = np.array([*card.prototypes, *added], np.float32)
         reach = math.inf if card.unknown_distance is None else card.unknown_distance
-        self._reaches = [reach] * len(card.labels) + [
-            _ALLOWANCE * max(reach, _spread(rows)) for rows in enrolled.values()
-        ]
+        self._reaches = [reach] * len(card.labels)
+        self._reaches += [_ALLOWANCE * max(reach, _spread(rows)) for rows in enrolled.values()]
 
     def name(self, best: int, embedding: Array | None) -> str | None:
         if embedding is not None and len(self.prototypes):

@@ -48,9 +48,7 @@ def read(model: Path, card: Card) -> Enrolled:
 
 def check(card: Card, label: str) -> None:
     if not card.prototypes:
-        raise TsedgeError(
-            f"only an embedding model can be taught classes; train with --model siamese, not {card.model}"
-        )
+        raise TsedgeError("only an embedding model can be taught classes; train with --model edge-embedder or siamese")
     if label in card.labels:
         raise TsedgeError(f"{label!r} is one of the model's trained classes; train again to change it")
     if not label.strip():

@@ -35,10 +35,8 @@ class Trainer:
         recipe = model.settings if isinstance(model.settings, Recipe) else Recipe()
 
         def loss(chosen: Tensor) -> Tensor:
-            targets = data.targets[chosen]
-            each = functional.cross_entropy(
-                model(data.warped(chosen, recipe.warp)), targets, reduction="none", label_smoothing=SMOOTHING
-            )
+            logits, targets = model(data.warped(chosen, recipe.warp)), data.targets[chosen]
+            each = functional.cross_entropy(logits, targets, reduction="none", label_smoothing=SMOOTHING)
             return (each * weights[targets]).mean()
 
         self.descend(model, loss, recipe, "cross-entropy", effort, model.mixed_precision)

@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import torch
 from torch import Tensor, nn
 
 from tsedge.errors import TsedgeError
 
 if TYPE_CHECKING:
+    from tsedge.training.examples import Examples
     from tsedge.training.loop import Trainer
 
 
@@ -70,7 +72,16 @@ class Embedder(Model):
         raise NotImplementedError
 
     def score(self, embedding: Tensor, prototypes: Tensor) -> Tensor:
-        raise NotImplementedError
+        """Between unit vectors, the largest product is the nearest. Calibration adjusts the factor."""
+        return 8 * (embedding @ prototypes.T)
+
+    @torch.no_grad()
+    def place_prototypes(self, data: "Examples") -> None:
+        """Each is the direction of its class's mean embedding."""
+        sums = torch.zeros_like(self.prototypes)
+        for chosen in data.batches():
+            sums += nn.functional.one_hot(data.targets[chosen], self.classes).T.float() @ self.embed(data[chosen])
+        self.prototypes = nn.functional.normalize(sums)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.score(self.embed(x), self.prototypes)

@@ -42,9 +42,7 @@ class SiameseSettings(Recipe):
     warp: float = setting(0.03, WARP, 0, 0.4)
     encoder: str = setting("cnn", "the model whose body is the encoder")
     width: int = setting(32, "size of the embedding", 2, 4096)
-    invented: int = setting(
-        1, "scrambled copies of each batch, as further classes, so that new input lands apart", 0, 8
-    )
+    invented: int = setting(1, "scrambled copies of each batch, as further classes to keep apart", 0, 8)
     margin: float = setting(0.5, "of the triplet loss, on squared distances", 1e-3, 4)
     mining: Literal["semi-hard", "hard"] = setting("semi-hard", "which negative each pair takes")
 
@@ -71,6 +69,12 @@ def tsedge_models() -> list[ModelSpec]:
             "edge-rocket",
             "Random dilated kernels and a ridge head (the default)",
             "edge_rocket:EdgeRocket",
+            RocketSettings,
+        ),
+        _model(
+            "edge-embedder",
+            "edge-rocket as an embedder; rejects unknown input and enrols classes",
+            "edge_embedder:EdgeEmbedder",
             RocketSettings,
         ),
         _model(

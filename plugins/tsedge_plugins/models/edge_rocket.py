@@ -10,12 +10,13 @@ from collections import Counter
 import torch
 from torch import Tensor, nn
 
+from tsedge.training.examples import Examples
 from tsedge.training.loop import Trainer
 from tsedge.training.modules import Model, need_length
 from tsedge_plugins.models import RocketSettings
 from tsedge_plugins.models.blocks import patches
 from tsedge_plugins.models.kernels import View, draw_kernels
-from tsedge_plugins.models.ridge import fit_ridge
+from tsedge_plugins.models.ridge import Problem, fit_ridge
 
 _TAPS = 9
 _THRESHOLDS = 4
@@ -127,9 +128,17 @@ class EdgeRocket(Model):
     @torch.no_grad()
     def fit(self, trainer: Trainer) -> None:
         data = trainer.data
-        sample = data[data.sample(max(4 * self.classes, 256, _DRAWN_FROM // self.shape[1]))]
+        traits, weights = self.draw(data), data.class_weights()
+        problem = Problem(lambda chosen: self.features(data[chosen]), traits, data.targets, weights, data.blocks)
+        self.set_head(*fit_ridge(problem, trainer.title))
+
+    def draw(self, data: Examples) -> Tensor:
+        """Draw every branch. Returns the features' traits."""
+        sample = data[data.sample(max(4 * data.classes, 256, _DRAWN_FROM // self.shape[1]))]
         traits = [branch.draw(series) for branch, series in zip(self.branches, self.inputs(sample), strict=True)]
-        weights, self.bias = fit_ridge(self.features, torch.cat(traits).to(data.device), trainer)
-        heads = weights.split([branch.offsets.numel() for branch in self.branches])
+        return torch.cat(traits).to(data.device)
+
+    def set_head(self, weights: Tensor, bias: Tensor) -> None:
+        self.bias, heads = bias, weights.split([branch.offsets.numel() for branch in self.branches])
         for branch, head in zip(self.branches, heads, strict=True):
             branch.head = head.clone()

@@ -1,7 +1,6 @@
 """What a ridge classifier gets wrong when whole blocks of windows are held out, and the prior that minimises it."""
 
-from collections.abc import Callable
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +9,7 @@ from torch import Tensor
 from tsedge.samples import Array
 
 INTERCEPT = 10.0  # the square of a constant feature, large enough to go unpenalised
-_PENALTIES = np.logspace(-3, 1, 9)  # for features scaled to a total variance of 1
+_PENALTIES = np.logspace(-3, 1, 7).tolist()  # for features scaled to a total variance of 1
 _EMPHASES = (0.3, 3.0)
 
 
@@ -20,12 +19,30 @@ class Blocks:
         by_size = [[rows for rows in members if len(rows) == size] for size in {len(rows) for rows in members}]
         self._stacks = [torch.from_numpy(np.stack(stack)).to(device) for stack in by_size]
 
-    def errors(self, inverse_at: Callable[[Tensor], Tensor], dual: Tensor) -> Tensor:
-        """With G the inverse of the penalised Gram matrix, block b's errors are inv(G[b, b]) (G y)[b]: no refit."""
-        errors = torch.empty_like(dual)
+    def errors(self, factor: Tensor, wanted: Tensor) -> Tensor:
+        """`factor` is the Cholesky factor of the penalised Gram matrix.
+
+        With G that matrix's inverse, the errors on block b are inv(G[b, b]) (G y)[b], so nothing is refitted.
+        """
+        inverse = torch.cholesky_inverse(factor)
+        dual, errors = inverse @ wanted, torch.empty_like(wanted)
         for rows in self._stacks:
-            errors[rows] = torch.linalg.solve(inverse_at(rows), dual[rows])
+            errors[rows] = torch.linalg.solve(inverse[rows[:, :, None], rows[:, None]], dual[rows])
         return errors
+
+
+def factorise(gram: Tensor, root: Tensor, penalty: float) -> Tensor:
+    """Add the intercept and the penalty. `root` (windows, 1) is the root of each window's weight."""
+    gram = gram.double().addmm(root.double(), root.double().T, alpha=INTERCEPT)
+    gram.diagonal().add_(penalty)
+    factor: Tensor = torch.linalg.cholesky(gram)
+    return factor
+
+
+class _Prior(NamedTuple):
+    error: float
+    penalty: float
+    factors: Tensor  # for each kind of feature
 
 
 def choose_prior(x: Tensor, traits: Tensor, root: Tensor, wanted: Tensor, blocks: Blocks) -> tuple[Tensor, float]:
@@ -35,34 +52,25 @@ def choose_prior(x: Tensor, traits: Tensor, root: Tensor, wanted: Tensor, blocks
     differently. Only held-out groups can tell which.
     """
     kinds, kind_of = traits.unique(dim=0, return_inverse=True)
-    parts = [x[:, kind_of == kind] for kind in range(len(kinds))]
+    parts = (x[:, kind_of == kind] for kind in range(len(kinds)))
     grams, shares = torch.stack([part @ part.T for part in parts]), kind_of.bincount() / len(kind_of)
 
-    def attempt(factors: Tensor) -> tuple[float, float, Tensor]:
-        factors = factors / (factors.square() @ shares).sqrt()
-        gram = torch.tensordot(factors.square(), grams, 1).double() + INTERCEPT * root.double() @ root.double().T
-        return *_best_penalty(gram, wanted.double(), blocks), factors
+    def best(factor_sets: list[Tensor], penalties: list[float]) -> _Prior:
+        tries = []
+        for factors in factor_sets:
+            factors = factors / (factors.square() @ shares).sqrt()
+            gram = torch.tensordot(factors.square(), grams, 1)
+            for penalty in penalties:
+                errors = blocks.errors(factorise(gram, root, penalty), wanted.double())
+                tries.append(_Prior(float(errors.square().sum()), penalty, factors))
+        return min(tries, key=lambda prior: prior.error)
 
-    error, penalty, factors = attempt(torch.ones_like(shares))
+    prior = first = best([torch.ones_like(shares)], _PENALTIES)
     for marked in kinds.T:
         if marked.any() and not marked.all():
-            tries = [attempt(torch.where(marked, factors * emphasis, factors)) for emphasis in _EMPHASES]
-            if (best := min(tries, key=lambda tried: tried[0]))[0] < (1 - len(x) ** -0.5) * error:  # more than luck
-                error, penalty, factors = best
-    return factors[kind_of], penalty
-
-
-def _from_half(half: Tensor, rows: Tensor) -> Tensor:
-    part = half[rows]
-    return part @ part.mT
-
-
-def _best_penalty(gram: Tensor, wanted: Tensor, blocks: Blocks) -> tuple[float, float]:
-    """The least squared error, and its penalty."""
-    energies, basis = torch.linalg.eigh(gram)
-    results = []
-    for penalty in _PENALTIES:
-        half = basis * (energies.clamp(min=0) + penalty).rsqrt()
-        errors = blocks.errors(partial(_from_half, half), half @ (half.T @ wanted))
-        results.append((float(errors.square().sum()), float(penalty)))
-    return min(results)
+            tried = best([torch.where(marked, prior.factors * by, prior.factors) for by in _EMPHASES], [prior.penalty])
+            if tried.error < (1 - len(x) ** -0.5) * prior.error:  # more than luck
+                prior = tried
+    if prior is not first:
+        prior = best([prior.factors], [prior.penalty / 4, prior.penalty, prior.penalty * 4])
+    return prior.factors[kind_of], max(prior.penalty, _PENALTIES[0])

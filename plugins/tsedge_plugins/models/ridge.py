@@ -2,45 +2,51 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tsedge.training import calibration
-from tsedge.training.loop import Trainer
+from tsedge.samples import Array
+from tsedge.training.calibration import calibrate
 from tsedge.training.progress import progress
-from tsedge_plugins.models.held_out import INTERCEPT, Blocks, choose_prior
+from tsedge_plugins.models.held_out import INTERCEPT, Blocks, choose_prior, factorise
 
 _SHARD = 3072  # windows that are solved for at once
 _SEARCHED = 1024  # windows on which the prior is chosen
 
 
-def fit_ridge(features: Callable[[Tensor], Tensor], traits: Tensor, trainer: Trainer) -> tuple[Tensor, Tensor]:
+@dataclass(frozen=True)
+class Problem:
+    features: Callable[[Tensor], Tensor]  # from the positions of windows
+    traits: Tensor  # (features, n): marks kinds of feature that may deserve more weight, or less, than the others
+    targets: Tensor
+    class_weights: Tensor
+    blocks: Array  # windows of one block are held out together
+
+
+def fit_ridge(problem: Problem, title: str) -> tuple[Tensor, Tensor]:
     """Weights (features, classes) and bias that map raw features to calibrated logits.
 
-    `traits` (features, n) marks kinds of feature that may deserve more weight, or less, than the others.
-    The first shard of windows settles that, the penalty and the calibration, with whole blocks held out. Each
-    further shard is fitted to what is left unexplained; the weights after the later half of them are averaged.
+    The first shard of windows settles the weight of each trait, the penalty and the calibration, with whole blocks
+    held out. Each further shard is fitted to what is left unexplained; the weights after the later half are averaged.
     """
-    data = trainer.data
-    order = torch.randperm(len(data)).to(data.device)
-    shards = order[_interleaved(data.targets[order])].tensor_split(math.ceil(len(data) / _SHARD))
-    size = max(1, 16_384 // data.windows.length)
-    roots = data.class_weights().sqrt()
-    weights = torch.zeros(len(traits) + 1, data.classes, device=data.device)
+    traits, roots, device, size = problem.traits, problem.class_weights.sqrt(), problem.targets.device, 128
+    order = torch.randperm(len(problem.targets)).to(device)
+    shards = order[_interleaved(problem.targets[order])].tensor_split(math.ceil(len(order) / _SHARD))
+    weights = torch.zeros(len(traits) + 1, len(roots), device=device)
     averaged = torch.zeros_like(weights)
-    with progress(f"{trainer.title}: ridge", sum(math.ceil(len(shard) / size) for shard in shards)) as advance:
+    with progress(f"{title}: ridge", sum(math.ceil(len(shard) / size) for shard in shards)) as advance:
         for number, shard in enumerate(shards):
-            x, targets = torch.empty(len(shard), len(weights), device=data.device), data.targets[shard]
+            x, targets = torch.empty(len(shard), len(weights), device=device), problem.targets[shard]
             for rows, chosen in zip(x.split(size), shard.split(size), strict=True):
-                rows[:, :-1] = features(data[chosen])
+                rows[:, :-1] = problem.features(chosen)
                 advance()
             root, values = roots[targets][:, None], x[:, :-1]
-            wanted = functional.one_hot(targets, data.classes) * root
+            wanted = functional.one_hot(targets, len(roots)) * root
             if number == 0:
-                blocks = data.blocks[shard.cpu().numpy()]
+                blocks = problem.blocks[shard.cpu().numpy()]
                 deviation, mean = torch.std_mean(values, dim=0)
                 gain = 1 / ((deviation + 0.01 * deviation.mean() + 1e-6) * math.sqrt(len(traits)))
                 few = slice(_SEARCHED)
@@ -49,28 +55,19 @@ def fit_ridge(features: Callable[[Tensor], Tensor], traits: Tensor, trainer: Tra
                     traits,
                     root[few],
                     wanted[few],
-                    Blocks(blocks[few], data.device),
+                    Blocks(blocks[few], device),
                 )
                 gain, penalty = gain * emphasis, penalty * math.sqrt(max(1, len(shard) / _SEARCHED))
             values.sub_(mean).mul_(gain * root)
             x[:, -1:] = root * math.sqrt(INTERCEPT)
-            gram = (values @ values.T).double().addr_(x[:, -1].double(), x[:, -1].double())
-            gram.diagonal().add_(penalty)
-            factor = torch.linalg.cholesky(gram)
-            dual = torch.cholesky_solve((wanted - x @ weights).double(), factor)
+            factor = factorise(values @ values.T, root, penalty)
             if number == 0:
-                errors = Blocks(blocks, data.device).errors(
-                    partial(_diagonal_blocks, torch.cholesky_inverse(factor)), dual
-                )
-                sharpness = calibration.sharpness(((wanted - errors) / root).cpu().numpy(), targets.cpu().numpy())
-            weights += x.T @ dual.float()
+                held_out = ((wanted - Blocks(blocks, device).errors(factor, wanted.double())) / root).cpu().numpy()
+                sharpness, offsets = calibrate(held_out, targets.cpu().numpy(), problem.class_weights.cpu().numpy())
+            weights += x.T @ torch.cholesky_solve((wanted - x @ weights).double(), factor).float()
             averaged.lerp_(weights, 1 / max(1, number - len(shards) // 2 + 1))
     slopes = averaged[:-1] * gain[:, None] * sharpness
-    return slopes, averaged[-1] * math.sqrt(INTERCEPT) * sharpness - mean @ slopes
-
-
-def _diagonal_blocks(matrix: Tensor, rows: Tensor) -> Tensor:
-    return matrix[rows[:, :, None], rows[:, None]]
+    return slopes, averaged[-1] * math.sqrt(INTERCEPT) * sharpness - mean @ slopes + slopes.new_tensor(offsets)
 
 
 def _interleaved(targets: Tensor) -> Tensor:

@@ -12,17 +12,8 @@ from tsedge.specs import ModelSpec
 from tsedge.training.loop import Trainer
 from tsedge.training.modules import Embedder, Network
 from tsedge_plugins.models import SiameseSettings
+from tsedge_plugins.models.invented import Scramble
 from tsedge_plugins.triplets import triplet_loss
-
-_SHARPNESS = 8.0  # before calibration
-
-
-def _scrambled(x: Tensor) -> Tensor:
-    """A batch with its channels shuffled and some flipped, and perhaps played backwards: one change for all."""
-    draws = torch.rand(3, x.shape[1], device=x.device)
-    backwards = (draws[0, 0] < 0.5) | (draws[1] > 0.5).all()  # something always changes
-    x = x[:, draws[2].argsort()] * torch.where(draws[1] > 0.5, 1, -1)[:, None]
-    return torch.where(backwards, x.flip(2), x)
 
 
 class Siamese(Embedder):
@@ -40,9 +31,6 @@ class Siamese(Embedder):
     def embed(self, x: Tensor) -> Tensor:
         return functional.normalize(self.projection(self.body(x)))
 
-    def score(self, embedding: Tensor, prototypes: Tensor) -> Tensor:
-        return _SHARPNESS * (embedding @ prototypes.T)  # between unit vectors, the largest product is the nearest
-
     def fit(self, trainer: Trainer) -> None:
         data, settings = trainer.data, self.settings
 
@@ -51,15 +39,12 @@ class Siamese(Embedder):
 
         def loss(chosen: Tensor) -> Tensor:
             x, targets = data.raw(chosen, settings.warp), data.targets[chosen]
-            others = [_scrambled((x - mean) / deviation) * deviation + mean for _ in range(settings.invented)]
+            scrambles = [Scramble(x.shape[1], x.device) for _ in range(settings.invented)]
+            others = [scramble((x - mean) / deviation) * deviation + mean for scramble in scrambles]
             targets = torch.cat([targets + self.classes * number for number in range(1 + len(others))])
             embeddings = self.embed(data.representation(torch.cat([x, *others])))
             return triplet_loss(embeddings, targets, settings.margin, settings.mining)
 
         recipe = replace(settings, batch_size=settings.batch_size or min(256, max(32, 3 * self.classes)))
         trainer.descend(self, loss, recipe, "triplet", effort=2)
-        with torch.no_grad():
-            sums = torch.zeros_like(self.prototypes)
-            for chosen in data.batches():
-                sums += functional.one_hot(data.targets[chosen], self.classes).T.float() @ self.embed(data[chosen])
-            self.prototypes = functional.normalize(sums)
+        self.place_prototypes(data)

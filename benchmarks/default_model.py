@@ -79,22 +79,14 @@ def accuracy(data):
 
 
 def peers(data):
-    models, rows = ["edge-rocket", "MultiRocket-Hydra", "MiniRocket"], []
-    ucr, uea = suite_sets(data).values()
-    for seed in SEEDS:  # side by side, so that a busy spell hits all three
-        for name in ucr | uea:
-            for model in models:
-                result(data, name, model, seed)
+    """Seed 0, one set after the other, so that a busy spell hits all three."""
+    models, (ucr, uea), rows = ["edge-rocket", "MultiRocket-Hydra", "MiniRocket"], suite_sets(data).values(), []
+    found = {(name, model): result(data, name, model, 0) for name in ucr | uea for model in models}
     for model in models:
-        accuracies = [f"{np.mean([mean(data, name, model, 'accuracy') for name in sets]):.4f}" for sets in (ucr, uea)]
-        rows.append(
-            [
-                model,
-                *accuracies,
-                *(round(sum(mean(data, name, model, figure) for name in ucr | uea)) for figure in ("fit", "predict")),
-            ]
-        )
-    table(["Model", "30 UCR", "8 UEA", "fit, s", "predict, s"], rows)
+        scores = [f"{np.mean([found[name, model]['accuracy'] for name in sets]):.4f}" for sets in (ucr, uea)]
+        times = [round(sum(found[name, model][figure] for name in ucr | uea)) for figure in ("fit", "predict")]
+        rows.append([model, *scores, *times])
+    table(["Seed 0", "30 UCR", "8 UEA", "fit, s", "predict, s"], rows)
 
 
 def size(data):

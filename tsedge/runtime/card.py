@@ -52,7 +52,7 @@ class Card:
     state: tuple[State, ...] = ()
     events: EventSettings = field(default_factory=EventSettings)
     prototypes: tuple[tuple[float, ...], ...] = ()  # the default of the graph's `prototypes` input
-    unknown_distance: float | None = None  # farther than this from the nearest prototype is unknown
+    reaches: tuple[float, ...] = ()  # farther than its reach from the nearest prototype is unknown
     reading: Reading = field(default_factory=Reading)
     columns: int | None = None  # see Inputs
     whole_series: bool = False  # trained on whole series, not on windows cut from recordings

@@ -20,9 +20,17 @@ class Classes:
         self.labels = [*card.labels, *enrolled]
         added = [_direction(rows.sum(axis=0)) for rows in enrolled.values()]
         self.prototypes = np.array([*card.prototypes, *added], np.float32)
-        reach = math.inf if card.unknown_distance is None else card.unknown_distance
-        self._reaches = [reach] * len(card.labels)
-        self._reaches += [_ALLOWANCE * max(reach, _spread(rows)) for rows in enrolled.values()]
+        self._reaches = list(card.reaches) or [math.inf] * len(card.labels)
+        usual = sum(self._reaches) / len(card.labels)
+        self._reaches += [_ALLOWANCE * max(usual, _spread(rows)) for rows in enrolled.values()]
+        self._trained = len(card.labels)
+
+    def for_graph(self) -> Array:
+        """The prototypes to score with. Training has drawn its classes tightly together and a new one is looser,
+        so that one is lengthened, which moves the border from halfway to about five eighths of the way."""
+        own, added = self.prototypes[: self._trained], self.prototypes[self._trained :]
+        nearness = (added @ own.T).max(axis=1, keepdims=True).clip(0.6, 1)
+        return np.concatenate([own, added * nearness**-0.25])
 
     def name(self, best: int, embedding: Array | None) -> str | None:
         if embedding is not None and len(self.prototypes):

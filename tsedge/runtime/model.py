@@ -53,7 +53,7 @@ class Model:
         self._graph, self._live = graph, step or graph
         self.card: Card = graph.card
         self.classes = Classes(self.card, enrolled)
-        self._constants = {"prototypes": self.classes.prototypes} if enrolled else {}
+        self._constants = {"prototypes": self.classes.for_graph()} if enrolled else {}
         self.labels, self.channels = self.classes.labels, list(self.card.channels)
         self.window, self.hop, self.sample_rate = self.card.window, self.card.hop, self.card.sample_rate
 

@@ -133,7 +133,7 @@ def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: 
         hashlib.sha256(serialise(classifier.state_dict()) + repr(corpus.labels).encode()).hexdigest()[:12],
         events=settings,
         prototypes=tuple(map(tuple, model.prototypes.tolist())) if isinstance(model, Embedder) else (),
-        unknown_distance=validation.unknown_distance if validation else None,
+        reaches=validation.reaches if validation else (),
         reading=config.reading.lasting(),
         columns=corpus.inputs.columns,
         whole_series=corpus.whole,

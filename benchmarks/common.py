@@ -19,14 +19,9 @@ def arguments(description, parts, data=True):
     if data:
         parser.add_argument("data", type=Path, help="the folder laid out as docs/benchmarks.md says")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
-    parser.add_argument("--threads", type=int, help="for torch; all cores by default")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")
-    if options.threads:
-        import torch
-
-        torch.set_num_threads(options.threads)
     return options, [parts[name] for name in options.parts or parts]
 
 

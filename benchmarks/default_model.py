@@ -15,6 +15,7 @@ import tsedge
 from tsedge.evaluation.metrics import calibration_error
 
 SEEDS = (0, 1, 2)
+THREADS = torch.get_num_threads()  # OMP_NUM_THREADS sets it
 
 
 def suite_sets(data):
@@ -30,7 +31,7 @@ def make(name, seed, **settings):
     from aeon.classification.convolution_based import MiniRocketClassifier, MultiRocketHydraClassifier
 
     kind = {"MultiRocket-Hydra": MultiRocketHydraClassifier, "MiniRocket": MiniRocketClassifier}[name]
-    return kind(random_state=seed, n_jobs=torch.get_num_threads())
+    return kind(random_state=seed, n_jobs=THREADS)
 
 
 _warm = set()
@@ -42,6 +43,7 @@ def result(data, name, model, seed, **settings):
         if (model, x.shape[1] > 1) not in _warm:  # imports, and the peers' compilation
             _warm.add((model, x.shape[1] > 1))
             make(model, 0).fit(x[:8], np.arange(8) % 2).predict(x[:2])
+        torch.set_num_threads(THREADS)  # numba and aeon change it
         start = time.perf_counter()
         fitted = make(model, seed, **settings).fit(x, y)
         middle = time.perf_counter()

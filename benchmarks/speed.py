@@ -20,7 +20,7 @@ from tsedge_exporters.graph import Builder, assemble, float_value
 sys.modules["openvino_telemetry"] = None  # OpenVINO then uses its own stub, which sends nothing
 logging.disable(logging.WARNING)
 FILES = Path(__file__).parent / "results" / "networks"
-SECONDS = 1.0
+SECONDS = 0.5
 
 
 def files(name, window, hop):

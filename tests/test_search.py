@@ -1,15 +1,11 @@
 """Search on a real Ray, started by the command and as a cluster of two nodes, all on loopback."""
 
-import contextlib
 import json
 import os
+import secrets
 import shutil
-import signal
-import socket
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 from helpers import Process, add_plugin, needs, until
@@ -59,7 +55,7 @@ def listening():
 def test_a_search_stays_on_loopback_survives_a_failure_and_resumes(recordings, plugin_path, tmp_path):
     run, before = tmp_path / "best", listening()
     arguments = ["search", recordings, "-o", run, "--model", "broken,edge-rocket", "--window", 32, "--max-size-kb", 150]
-    arguments += ["--pattern", "{label}/sub_{group}.csv", "--test-groups", 3, "--max-latency-us", 1e6]
+    arguments += ["--pattern", "{label}/sub_{group}.csv", "--test-groups", 3, "--max-latency-us", 1e6, "--trials", 4]
     with Process(*arguments, env={"PYTHONPATH": str(plugin_path)}) as running:
         running.says("macro F1", timeout=200)
         opened = {address.rpartition(":")[0] for address in listening() - before}
@@ -71,7 +67,7 @@ def test_a_search_stays_on_loopback_survives_a_failure_and_resumes(recordings, p
         assert running.process.wait(300) == 0
     results = json.loads((run / "search.json").read_text())
     assert [trial["candidate"]["model"] for trial in results["trials"] if trial["error"]] == ["broken"]
-    assert len(results["trials"]) == 5 and results["winner"]["size_kb"] <= 150 < max(
+    assert len(results["trials"]) == 4 and results["winner"]["size_kb"] <= 150 < max(
         one["size_kb"] for one in results["trials"]
     )
     assert (run / "model.stream.onnx").stat().st_size <= 150_000 and "over budget" in (run / "search.html").read_text()
@@ -81,46 +77,32 @@ def test_a_search_stays_on_loopback_survives_a_failure_and_resumes(recordings, p
     )
 
 
-@contextlib.contextmanager
-def node(env, *arguments):
-    """`ray start` in a process group of its own, which is killed whole."""
-    command = [
-        Path(sys.executable).with_name("ray"),
-        "start",
-        "--block",
-        "--node-ip-address=127.0.0.1",
-        "--num-cpus=1",
-        *arguments,
-    ]
-    env = os.environ | cluster.LOOPBACK | cluster.NO_STATISTICS | env | {"PYTHONUNBUFFERED": "1"}
-    process = subprocess.Popen(
-        command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
-    )
-    try:
-        assert any("Ray runtime started" in line for line in process.stdout)
-        yield
-    finally:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+NODES = """
+import os, sys
+from ray.cluster_utils import Cluster
+
+nodes = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, "include_dashboard": False})
+os.environ["MARKED_NODE"] = sys.argv[1]
+worker = nodes.add_node(num_cpus=1)
+print(nodes.address, flush=True)
+input()
+nodes.remove_node(worker, allow_graceful=False)
+sys.stdin.read()
+nodes.shutdown()
+"""
 
 
 def test_a_cluster_search_outlives_a_worker_node(recordings, plugin_path, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    env, mark = {"PYTHONPATH": str(plugin_path)}, tmp_path / "working"
+    env = {"PYTHONPATH": str(plugin_path), "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
+    private, mark = cluster.LOOPBACK | cluster.NO_STATISTICS | cluster.quiet_home(tmp_path), tmp_path / "working"
     arguments = ["search", recordings, "-o", tmp_path / "best", "--model", "slow", "--window", 32, "--trials", 2]
-    with contextlib.ExitStack() as stack, contextlib.ExitStack() as worker:
-        scratch = stack.enter_context(
-            tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        )  # socket paths must be short
-        head = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}"]
-        stack.enter_context(node(env | cluster.quiet_home(Path(scratch)), *head))
-        worker.enter_context(node(env | {"MARKED_NODE": str(mark)}, f"--address=127.0.0.1:{port}"))
-        running = stack.enter_context(Process(*arguments, "--address", f"127.0.0.1:{port}", env=env))
-        until(mark.exists)
-        worker.close()
-        assert running.process.wait(300) == 0
-    assert [trial["error"] for trial in json.loads((tmp_path / "best/search.json").read_text())["trials"]] == [
-        None,
-        None,
-    ]
+    start = [sys.executable, "-c", NODES, mark]
+    with subprocess.Popen(start, env=os.environ | env | private, stdin=-1, stdout=-1, text=True) as nodes:
+        address = nodes.stdout.readline().strip()
+        assert address.startswith("127.0.0.1:")
+        with Process(*arguments, "--address", address, env=env) as running:
+            until(mark.exists)
+            print("kill the worker", file=nodes.stdin, flush=True)
+            assert running.process.wait(240) == 0
+    trials = json.loads((tmp_path / "best/search.json").read_text())["trials"]
+    assert [trial["error"] for trial in trials] == [None, None]

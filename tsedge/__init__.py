@@ -8,6 +8,8 @@ import os
 from typing import TYPE_CHECKING, Any
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when onnxruntime is first imported
+# With OpenMP's long default spin, training is over ten times slower as soon as anything else uses a core.
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 if TYPE_CHECKING:
     from tsedge.enrolling import enroll as enroll

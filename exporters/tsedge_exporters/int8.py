@@ -36,7 +36,9 @@ def calibrate(lowered: onnx.ModelProto, windows: Array) -> Ranges:
     if not layers:
         return {}
     outputs = [float_value(f"range{number}", None) for number in range(1, len(layers) + 1)]  # type: ignore[arg-type]
-    seen = runner(assemble([*graph.node, *builder.nodes], graph.initializer, graph.input, outputs))(windows).values()
+    seen = runner(
+        assemble([*graph.node, *builder.nodes], [*graph.initializer, *builder.constants], graph.input, outputs)
+    )(windows).values()
     ranges: Ranges = {}
     for layer, ends in zip(layers, seen, strict=True):
         low, high = ranges.get(layer, (0.0, 1e-12))

@@ -87,8 +87,6 @@ def show_messages() -> None:
 
 def main() -> None:
     show_messages()
-    # With OpenMP's long default spin, training is many times slower as soon as anything else uses a core.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)  # both unwind, so that events close and files stay whole
     cli()

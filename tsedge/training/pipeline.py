@@ -30,6 +30,7 @@ from tsedge.training.classifier import Classifier, fit, pick_device
 from tsedge.training.config import Config
 from tsedge.training.method import Method, resolve
 from tsedge.training.modules import Embedder
+from tsedge.training.reach import spreads
 from tsedge.training.record import FORMAT, Record
 from tsedge.training.report import write_report
 from tsedge.training.run import Run
@@ -123,6 +124,9 @@ def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: 
     settings = EventSettings.usual(dataset.window, background)
     if validation and corpus.continuous:
         settings = events.tune(Predictions(validation.windows, validation.probabilities, validation.step), settings)
+    reaches: tuple[float, ...] = ()
+    if validation and validation.reaches is not None:
+        reaches = tuple((validation.reaches * spreads(classifier, dataset.windows)).tolist())
     return Card(
         corpus.labels,
         corpus.inputs.channels,
@@ -133,7 +137,7 @@ def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: 
         hashlib.sha256(serialise(classifier.state_dict()) + repr(corpus.labels).encode()).hexdigest()[:12],
         events=settings,
         prototypes=tuple(map(tuple, model.prototypes.tolist())) if isinstance(model, Embedder) else (),
-        reaches=validation.reaches if validation else (),
+        reaches=reaches,
         reading=config.reading.lasting(),
         columns=corpus.inputs.columns,
         whole_series=corpus.whole,

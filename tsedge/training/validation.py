@@ -12,14 +12,12 @@ from tsedge.data.splits import HOLDOUT, Fold, find_units, make_folds
 from tsedge.data.windows import Windows, cut
 from tsedge.errors import TsedgeError
 from tsedge.samples import Array
-from tsedge.training import calibration
+from tsedge.training import calibration, reach
 from tsedge.training.classifier import Classifier
 from tsedge.training.modules import Embedder
 from tsedge.training.record import Split
 
 log = logging.getLogger(__name__)
-
-_KEPT = 0.93  # of held-out windows lie within the reach of their nearest class
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Validation:
     step: int  # between them
     probabilities: Array  # calibrated
     sharpness: float
-    reaches: tuple[float, ...]
+    reaches: Array | None  # of an embedder, in units of each class's spread in training
     classifier: Classifier  # of the last fold
     unseen: Windows  # by that
 
@@ -60,27 +58,17 @@ def validate(
         starts.append(held_out.starts)
         logits.append(outputs["logits"])
         if isinstance(classifier.model, Embedder):
-            products = outputs["embedding"] @ classifier.model.prototypes.numpy().T
-            distances.append(np.sqrt(np.maximum(2 - 2 * products, 0)))
+            distances.append(reach.distances(classifier, outputs) / reach.spreads(classifier, training))
     order = np.argsort(np.concatenate(starts))
     windows, scores = Windows(corpus, np.concatenate(starts)[order], window), np.concatenate(logits)[order]
     sharpness = 1.0 if classifier.model.calibrated else calibration.sharpness(scores, windows.targets)
-    reach = _reaches(np.concatenate(distances)[order], windows.targets) if distances else ()
+    reaches = (
+        reach.choose(np.concatenate(distances)[order], windows.targets, scores.argmax(axis=1)) if distances else None
+    )
     split = Split(units.by, tuple(_names(dataset, fold, units.by) for fold in made))
     return Validation(
-        split, windows, step, calibration.softmax(scores * sharpness), sharpness, reach, classifier, held_out
+        split, windows, step, calibration.softmax(scores * sharpness), sharpness, reaches, classifier, held_out
     )
-
-
-def _reaches(distances: Array, targets: Array) -> tuple[float, ...]:
-    """From distances (windows, classes): each class's usual distance, times one factor for all."""
-    own = distances[np.arange(len(targets)), targets]
-    overall = float(np.median(own)) + 1e-3
-    usual = np.full(distances.shape[1], overall)
-    for target in np.unique(targets):
-        usual[target] = max(float(np.median(own[targets == target])), overall / 2)
-    factor = np.quantile(distances.min(axis=1) / usual[distances.argmin(axis=1)], _KEPT, method="higher")
-    return tuple((usual * max(1, factor)).tolist())
 
 
 def _names(dataset: Dataset, fold: Fold, by: str) -> tuple[str, ...]:

@@ -1,0 +1,42 @@
+"""How far from its prototype a class reaches. Input beyond the reach of the nearest class is unknown.
+
+Reaches are chosen on the validation fit and used on the final one, whose embedding has another scale. So they are
+carried over as multiples of each class's spread on the training windows.
+"""
+
+import numpy as np
+
+from tsedge.data.windows import Windows
+from tsedge.samples import Array
+from tsedge.training.classifier import Classifier
+
+_KEPT = 0.94  # of held-out windows lie within the reach of their nearest class
+
+
+def distances(classifier: Classifier, outputs: dict[str, Array]) -> Array:
+    """(windows, classes), between unit vectors."""
+    products = outputs["embedding"] @ classifier.model.get_buffer("prototypes").numpy().T
+    result: Array = np.sqrt(np.maximum(2 - 2 * products, 0))
+    return result
+
+
+def spreads(classifier: Classifier, training: Windows) -> Array:
+    some = training[training.spread(1024)]
+    return _usual(distances(classifier, classifier.outputs(some)), some.targets)
+
+
+def choose(held_out: Array, targets: Array, nearest: Array) -> Array:
+    """From held-out distances (windows, classes): each class's usual one, times one factor for all."""
+    usual = _usual(held_out, targets)
+    relative = (held_out / usual)[np.arange(len(nearest)), nearest]
+    return usual * max(1, float(np.quantile(relative, _KEPT, method="higher")))
+
+
+def _usual(table: Array, targets: Array) -> Array:
+    """Each class's median distance to its own prototype, and at least half that of all classes."""
+    own = table[np.arange(len(targets)), targets]
+    overall = float(np.median(own)) + 1e-3
+    usual = np.full(table.shape[1], overall)
+    for target in np.unique(targets):
+        usual[target] = max(float(np.median(own[targets == target])), overall / 2)
+    return usual

@@ -10,7 +10,7 @@ from common import arguments, table
 import tsedge
 from tsedge.training.keras_model import import_keras
 
-SHAPES = [(128, 100, 8), (256, 64, 16)]  # cases, steps, batch
+SHAPES = [(64, 100, 8), (128, 50, 16)]  # cases, steps, batch
 
 
 def epoch_seconds(fit, epochs):
@@ -82,7 +82,7 @@ def compare(device, peer, epochs):
 
 
 def cpu():
-    compare("cpu", keras_peer, 4)
+    compare("cpu", keras_peer, 3)
 
 
 def gpu():

@@ -53,6 +53,7 @@ def test_test_data_changes_nothing_in_the_model(recordings, tmp_path):
         }
         run = tsedge.train(folder, **options)
         assert list(run.record.test.groups) == ["3"]
+        assert run.record.validation is run.record.test.events is None  # no label changes within a recording
         return run.card.model_id
 
     changed = shutil.copytree(recordings, tmp_path / "data")

@@ -195,6 +195,19 @@ def test_the_export_check_fails_on_a_wrong_step_graph(fault, random):
         verify.check_step(step, step_card, graph, windows)
 
 
+@pytest.mark.parametrize("foldable", [True, False])
+def test_the_faster_elu_gives_the_same_answers(foldable, random):
+    net = Net(0, 12)
+    x = net.add("MatMul", net.add("Transpose", "window", perm=[0, 2, 1]), 300 * net.weights(2, 256))
+    x = net.add("MatMul", net.add("Elu", net.add("Add", x, net.weights(256))), net.weights(256, 2) / 300)
+    net.x = net.add("Transpose", net.add("Add", x, net.weights(2)) if foldable else x, perm=[0, 2, 1])
+    graph, windows = net.head("ReduceMean"), random.normal(size=(8, 2, 12)).astype(np.float32)
+    faster = Compiler(graph).windowed
+    operators = {node.op_type for node in faster.graph.node}
+    assert "Elu" not in operators and ("Sub" in operators) != foldable
+    assert verify.check_windowed(faster, verify.runner(graph), windows) < 1e-5
+
+
 def test_what_is_not_local_is_named():
     net = Net(0, 30)
     net.x = net.add("CumSum", net.x, np.array(2))

@@ -52,7 +52,8 @@ class Corpus:
     @property
     def continuous(self) -> bool:
         """Whether labels change within stretches, so that there are events to find."""
-        return bool(np.isin(self.run_starts[self.run_targets != NO_LABEL], self.spans[:, 0], invert=True).any())
+        first, last = np.searchsorted(self.run_starts, [self.spans[:, 0], self.spans[:, 1] - 1], "right")
+        return bool((first != last).any())
 
 
 def assemble(

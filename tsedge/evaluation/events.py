@@ -37,7 +37,9 @@ class EventScores(Tally):
         def line(tally: Tally) -> str:
             hourly = "" if tally.false_alarms_per_hour is None else f" ({tally.false_alarms_per_hour:.1f} an hour)"
             delay = (
-                f"{tally.delay_seconds:.1f} s" if tally.delay_seconds is not None else f"{tally.delay_samples} samples"
+                f"{tally.delay_seconds:.1f} s"
+                if tally.delay_seconds is not None
+                else f"{tally.delay_samples or 0:g} samples"
             )
             delay = f", median delay {delay}" if tally.found else ""
             return f"{tally.found} of {self.events} found, {tally.false_alarms} false alarms{hourly}{delay}"

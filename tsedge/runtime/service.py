@@ -144,7 +144,7 @@ class Service:
         name, counts = self._source.name, self._faults.counts
         if not self._fed:
             raise TsedgeError(f"no valid sample: {self._problem}")
-        if not self._decided:
-            raise TsedgeError(f"{name} has no {self._model.window} valid samples in a row, which one decision needs")
         if self._source.strict and counts[BAD_LINES]:
             raise TsedgeError(f"{name} has {counts[BAD_LINES]} bad lines; the first: {self._faults.first[BAD_LINES]}")
+        if not self._decided:
+            raise TsedgeError(f"{name} has no {self._model.window} valid samples in a row, which one decision needs")

@@ -46,6 +46,7 @@ class Stream:
         self._buffer = runner.samples[lane]
         self._row = self._buffer.shape[1:]
         self._probabilities = runner.outputs["probabilities"][lane]
+        self._shares: Any = self._probabilities.data
         self._embedding = runner.outputs["embedding"][lane] if "embedding" in runner.outputs else None
         self._ratio, self._clock = ratio, clock
         self._fill = self._wait = 0  # samples in the buffer; steps before the next decision
@@ -151,14 +152,17 @@ class Stream:
         return decisions
 
     def _decide(self, index: int) -> list[Decision]:
-        probabilities = self._probabilities.copy()
-        best = int(probabilities.argmax())  # the first NaN, if there is one
-        if not probabilities.item(best) < 2:
+        # A step leaves the caches cold, and then plain Python costs less than a call into numpy.
+        shares = self._shares.tolist()
+        top = max(shares)
+        if not top < 2:  # a softmax is NaN throughout or not at all
             self.overflows += 1
             return []
-        embedding = None if self._embedding is None else self._embedding.copy()
-        fresh, self._fresh = self._fresh, False
-        return [Decision(index, self._classes.name(best, embedding), probabilities, embedding, fresh)]
+        fresh, self._fresh, best = self._fresh, False, shares.index(top)
+        if self._embedding is None:
+            return [Decision(index, self._classes.labels[best], self._probabilities.copy(), None, fresh)]
+        embedding = self._embedding.copy()
+        return [Decision(index, self._classes.name(best, embedding), self._probabilities.copy(), embedding, fresh)]
 
 
 class Streams:

@@ -184,15 +184,23 @@ def conv(context: Context) -> View:
 
 def pool(context: Context) -> View:
     patches, times = _patches(context, context.fields["kernel_shape"])
-    maximum = context.node.op_type == "MaxPool"
-    if (times == PAD).any():
-        if not maximum and (not context.fields.get("count_include_pad") or context.fields.get("ceil_mode")):
-            raise NotLocal("averages over fewer values at the window's edges")
-        if maximum:  # a value that is there anyway can stand in for the padding
-            patches = replace(
-                patches,
-                rows=context.view().at(np.where(times == PAD, times.max(axis=1, keepdims=True), times)).rows,
-            )
+    view, maximum = context.view(), context.node.op_type == "MaxPool"
+    if maximum:  # a value that is there anyway can stand in for the padding
+        times = np.where(times == PAD, times.max(axis=1, keepdims=True), times)
+        patches = replace(patches, rows=view.at(times).rows)
+    elif (times == PAD).any() and (not context.fields.get("count_include_pad") or context.fields.get("ceil_mode")):
+        raise NotLocal("averages over fewer values at the window's edges")
+    if (
+        maximum
+        and view.permutes
+        and patches.columns.shape == (*view.columns.shape, times.shape[1])
+        and times.shape[1] <= 4
+    ):
+        # For a few taps, Max is much faster than ReduceMax.
+        shifted = [replace(_stored(view), rows=view.rows[tap]) for tap in times.T]
+        return View.of(
+            context.layer(shifted, view.layer.width, lambda builder, x: builder.add("Max", *x)), view.columns, view.axis
+        )
     columns = np.moveaxis(patches.columns, -1, 0)
     order = np.argsort(columns[0], axis=None)
     taps, width = len(columns), len(order)

@@ -26,7 +26,7 @@ class _ChannelMean(nn.Module):
 
 class TemporalCnn(_Ablation):
     def layers(self, channels: int) -> list[nn.Module]:
-        return [Temporal(8, 64), nn.Flatten(2), Pool(5), _ChannelMean()]
+        return [Temporal(8, 64), Pool(5), _ChannelMean()]
 
 
 class SpatialCnn(_Ablation):

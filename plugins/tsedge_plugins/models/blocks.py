@@ -84,14 +84,17 @@ class NormedLinear(nn.Module):
 
 
 class Temporal(nn.Module):
-    """The same filters over each channel: (batch, time, channels) to (batch, time, channels, filters)."""
+    """The same filters over each channel: (batch, time, channels) to (batch, time, channels × filters)."""
 
     def __init__(self, kernel: int, filters: int) -> None:
         super().__init__()
         self.taps, self.linear = Taps(kernel), NormedLinear(kernel, filters, he=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.elu(self.linear(self.taps(x).transpose(2, 3)))
+        taps = self.taps(x).transpose(2, 3)
+        weight, bias = self.linear.affine(taps)
+        # The bias comes after the flattening, since onnxruntime adds long rows faster than short ones.
+        return functional.elu(functional.linear(taps, weight).flatten(2) + bias.repeat(x.shape[2]))
 
 
 class Disjoint(nn.Module):
@@ -110,7 +113,7 @@ class Disjoint(nn.Module):
             mixed = EluBetween.apply(taps, *self.temporal.linear.affine(taps), self.spatial.weight)  # type: ignore[no-untyped-call]
             result: Tensor = self.spatial.norm(mixed).view(*x.shape[:2], -1)
         else:
-            result = self.spatial(self.temporal(x).flatten(2))
+            result = self.spatial(self.temporal(x))
         return result
 
 

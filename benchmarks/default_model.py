@@ -111,19 +111,20 @@ def size(data):
 
 def scaling(data):
     """Whole processes. Peak memory is the largest of any so far, so the small ones go first."""
-    rows = []
+    rows, tests = [], {}
     with tempfile.TemporaryDirectory() as scratch:
         sources = {"BasicMotions": archive_set(data, "BasicMotions") / "BasicMotions_TRAIN.ts"}
         for count in (10_000, 100_000):
-            sources[f"{count:,} windows of 6×128, with a validation fit"] = path = Path(scratch) / f"{count}.npz"
-            y = np.arange(count) % 6
-            x = np.random.default_rng(0).standard_normal((count, 6, 128), np.float32)
+            sources[f"{count:,} windows of 6×128"] = path = Path(scratch) / f"{count}.npz"
+            y = np.arange(count + 600) % 6
+            x = np.random.default_rng(0).standard_normal((len(y), 6, 128), np.float32)
             x[:, 0] += 0.3 * np.sin(np.arange(128) * (0.2 + 0.1 * y[:, None]))
-            np.savez(path, X=x, y=y)
+            np.savez(path, X=x[:-600], y=y[:-600])
+            np.savez(tests.setdefault(path, path.with_suffix(".test.npz")), X=x[-600:], y=y[-600:])
         for name, source in sources.items():
-            start = time.perf_counter()
+            start, test = time.perf_counter(), ["--test", tests[source]] if source in tests else []
             subprocess.run(
-                [sys.executable, "-m", "tsedge", "train", source, "-o", f"{scratch}/run", "--force"],
+                [sys.executable, "-m", "tsedge", "train", source, *test, "-o", f"{scratch}/run", "--force"],
                 check=True,
                 capture_output=True,
             )
@@ -131,15 +132,16 @@ def scaling(data):
                 time.perf_counter() - start,
                 resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss,
             )
+            record = tsedge.load_run(f"{scratch}/run").record
             rows.append(
                 [
                     name,
                     f"{seconds:.1f}",
                     round(memory * 1024 / 1e6),
-                    f"{tsedge.load_run(f'{scratch}/run').record.validation.accuracy:.3f}",
+                    (record.test or record.validation).accuracy,
                 ]
             )
-    table(["`tsedge train`", "seconds", "peak MB", "validation accuracy"], rows)
+    table(["`tsedge train`", "seconds", "peak MB", "held-out accuracy"], rows)
 
 
 if __name__ == "__main__":

@@ -73,11 +73,7 @@ def accuracy(data):
             ]
             for name, row in sets.items()
         ]
-        table(
-            [archive.upper(), "edge-rocket", "its calibration error", "HIVE-COTE 2, published"],
-            rows,
-            mean=True,
-        )
+        table([archive.upper(), "edge-rocket", "its calibration error", "HIVE-COTE 2, published"], rows, mean=True)
 
 
 def peers(data):
@@ -128,18 +124,10 @@ def scaling(data):
                 check=True,
                 capture_output=True,
             )
-            seconds, memory = (
-                time.perf_counter() - start,
-                resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss,
-            )
+            seconds, memory = (time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
             record = tsedge.load_run(f"{scratch}/run").record
             rows.append(
-                [
-                    name,
-                    f"{seconds:.1f}",
-                    round(memory * 1024 / 1e6),
-                    (record.test or record.validation).accuracy,
-                ]
+                [name, f"{seconds:.1f}", round(memory * 1024 / 1e6), (record.test or record.validation).accuracy]
             )
     table(["`tsedge train`", "seconds", "peak MB", "held-out accuracy"], rows)
 

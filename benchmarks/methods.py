@@ -99,11 +99,7 @@ def attention(data):
 def siamese(data):
     sets = grid_sets(data)
     rows = [
-        [
-            name,
-            *(result(data, name, model)["error"] for model in ("siamese", "grid-1nn")),
-            float(sets[name]["gmed"]),
-        ]
+        [name, *(result(data, name, model)["error"] for model in ("siamese", "grid-1nn")), float(sets[name]["gmed"])]
         for name in SIAMESE
     ]
     table(["Error", "siamese", "grid-1nn, own search", "GMED, published"], rows, mean=True)

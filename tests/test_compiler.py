@@ -148,7 +148,7 @@ def test_every_decision_equals_the_windowed_model(seed):
     head = net.pick(*POOLED, "Flatten", "last")
     graph = net.head(head)
     compiler, reference = Compiler(graph), verify.runner(graph)
-    assert head not in POOLED or compiler.plan.reasons == []
+    assert head == "Flatten" or compiler.plan.reasons == []
     for hop in (1, int(random.integers(2, 17)), window, window + int(random.integers(1, 9))):
         samples = random.normal(size=(3 * window + 3 * hop, 2)).astype(np.float32)
         stream = Model(Graph(pack(*compiler.step(card(window, hop))))).stream()

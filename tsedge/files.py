@@ -17,17 +17,20 @@ def _scratch(beside: Path) -> Iterator[Path]:
 @contextmanager
 def _set_aside(path: Path, backup: Path) -> Iterator[None]:
     """Keep what is at `path` in `backup`, and put it back if the block fails."""
+    existed = path.exists()
     try:
         if path.is_dir():
             path.replace(backup)
         elif path.exists():
-            shutil.copy2(path, backup)
+            Path(shutil.copy2(path, backup.with_suffix(".part"))).replace(backup)
         yield
     except BaseException:
         if backup.is_dir():
             shutil.rmtree(path, ignore_errors=True)
         if backup.exists():
             backup.replace(path)
+        elif not existed and path.is_file():
+            path.unlink()
         raise
 
 

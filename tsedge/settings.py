@@ -10,16 +10,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 from tsedge.errors import TsedgeError, unknown
 
 T = TypeVar("T")
-_WORDS = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
+_WORDS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
 def setting(default: T, help: str, low: float = -math.inf, high: float = math.inf, search: Sequence[T] = ()) -> T:

@@ -26,21 +26,14 @@ def example_data(channels: int = 3, length: int = 32, labels: Sequence[object] =
 
 
 def check_model(
-    model: str,
-    representation: str | None = None,
-    settings: Mapping[str, Any] | None = None,
-    export: bool = True,
+    model: str, representation: str | None = None, settings: Mapping[str, Any] | None = None, export: bool = True
 ) -> Exported | None:
     """Take an installed model through fit, save, load, export and stream. Raises AssertionError on a fault.
 
     A model with an `epochs` setting trains for two, unless `settings` says otherwise.
     """
     names = [setting.name for setting in describe(discover().get(ModelSpec, model).settings)]
-    options = {
-        "model": model,
-        "representation": representation,
-        "settings": {"epochs": 2} if "epochs" in names else {},
-    }
+    options = {"model": model, "representation": representation, "settings": {"epochs": 2} if "epochs" in names else {}}
     options["settings"] = {**options["settings"], **(settings or {})}  # type: ignore[dict-item]
 
     def train(data: tuple[Array, Array], folder: Path | None = None, seed: int = 0) -> Run:
@@ -65,10 +58,7 @@ def check_model(
         run = train((x, y), folder)
         wanted = run.predict_proba(x)
         _require(np.array_equal(train((x, y)).predict_proba(x), wanted), "the same seed gives another model")
-        _require(
-            np.allclose(run.predict_proba(x[:1]), wanted[:1], atol=1e-4),
-            "a window's result depends on its batch",
-        )
+        _require(np.allclose(run.predict_proba(x[:1]), wanted[:1], atol=1e-4), "a window's result depends on its batch")
         _require(np.isfinite(run.predict_proba(np.ones_like(x[:1]))).all(), "a constant window gives NaN")
         loaded = tsedge.load_run(folder)
         _require(
@@ -112,7 +102,4 @@ def _check_stream(model: Any, run: Run, signal: Array) -> None:
     _require([decision.index for decision in decisions] == indices, "decisions fall at the wrong samples")
     wanted = run.predict_proba(np.stack([signal[index - model.window : index].T for index in indices]))
     differences = np.abs(np.stack([decision.probabilities for decision in decisions]) - wanted).max(axis=1)
-    _require(
-        np.median(differences) <= 1e-4 and differences.max() <= 1e-2,
-        "the stream differs from the trained model",
-    )
+    _require(np.median(differences) <= 1e-4 and differences.max() <= 1e-2, "the stream differs from the trained model")

@@ -17,18 +17,10 @@ from tsedge.cli.output import say
 @click.option("--max-loss", default=1.0, show_default=True, help="Points of accuracy that --int8 may cost.")
 @click.option("--data", type=options.PATH, help="Labelled, held-out data to measure --int8 on.")
 @click.option(
-    "--labels",
-    multiple=True,
-    callback=options.listed,
-    metavar="A,B",
-    help="Other models: class names, in order.",
+    "--labels", multiple=True, callback=options.listed, metavar="A,B", help="Other models: class names, in order."
 )
 @click.option(
-    "--channel-names",
-    multiple=True,
-    callback=options.listed,
-    metavar="A,B",
-    help="Other models: channel names.",
+    "--channel-names", multiple=True, callback=options.listed, metavar="A,B", help="Other models: channel names."
 )
 @click.option("--time-axis", type=click.IntRange(1, 2), help="Other models: the input's time axis.")
 @click.option("--window", type=click.IntRange(1), help="Other models: the window, where the file leaves it open.")

@@ -55,11 +55,7 @@ labels = _together(
     click.option("--intervals", metavar="FILE", help="Take labels from a table of file, start, end, label."),
     click.option("--group", metavar="COLUMN", help="Column that names the subject or device."),
     click.option(
-        "--ignore-label",
-        "ignore_labels",
-        multiple=True,
-        metavar="LABEL",
-        help="Leave out samples with this label.",
+        "--ignore-label", "ignore_labels", multiple=True, metavar="LABEL", help="Leave out samples with this label."
     ),
     click.option(
         "--background", metavar="LABEL", help="The class that is no event, and that lies between --intervals."
@@ -69,9 +65,7 @@ windows = _together(
     click.option("--window", metavar="N", help="Samples in a window, or a duration such as 2s."),
     click.option("--hop", metavar="N", help="Samples, or a duration, between decisions.  [default: window / 8]"),
     click.option(
-        "--stride",
-        metavar="N",
-        help="Samples, or a duration, between training windows.  [default: window / 4]",
+        "--stride", metavar="N", help="Samples, or a duration, between training windows.  [default: window / 4]"
     ),
 )
 training = _together(
@@ -83,12 +77,7 @@ training = _together(
     click.option("--force", is_flag=True, help="Replace an earlier run."),
 )
 settings = click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    callback=_settings,
-    metavar="KEY=VALUE",
-    help="A setting; see `tsedge plugins`.",
+    "--set", "settings", multiple=True, callback=_settings, metavar="KEY=VALUE", help="A setting; see `tsedge plugins`."
 )
 run_folder = click.option("-o", "--output", type=PATH, required=True, metavar="RUN", help="The run folder to write.")
 device = click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)

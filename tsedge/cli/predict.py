@@ -40,10 +40,7 @@ def command(
     predictions, labels = predict(trained, data, options.take_reading(given)), trained.classes.labels
     text = io.StringIO() if output else sys.stdout
     if as_csv or (output and output.suffix.lower() == ".csv"):
-        writer, width = (
-            csv.writer(text, lineterminator="\n"),
-            len(trained.card.prototypes[0]) if embeddings else 0,
-        )
+        writer, width = (csv.writer(text, lineterminator="\n"), len(trained.card.prototypes[0]) if embeddings else 0)
         header = [
             "recording",
             "index",
@@ -54,13 +51,7 @@ def command(
         ]
         for number, (recording, one) in enumerate(predictions):
             values = [*one.probabilities, *(one.embedding if width and one.embedding is not None else ())]
-            row = [
-                cell(recording),
-                one.index,
-                one.time,
-                cell(one.label or ""),
-                *(f"{value:.7g}" for value in values),
-            ]
+            row = [cell(recording), one.index, one.time, cell(one.label or ""), *(f"{value:.7g}" for value in values)]
             writer.writerows([row] if number else [list(map(cell, header)), row])
     else:
         lines = JsonLines(labels)

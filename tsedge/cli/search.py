@@ -20,17 +20,11 @@ from tsedge.cli.output import run_lines, say
     help="Where the winner goes.",
 )
 @click.option(
-    "--max-latency-us",
-    type=click.FloatRange(0, min_open=True),
-    help="Median time per decision, on this machine.",
+    "--max-latency-us", type=click.FloatRange(0, min_open=True), help="Median time per decision, on this machine."
 )
 @click.option("--max-size-kb", type=click.FloatRange(0, min_open=True), help="Size of the file that streams.")
 @click.option(
-    "--time-limit",
-    default="10min",
-    show_default=True,
-    metavar="T",
-    help="For the trials: seconds, or 30s, 10min, 2h.",
+    "--time-limit", default="10min", show_default=True, metavar="T", help="For the trials: seconds, or 30s, 10min, 2h."
 )
 @click.option("--model", "models", multiple=True, callback=options.listed, metavar="A,B", help="Try only these models.")
 @click.option("--trials", type=click.IntRange(1), help="The most trials.")

@@ -22,17 +22,10 @@ if TYPE_CHECKING:
 @click.option("--events", is_flag=True, help="Print the start and end of events instead of decisions.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON lines, also in a terminal.")
 @click.option(
-    "--max-sensors",
-    type=click.IntRange(1),
-    default=256,
-    show_default=True,
-    help="Streams of a wildcard topic.",
+    "--max-sensors", type=click.IntRange(1), default=256, show_default=True, help="Streams of a wildcard topic."
 )
 @click.option(
-    "--timeout",
-    default=30.0,
-    show_default=True,
-    help="Seconds to wait for the first valid sample; 0 for ever.",
+    "--timeout", default=30.0, show_default=True, help="Seconds to wait for the first valid sample; 0 for ever."
 )
 @options.device
 @options.table

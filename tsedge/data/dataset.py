@@ -99,10 +99,7 @@ def _report_short(corpus: Corpus, window: int) -> None:
     if short:
         names = ", ".join(corpus.origins[at].name for at in short[:3])
         log.warning(
-            "%d recordings have no %d unbroken samples and give no window, such as %s",
-            len(short),
-            window,
-            names,
+            "%d recordings have no %d unbroken samples and give no window, such as %s", len(short), window, names
         )
 
 
@@ -158,13 +155,7 @@ def for_training(
 
 
 def for_model(
-    data: Data,
-    reading: Reading,
-    inputs: Inputs,
-    labels: Sequence[str],
-    window: int,
-    whole: bool,
-    labelled: bool = True,
+    data: Data, reading: Reading, inputs: Inputs, labels: Sequence[str], window: int, whole: bool, labelled: bool = True
 ) -> Corpus:
     """Data in a trained model's channels, rate and class order. Classes that it lacks come last."""
     if not isinstance(data, tuple) and (parts := official_parts(Path(data))):

@@ -56,11 +56,7 @@ def find_units(corpus: Corpus, window: int, parts: int = HOLDOUT) -> Units:
         pieces += map(np.array, pairwise(edges))
     order = np.argsort([piece[0] for piece in pieces])
     return _units(
-        "time" if sole.all() else "recording and time",
-        corpus,
-        window,
-        np.array(pieces)[order],
-        np.array(keys)[order],
+        "time" if sole.all() else "recording and time", corpus, window, np.array(pieces)[order], np.array(keys)[order]
     )
 
 

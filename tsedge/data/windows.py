@@ -118,8 +118,7 @@ def default_window(corpus: Corpus) -> int:
     window = int(np.clip(2 ** round(np.log2(2 * rate)), 32, 1024)) if rate else 128
     runs = np.diff(np.r_[corpus.run_starts, len(corpus.samples)])
     longest = min(
-        (runs[corpus.run_targets == target].max(initial=0) for target in range(len(corpus.labels))),
-        default=window,
+        (runs[corpus.run_targets == target].max(initial=0) for target in range(len(corpus.labels))), default=window
     )
     while window > 8 and window > min(longest, lengths.max()):
         window //= 2

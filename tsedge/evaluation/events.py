@@ -74,12 +74,7 @@ class Replay:
         self._decisions = [
             Decision(end, None if out else self._labels[guess], row, fresh=first)
             for end, out, guess, row, first in zip(
-                ends.tolist(),
-                rejected,
-                predictions.guesses,
-                predictions.probabilities,
-                fresh.tolist(),
-                strict=True,
+                ends.tolist(), rejected, predictions.guesses, predictions.probabilities, fresh.tolist(), strict=True
             )
         ]
         self._starts, stops = windows.starts[fresh], ends[np.roll(fresh, -1)]
@@ -131,10 +126,7 @@ def score_events(predictions: Predictions, settings: EventSettings) -> EventScor
     replay, rate = Replay(predictions, settings.background), predictions.windows.corpus.inputs.rate
     hours = replay.samples / rate / 3600 if rate else None
     return EventScores(
-        **vars(replay.tuned(settings)),
-        events=len(replay.truth),
-        hours=hours,
-        raw=replay.raw(settings.background),
+        **vars(replay.tuned(settings)), events=len(replay.truth), hours=hours, raw=replay.raw(settings.background)
     )
 
 

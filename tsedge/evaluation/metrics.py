@@ -94,9 +94,6 @@ def _overall(confusion: Array, commonest: int) -> Overall:
     figures = [
         float(figure)
         for table in (confusion, constant)
-        for figure in (
-            np.trace(table) / table.sum(),
-            _f1(table)[table.sum(axis=0) + table.sum(axis=1) > 0].mean(),
-        )
+        for figure in (np.trace(table) / table.sum(), _f1(table)[table.sum(axis=0) + table.sum(axis=1) > 0].mean())
     ]
     return Overall(int(confusion.sum()), *figures)

@@ -46,13 +46,7 @@ def windows_for(model: Trained, data: Data, reading: Reading, labelled: bool = T
     """The windows that a stream would decide on."""
     card = model.card
     corpus = for_model(
-        data,
-        reading.over(card.reading),
-        card.inputs,
-        model.classes.labels,
-        card.window,
-        card.whole_series,
-        labelled,
+        data, reading.over(card.reading), card.inputs, model.classes.labels, card.window, card.whole_series, labelled
     )
     return cut(corpus, card.window, card.hop)
 
@@ -80,20 +74,12 @@ def decide(model: Trained, windows: Windows, live: bool = False) -> Iterator[Dec
             raise TsedgeError("the model overflows on this data; are its units those of the training data?")
         for row, label in enumerate(model.classes.name_all(outputs)):
             yield Decision(
-                0,
-                label,
-                outputs["probabilities"][row],
-                outputs["embedding"][row] if "embedding" in outputs else None,
+                0, label, outputs["probabilities"][row], outputs["embedding"][row] if "embedding" in outputs else None
             )
 
 
 def evaluate(
-    model: Trained | str | PathLike[str],
-    data: Data,
-    *,
-    events: bool = False,
-    device: str = "cpu",
-    **reading: Any,
+    model: Trained | str | PathLike[str], data: Data, *, events: bool = False, device: str = "cpu", **reading: Any
 ) -> Scores:
     """Score a run or an exported model on labelled data. With `events`, recordings are replayed as streams."""
     trained = open_trained(model, device)

@@ -183,9 +183,7 @@ class Feed:
         if before != (conditioner.missing, conditioner.gaps, stream.overflows):
             where = f"{self.name}, before sample {self.samples + 1}"
             self._faults.add(
-                "filled samples",
-                f"{where}: missing, infinite or huge values",
-                conditioner.missing - before[0],
+                "filled samples", f"{where}: missing, infinite or huge values", conditioner.missing - before[0]
             )
             self._faults.add("gaps", f"{where}: a gap; waiting for a full window", conditioner.gaps - before[1])
             self._faults.add("withheld decisions", f"{where}: the model overflowed", stream.overflows - before[2])

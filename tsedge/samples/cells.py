@@ -32,10 +32,7 @@ _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d.%m.%Y",
 _HOURS = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%z", "%H:%M:%S %Z"]
 _FORMATS = _HOURS + _DAYS + [day + mark + hour for day in _DAYS for mark in " T" for hour in _HOURS]
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
-_PLAIN = {
-    ".": str.maketrans("−", "-", ",'’\u00a0\u202f"),
-    ",": str.maketrans("−,", "-.", ".'’\u00a0\u202f"),
-}
+_PLAIN = {".": str.maketrans("−", "-", ",'’\u00a0\u202f"), ",": str.maketrans("−,", "-.", ".'’\u00a0\u202f")}
 _GROUPED = {
     ".": re.compile(r"[+\-−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+\-−]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),

@@ -34,11 +34,7 @@ class Columns:
 
 
 def assign(
-    names: Sequence[str],
-    head: Sequence[Sequence[str]],
-    decimal: str,
-    reading: Reading,
-    expected: Inputs | None,
+    names: Sequence[str], head: Sequence[Sequence[str]], decimal: str, reading: Reading, expected: Inputs | None
 ) -> Columns:
     """The roles of columns that have these names and whose first cells are `head`."""
     keys = [key(name) for name in names]

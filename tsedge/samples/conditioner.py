@@ -64,10 +64,7 @@ class Conditioner:
             self._tick = float(ticks[-1])
             if lost.any():
                 before = np.repeat(np.arange(len(values)), lost)
-                values, counts = (
-                    np.insert(values, before, np.nan, 0),
-                    np.insert(counts, before, counts[before] - 1),
-                )
+                values, counts = (np.insert(values, before, np.nan, 0), np.insert(counts, before, counts[before] - 1))
         pieces = []
         for piece in self._fill(values, counts):
             pieces += self._resample(piece)

@@ -103,10 +103,7 @@ def load_data(config: Config, data: Data | None = None, test: Data | None = None
         and Path(test).resolve().is_relative_to(Path(data).resolve())
     ):
         raise TsedgeError(f"the test data {test} lies within the training data {data}")
-    dataset, held_out = (
-        datasets.for_training(data, config.reading, config.window, config.hop, config.stride),
-        None,
-    )
+    dataset, held_out = (datasets.for_training(data, config.reading, config.window, config.hop, config.stride), None)
     if config.test_groups:
         dataset, held_out = dataset.without_groups(config.test_groups)
     elif test is not None:

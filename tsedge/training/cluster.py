@@ -104,10 +104,6 @@ def _tune(
             max_concurrent_trials=max(1, int(ray.cluster_resources()["GPU" if gpu else "CPU"])),
         ),
         run_config=tune.RunConfig(
-            "search",
-            scratch,
-            failure_config=tune.FailureConfig(max_failures=2),
-            callbacks=[Collect()],
-            verbose=0,
+            "search", scratch, failure_config=tune.FailureConfig(max_failures=2), callbacks=[Collect()], verbose=0
         ),
     ).fit()

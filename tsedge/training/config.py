@@ -11,18 +11,7 @@ from tsedge.records import convert
 from tsedge.samples.reading import Reading
 from tsedge.training.method import DEFAULT_MODEL
 
-_TEXTS = (
-    "window",
-    "hop",
-    "stride",
-    "label",
-    "group",
-    "time",
-    "background",
-    "test_groups",
-    "ignore_labels",
-    "channels",
-)
+_TEXTS = ("window", "hop", "stride", "label", "group", "time", "background", "test_groups", "ignore_labels", "channels")
 
 
 @dataclass(frozen=True)

@@ -54,13 +54,7 @@ class Trainer:
         return order.view(steps, batch).to(self.data.device)
 
     def descend(
-        self,
-        module: nn.Module,
-        loss: Loss,
-        recipe: Recipe,
-        stage: str,
-        effort: float = 1.0,
-        mixed: bool = False,
+        self, module: nn.Module, loss: Loss, recipe: Recipe, stage: str, effort: float = 1.0, mixed: bool = False
     ) -> None:
         """Run AdamW on a one-cycle schedule and keep the final weights. `effort` scales the default epochs."""
         data, device = self.data, self.data.device

@@ -57,11 +57,7 @@ def search(
     **options: Any,
 ) -> "Run":
     """Write the winner to `output` as an ordinary run, with its ONNX files. `options` are those of `train`."""
-    folder, budget, seconds = (
-        Path(output),
-        Budget(max_latency_us, max_size_kb),
-        in_seconds("time-limit", time_limit),
-    )
+    folder, budget, seconds = (Path(output), Budget(max_latency_us, max_size_kb), in_seconds("time-limit", time_limit))
     config = configure(data, test, None, options)
     check_output(folder, force)
     dataset, held_out = load_data(config, data, test)
@@ -88,20 +84,13 @@ def search(
 
     config, dataset = winner.candidate.apply(config, dataset)
     run = run_training(
-        config,
-        choose(config.model, config.representation, config.settings),
-        dataset,
-        held_out,
-        device,
-        folder,
+        config, choose(config.model, config.representation, config.settings), dataset, held_out, device, folder
     )
     exported = export(run)
     final = exported.step or exported.windowed
     if not budget.allows(final.decision_us, len(final.content) / 1000):
         log.warning(
-            "fitted on all the data, the winner takes %.0f µs and %.0f kB",
-            final.decision_us,
-            len(final.content) / 1000,
+            "fitted on all the data, the winner takes %.0f µs and %.0f kB", final.decision_us, len(final.content) / 1000
         )
     _write_results(folder, done, winner, budget)
     shutil.rmtree(journal.folder)
@@ -113,18 +102,14 @@ def _windows(config: Config, dataset: Dataset) -> list[int]:
     if config.window or dataset.corpus.whole:
         return [dataset.window]
     others = [size for size in (dataset.window // 2, dataset.window * 2) if size >= 8]
-    return [
-        dataset.window,
-        *(size for size in others if cut(dataset.corpus, size, size).class_counts().min() >= 8),
-    ]
+    return [dataset.window, *(size for size in others if cut(dataset.corpus, size, size).class_counts().min() >= 8)]
 
 
 def _timed(trial: Trial, journal: Journal) -> Trial:
     if trial.error:
         return trial
     return replace(
-        trial,
-        latency_us=race({"push": decider(Model(Graph(journal.file(trial.candidate))))}, 0.3)["push"].median_us,
+        trial, latency_us=race({"push": decider(Model(Graph(journal.file(trial.candidate))))}, 0.3)["push"].median_us
     )
 
 

@@ -111,10 +111,7 @@ class Journal:
     def add(self, trial: Trial, content: bytes) -> None:
         name = trial.candidate.name
         replace_files(
-            {
-                self._path(name, ".onnx"): content,
-                self._path(name, ".json"): json.dumps(asdict(trial)).encode(),
-            }
+            {self._path(name, ".onnx"): content, self._path(name, ".json"): json.dumps(asdict(trial)).encode()}
         )
 
     def find(self, candidate: Candidate) -> Trial | None:

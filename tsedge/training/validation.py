@@ -33,11 +33,7 @@ class Validation:
 
 
 def validate(
-    dataset: Dataset,
-    folds: int | None,
-    seed: int,
-    fit: Callable[[Windows, str], Classifier],
-    split_window: int,
+    dataset: Dataset, folds: int | None, seed: int, fit: Callable[[Windows, str], Classifier], split_window: int
 ) -> Validation | None:
     """None where the data is too small to hold anything out."""
     corpus, window = dataset.corpus, dataset.window

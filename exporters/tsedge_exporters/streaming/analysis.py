@@ -25,7 +25,7 @@ _RULES: dict[str, Callable[[Context], Value]] = {
     **dict.fromkeys(["MaxPool", "AveragePool"], layers.pool),
     **dict.fromkeys(["Identity", "Dropout"], moves.identity),
     "Transpose": moves.transpose,
-    "Gather": moves.gather,
+    "Gather": pools.gather,
     "Slice": moves.slice_,
     "Pad": moves.pad,
     "Concat": moves.concat,

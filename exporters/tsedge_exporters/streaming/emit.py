@@ -56,11 +56,7 @@ def compile_step(model: onnx.ModelProto, facts: Facts, plan: Plan, hop: int | No
             builder.add("Slice", shape, [fields.get("start", 0)], [fields.get("end", 99)], output=node.output[0])
         else:
             builder.nodes.append(node)
-    inputs = [
-        given,
-        *(float_value(state.input, [BATCH, *state.shape]) for state in step.state),
-        *graph.input[1:],
-    ]
+    inputs = [given, *(float_value(state.input, [BATCH, *state.shape]) for state in step.state), *graph.input[1:]]
     outputs = [*graph.output, *(float_value(state.output, [BATCH, *state.shape]) for state in step.state)]
     gains = step.weighted or not any(isinstance(value, View) for value in handed.values())
     result = drop_idle(assemble(builder.nodes, [*builder.constants, *graph.initializer], inputs, outputs))

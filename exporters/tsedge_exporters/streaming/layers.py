@@ -55,11 +55,7 @@ def elementwise(context: Context) -> View:
         raise NotLocal("repeats one step")
     if len(views) == len(constants) == 1 and shape == first.columns.shape and context.uses[node.input[min(views)]] == 1:
         ((position, value),) = constants.items()
-        forms: dict[str, Any] = {
-            "Add": (1, value),
-            "Mul": (value, 0),
-            "Sub": (1, -value) if position else (-1, value),
-        }
+        forms: dict[str, Any] = {"Add": (1, value), "Mul": (value, 0), "Sub": (1, -value) if position else (-1, value)}
         try:
             return _affine(first, *forms[node.op_type])
         except (KeyError, NotLocal):
@@ -96,9 +92,7 @@ def batch_norm(context: Context) -> View:
         return _affine(view, gain, shift)
     except NotLocal:
         layer = context.layer(
-            [view],
-            view.columns.size,
-            lambda builder, x: builder.add("Add", builder.add("Mul", x[0], gain), shift),
+            [view], view.columns.size, lambda builder, x: builder.add("Add", builder.add("Mul", x[0], gain), shift)
         )
         return View.of(layer, view.columns.shape, view.axis)
 

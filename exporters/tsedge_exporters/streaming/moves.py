@@ -41,9 +41,7 @@ def _select(view: View, axis: int, indices: Array) -> View:
     if axis != view.axis:
         feature = view.feature_axis(axis)
         return replace(
-            view,
-            columns=view.columns.take(indices, feature),
-            axis=view.axis + (indices.ndim - 1) * (axis < view.axis),
+            view, columns=view.columns.take(indices, feature), axis=view.axis + (indices.ndim - 1) * (axis < view.axis)
         )
     if indices.ndim == 1:
         return replace(view, rows=view.rows[indices])
@@ -102,8 +100,6 @@ def concat(context: Context) -> View:
         for start, view in zip(starts, views, strict=False)
     ]
     layer: Layer = context.layer(
-        views,
-        starts[-1],
-        lambda builder, values: builder.add("Concat", *map(builder.reshape, values, sizes), axis=1),
+        views, starts[-1], lambda builder, values: builder.add("Concat", *map(builder.reshape, values, sizes), axis=1)
     )
     return View.of(layer, np.concatenate(parts, first.feature_axis(axis)), first.axis)

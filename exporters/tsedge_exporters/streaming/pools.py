@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tsedge.samples import Array
+from tsedge_exporters.streaming import moves
 from tsedge_exporters.streaming.context import Context
 from tsedge_exporters.streaming.layers import along_features
 from tsedge_exporters.streaming.values import Extreme, Layer, NotLocal, Pooled, Term, Value, View
@@ -45,6 +46,14 @@ def reduce(context: Context) -> Value:
     if view.axis in axes and kind in ("ReduceMax", "ReduceMin", "GlobalMaxPool") and count == 1 and view.layer.is_float:
         return Extreme(_plain(view), -1.0 if kind == "ReduceMin" else 1.0)
     raise NotLocal("works across time")
+
+
+def gather(context: Context) -> Value:
+    """One step alone, as a causal network's head reads it, is a sum with one weight."""
+    view, index = context.view(), context.constant(1)
+    if index.ndim or context.fields.get("axis", 0) % len(view.shape) != view.axis:
+        return moves.gather(context)
+    return _sum(view, (np.arange(len(view.rows)) == index % len(view.rows)).astype(float))
 
 
 def weighted_sum(context: Context) -> Pooled:

@@ -100,6 +100,7 @@ class Schedule:
         for layer, timing in reversed(self.timings.items()):
             if not layer.inputs:
                 timing.needed[:] = True
+            timing.needed[-1] |= timing.padded and not timing.needed.any()  # zeros take their batch size from a row
             rows = np.flatnonzero(timing.needed)
             timing.live, first = np.unique(timing.slot[rows], return_index=True)
             timing.sample = rows[first]

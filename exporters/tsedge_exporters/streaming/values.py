@@ -56,12 +56,7 @@ class View:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (
-            -1,
-            *self.columns.shape[: self.axis - 1],
-            len(self.rows),
-            *self.columns.shape[self.axis - 1 :],
-        )
+        return (-1, *self.columns.shape[: self.axis - 1], len(self.rows), *self.columns.shape[self.axis - 1 :])
 
     @property
     def permutes(self) -> bool:

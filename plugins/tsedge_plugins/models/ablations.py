@@ -36,10 +36,4 @@ class SpatialCnn(_Ablation):
 
 class SpatioTemporalCnn(_Ablation):
     def layers(self, channels: int) -> list[nn.Module]:
-        return [
-            convolution(channels, 1, 64, he=True),
-            nn.ELU(),
-            convolution(64, 8, 64, he=True),
-            nn.ELU(),
-            Pool(5),
-        ]
+        return [convolution(channels, 1, 64, he=True), nn.ELU(), convolution(64, 8, 64, he=True), nn.ELU(), Pool(5)]

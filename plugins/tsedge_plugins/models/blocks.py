@@ -102,10 +102,7 @@ class Disjoint(nn.Module):
 
     def __init__(self, channels: int, kernel: int, temporal: int, spatial: int) -> None:
         super().__init__()
-        self.temporal, self.spatial = (
-            Temporal(kernel, temporal),
-            NormedLinear(channels * temporal, spatial, he=True),
-        )
+        self.temporal, self.spatial = (Temporal(kernel, temporal), NormedLinear(channels * temporal, spatial, he=True))
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training and not x.is_cuda:

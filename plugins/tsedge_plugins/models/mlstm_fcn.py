@@ -14,10 +14,7 @@ class Excite(nn.Module):
         super().__init__()
         narrow = width // 16
         self.gate = nn.Sequential(
-            nn.Linear(width, narrow, bias=False),
-            nn.ReLU(),
-            nn.Linear(narrow, width, bias=False),
-            nn.Sigmoid(),
+            nn.Linear(width, narrow, bias=False), nn.ReLU(), nn.Linear(narrow, width, bias=False), nn.Sigmoid()
         )
 
     def forward(self, x: Tensor) -> Tensor:

@@ -15,11 +15,7 @@ class Residual(nn.Module):
     def __init__(self, block: Block, activation: type[nn.Module], channels: int, width: int, normed: int) -> None:
         super().__init__()
         self.main = nn.Sequential(
-            block(channels, 8, width),
-            activation(),
-            block(width, 5, width),
-            activation(),
-            block(width, 3, width),
+            block(channels, 8, width), activation(), block(width, 5, width), activation(), block(width, 3, width)
         )
         self.shortcut = block(channels, 1, width) if channels != width else Norm(normed)
 
@@ -57,10 +53,6 @@ class DisjointResNet(Network):
     def __init__(self, settings: Recipe, shape: tuple[int, ...], classes: int) -> None:
         super().__init__(settings, shape, classes)
         self.body = _body(
-            lambda channels, kernel, width: Disjoint(channels, kernel, 32, width),
-            nn.ELU,
-            shape[0],
-            64,
-            normed=1,
+            lambda channels, kernel, width: Disjoint(channels, kernel, 32, width), nn.ELU, shape[0], 64, normed=1
         )
         self.head = nn.Linear(64, classes)

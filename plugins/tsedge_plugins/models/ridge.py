@@ -51,11 +51,7 @@ def fit_ridge(problem: Problem, title: str) -> tuple[Tensor, Tensor]:
                 gain = 1 / ((deviation + 0.01 * deviation.mean() + 1e-6) * math.sqrt(len(traits)))
                 few = slice(_SEARCHED)
                 emphasis, penalty = choose_prior(
-                    (values[few] - mean) * gain * root[few],
-                    traits,
-                    root[few],
-                    wanted[few],
-                    Blocks(blocks[few], device),
+                    (values[few] - mean) * gain * root[few], traits, root[few], wanted[few], Blocks(blocks[few], device)
                 )
                 gain, penalty = gain * emphasis, penalty * math.sqrt(max(1, len(shard) / _SEARCHED))
             values.sub_(mean).mul_(gain * root)

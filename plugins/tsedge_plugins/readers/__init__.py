@@ -9,10 +9,7 @@ def tsedge_readers() -> list[ReaderSpec]:
     return [
         ReaderSpec("ts", "Series in the .ts format of sktime and aeon", f"{__name__}.ts:read", suffixes=(".ts",)),
         ReaderSpec(
-            "ucr",
-            "UCR archive files: a series a line, label first",
-            f"{__name__}.ucr:read",
-            suffixes=(".tsv", ".txt"),
+            "ucr", "UCR archive files: a series a line, label first", f"{__name__}.ucr:read", suffixes=(".tsv", ".txt")
         ),
         ReaderSpec(
             "csv",
@@ -21,11 +18,6 @@ def tsedge_readers() -> list[ReaderSpec]:
             suffixes=(".csv", ".tsv", ".txt", ".dat", ".log"),
             general=True,
         ),
-        ReaderSpec(
-            "parquet",
-            "Recordings as Parquet tables",
-            f"{__name__}.parquet:read",
-            suffixes=(".parquet", ".pq"),
-        ),
+        ReaderSpec("parquet", "Recordings as Parquet tables", f"{__name__}.parquet:read", suffixes=(".parquet", ".pq")),
         ReaderSpec("npz", "NumPy arrays of series, or of one recording", f"{__name__}.npz:read", suffixes=(".npz",)),
     ]

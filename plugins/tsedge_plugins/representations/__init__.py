@@ -38,10 +38,6 @@ def tsedge_representations() -> list[RepresentationSpec]:
             "image",
         ),
         RepresentationSpec(
-            "lsh",
-            "Tokens from locality-sensitive hashes of patches",
-            f"{__name__}.lsh:Lsh",
-            LshSettings,
-            "tokens",
+            "lsh", "Tokens from locality-sensitive hashes of patches", f"{__name__}.lsh:Lsh", LshSettings, "tokens"
         ),
     ]

@@ -13,9 +13,7 @@ def tsedge_sources() -> list[SourceSpec]:
             f"{__name__}.serial_port:SerialSource",
         ),
         SourceSpec(
-            "mqtt",
-            "MQTT messages: mqtt://user@host:1883/topic/+?publish=results",
-            f"{__name__}.mqtt:MqttSource",
+            "mqtt", "MQTT messages: mqtt://user@host:1883/topic/+?publish=results", f"{__name__}.mqtt:MqttSource"
         ),
         SourceSpec("mqtts", "MQTT over TLS: mqtts://host:8883/topic?cafile=ca.pem", f"{__name__}.mqtt:MqttSource"),
     ]

@@ -70,11 +70,7 @@ class MqttSource(Source):
         elif options["cafile"] or options["certfile"]:
             raise TsedgeError("certificates need TLS: start the address with mqtts://")
         client.reconnect_delay_set(1, int(LONGEST_WAIT))
-        client.on_connect, client.on_subscribe, client.on_message = (
-            self._connected,
-            self._subscribed,
-            self._received,
-        )
+        client.on_connect, client.on_subscribe, client.on_message = (self._connected, self._subscribed, self._received)
         client.on_disconnect = lambda *_: self._put(Outage(f"{self.name}: the connection is lost; trying again"))
         client.on_connect_fail = lambda *_: self._put(Outage(f"{self.name}: cannot connect; trying again"))
 

@@ -116,7 +116,7 @@ def reading(folder):
                         ).split(),
                         float,
                     )
-                    for _ in range(3)
+                    for _ in range(2)
                 ],
                 axis=0,
             )

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from tsedge.samples.reading import Reading
+if TYPE_CHECKING:
+    from tsedge.samples.reading import Reading
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path, readable=False)
@@ -84,6 +85,8 @@ device = click.option("--device", type=click.Choice(["cpu", "cuda"]), default="c
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def take_reading(options: dict[str, Any]) -> Reading:
+def take_reading(options: dict[str, Any]) -> "Reading":
     """Remove the reading options from a command's, and return them."""
+    from tsedge.samples.reading import Reading  # brings numpy, which --help does without
+
     return Reading(**{name: options.pop(name) for name in vars(Reading()) if name in options})

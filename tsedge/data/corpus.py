@@ -18,7 +18,7 @@ from tsedge.samples.timing import Clock, measure, same_rate
 log = logging.getLogger(__name__)
 
 NO_LABEL = -1
-_BLOCK = 1 << 18
+_BLOCK = 1 << 16
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ class Feed:
         self._splitter, self._json = LineSplitter(), JsonRows(model.card.inputs)
         self._parser: RowParser | None = None
         self._layout: Layout | None = None  # the last one that worked
+        self._waiting: list[str] = []
         self._head: list[str] = []  # lines that wait for a layout
         self._promising = 0  # how many of them came since the last try, and hold numbers
         self._held: list[Rows] | None = []  # rows that wait for a clock; None once it is set
@@ -52,6 +53,11 @@ class Feed:
         self._cut = final and bool(lines)  # whether the last of them had no line end
         if b"{" in data or b"[" in data or (lines and lines[0].startswith(("{", "["))):
             lines = self._json.rewrite(lines)
+        # Parsing costs by the call, so lines wait until they can complete a hop.
+        self._waiting += lines
+        if not final and self._parser and self._held is None and len(self._waiting) < min(self._stream.wanted, _PROBE):
+            return []
+        lines, self._waiting = self._waiting, []
         decisions = self._read(lines, final)
         if final:
             decisions += self._release(True) + self._timed(self._stream.gap())

@@ -54,6 +54,11 @@ class Stream:
         self.overflows = 0  # decisions withheld because the model's output was not finite
         self.reset()
 
+    @property
+    def wanted(self) -> int:
+        """Samples that can wait to be pushed together, since fewer complete no hop."""
+        return self._hop - self._fill if self._direct and self._hop <= self._window else 1
+
     def reset(self) -> None:
         """Start again as a new stream: `index` counts from 0."""
         self.conditioner = Conditioner(self._clock, self._ratio)

@@ -5,6 +5,7 @@ import onnx
 import pytest
 from helpers import windows_at
 
+from tsedge import TsedgeError
 from tsedge.runtime.card import Card
 from tsedge.runtime.model import Graph, Model
 from tsedge_exporters import verify
@@ -191,7 +192,7 @@ def test_the_export_check_fails_on_a_wrong_step_graph(fault, random):
     state = step_card.state[0]
     node = next(node for node in step.graph.node if node.output[0] == state.output)
     node.CopyFrom(onnx.helper.make_node("Identity", [state.input], [state.output]))
-    with pytest.raises(verify.Mismatch, match="logits" if fault == "saturated" else "probabilities"):
+    with pytest.raises(TsedgeError, match="logits" if fault == "saturated" else "probabilities"):
         verify.check_step(step, step_card, graph, windows)
 
 

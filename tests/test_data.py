@@ -46,8 +46,8 @@ def labelled(labels, extra="", header="time_s,x,y,z,state"):
     ],
 )
 def test_labels_from_paths(names, reading, groups, tmp_path):
-    for name in names:
-        write_csv(tmp_path / name, signal("slow", 30))
+    for seed, name in enumerate(names):
+        write_csv(tmp_path / name, signal("slow", 30, seed))
     for clutter in ("README.txt", "LICENSE", "gehen/._1.csv", "notes.txt"):
         write(tmp_path / clutter, "Nothing but words.\n")
     found = summary(tmp_path, **reading)
@@ -93,7 +93,7 @@ def test_labels_from_intervals(tmp_path):
     assert summary(tmp_path, intervals=str(table), background="rest").windows == {"a": 2, "b": 5, "rest": 3}
     for row, message in {
         "day1,200,600,a": "holds no sample",
-        "day2,0,1,a": "fits 0 of",
+        "day2,0,1,a": "names none of the data files",
         "day1,0,1,a\nday1,0.5,2,b": "overlaps",
     }.items():
         with pytest.raises(TsedgeError, match=message):
@@ -250,8 +250,8 @@ def test_no_sample_is_on_both_sides_of_any_split(folds):
 
 
 def test_a_split_keeps_every_class_on_both_sides(tmp_path):
-    for name in ("a/1", "a/2", "a/3", "a/4", "a/5", "b/1", "b/2", "c/1"):
-        write_csv(tmp_path / f"{name}.csv", signal("slow", 200))
+    for seed, name in enumerate(("a/1", "a/2", "a/3", "a/4", "a/5", "b/1", "b/2", "c/1")):
+        write_csv(tmp_path / f"{name}.csv", signal("slow", 200, seed))
     corpus = for_training(tmp_path, Reading()).corpus
     for seed in range(10):
         (fold,) = make_folds(corpus, find_units(corpus, 16), 16, None, seed)

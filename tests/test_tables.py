@@ -3,8 +3,9 @@
 import re
 
 import numpy as np
+import pandas
 import pytest
-from helpers import csv_text, json_lines, signal, succeeds, write
+from helpers import csv_text, fails, json_lines, signal, succeeds, write
 
 from tsedge import TsedgeError
 from tsedge.data import loading
@@ -22,6 +23,10 @@ def cells(change, text=CLEAN):
 
 def european(text, delimiter=";"):
     return text.replace(",", delimiter).replace(".", ",")
+
+
+def keyed(text, template):
+    return "".join(template.format(*line.split(",")) + "\n" for line in text.splitlines()[1:])
 
 
 FORMS = {
@@ -47,6 +52,12 @@ FORMS = {
         f"{at - 1 if at else ''},{line}\n" for at, line in enumerate(text.splitlines())
     ),
     "text column": lambda text: text.replace("\n", ",ok\n").replace("z,ok", "z,état"),
+    "serial monitor": lambda text: re.sub("(?m)^(?=.)", "23:59:50.020 -> ", text),
+    "serial plotter": lambda text: "baud:9600\n" + keyed(text, "time_s:{},x:{}, y:{} z={}"),
+    "json": lambda text: (
+        '{"rssi": 1, "heap": 2, "uptime": 3}\n'
+        + keyed(text, '{{"time_s": {}, "x": {}, "y": {}, "z": {}}}').replace("}\n", ', "battery": 90}\n', 1)
+    ),
     "exponents": lambda text: cells(lambda cell: cell if cell[0].isalpha() else f"{float(cell):.6E}", text),
 }
 
@@ -120,6 +131,11 @@ def test_large_blocks_read_as_small_ones_do(tmp_path, monkeypatch):
         ("date", lambda at: f"9 Mar 2024 10:00:{at / 50:06.3f}"),
         ("clock", lambda at: f"10:00:{at / 50:05.2f}"),
         ("millis", lambda at: 100 * (at // 5)),  # packets of five samples
+        ("time_ms", lambda at: 200 * (at // 10) + at % 10),  # of ten, stamped as they are unpacked
+        ("Time (min)", lambda at: at / 3000),
+        ("index", lambda at: f"0 days 00:00:{at / 50:09.6f}"),
+        ("index", lambda at: f"{at / 50:.2f}"),
+        ("timestamp", lambda at: 1_700_000_000_000 - 20 * at),
     ],
 )
 def test_the_rate_is_measured_from_any_kind_of_time(name, stamp, tmp_path):
@@ -181,3 +197,46 @@ def test_a_temperature_named_t_and_a_slow_wave_stay_channels(tmp_path):
     assert read(tmp_path, csv_text(VALUES, rate=0, header="T,n,z")).channels == ("T", "n", "z")
     rising = np.c_[np.sin(np.arange(60) / 40), VALUES[:, 0]]
     assert read(tmp_path, csv_text(rising, rate=0, header="")).values.shape == (60, 2)
+
+
+@pytest.mark.parametrize(
+    ("names", "row"),
+    [
+        ("timestamp,ticks", lambda at: f"{1_700_000_000_000 + 20 * at},{7 + 655 * at}"),
+        ("sec,nanosec", lambda at: f"{1_700_000_000 + at // 50},{at % 50 * 20_000_000}"),
+        (
+            "time_s,year,month,day,hour,minute,second,ms",
+            lambda at: f"{at / 50},2024,3,1,12,0,{at // 50},{at % 50 * 20}",
+        ),
+    ],
+)
+def test_no_clock_is_a_channel(names, row, tmp_path):
+    rows = "".join(f"{np.sin(at):.2f},{np.cos(at):.2f},{row(at)}\n" for at in range(400))
+    corpus = for_training(write(tmp_path / "a.csv", f"x,y,{names}\n{rows}"), Reading(), labelled=False).corpus
+    assert (corpus.inputs, corpus.gaps) == (Inputs(("x", "y"), pytest.approx(50)), 0)
+
+
+def test_newest_first_is_turned_round_in_a_file_and_refused_in_a_stream(model_file, tmp_path):
+    header, *lines = CLEAN.splitlines(keepends=True)
+    text = header + "".join(reversed(lines))
+    np.testing.assert_array_equal(read(tmp_path, text).values, VALUES)
+    assert "newest samples first" in fails("stream", model_file, input=text)
+
+
+def test_rows_of_several_subjects_in_turn(tmp_path):
+    rows = [f"{at / 50},{who}{at}.5,{'ab'[at // 30]},{who}\n" for at in range(60) for who in (7, 8)]
+    path = write(tmp_path / "a.csv", "time,x,label,user\n" + "".join(rows))
+    with pytest.raises(TsedgeError, match="--group 'user'"):
+        loading.read(path, Reading())
+    for who, one in zip("78", loading.read(path, Reading(group="user")), strict=True):
+        assert (one.group, one.labels.starts, one.labels.names) == (who, (0, 30), ("a", "b"))
+        assert one.values[:, 0].tolist() == [float(f"{who}{at}.5") for at in range(60)]
+
+
+@pytest.mark.parametrize("start", [np.datetime64("2024-03-01"), np.timedelta64(0, "s")])
+def test_the_unnamed_time_index_of_a_data_frame_gives_the_rate(start, tmp_path):
+    frame = pandas.DataFrame(VALUES, start + np.arange(60) * np.timedelta64(20, "ms"), list("xyz"))
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_csv(tmp_path / "a.csv")
+    for path in tmp_path.iterdir():
+        assert for_training(path, Reading(), labelled=False).corpus.inputs == Inputs(tuple("xyz"), 50)

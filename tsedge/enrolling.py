@@ -24,6 +24,6 @@ def enroll(model: str | PathLike[str], label: str, *examples: str | PathLike[str
     if not examples:
         raise TsedgeError("enrolling needs at least one example")
     sources = [example if isinstance(example, str | PathLike) else (example,) for example in examples]
-    windows = [windows_for(loaded, source, Reading(**reading), labelled=False) for source in sources]
+    windows = [windows_for(loaded, source, Reading.only(reading), labelled=False) for source in sources]
     embeddings = [decision.embedding for part in windows for decision in decide(loaded, part[:: 1 + len(part) // 256])]
     return enrolment.add(Path(model), loaded.card, label, np.array(embeddings))

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from tsedge.data.dataset import Data
-from tsedge.data.windows import Length
-from tsedge.errors import TsedgeError
+from tsedge.data.windows import Length, check_lengths
+from tsedge.errors import TsedgeError, unknown
 from tsedge.files import replace_files
 from tsedge.registry import discover
 from tsedge.runtime.card import Card
@@ -36,6 +36,13 @@ class Job:
     mean: Sequence[float] = ()
     std: Sequence[float] = ()
     outputs: Literal["logits", "probabilities"] | None = None
+
+    def check_own(self) -> None:
+        """For a model that tsedge has trained or exported."""
+        if any((self.labels, self.channel_names, self.time_axis, self.window, self.mean, self.std, self.outputs)):
+            raise TsedgeError(
+                "this model knows its labels, channels, window and scaling; those options are for other models"
+            )
 
 
 @dataclass(frozen=True)
@@ -69,9 +76,13 @@ class Exported:
 def export(source: "str | PathLike[str] | Run", output: str | PathLike[str] | None = None, **options: Any) -> Exported:
     """Write model.onnx and, where the model can be streamed, model.stream.onnx beside it.
 
-    `source` is a run, a run folder, a .keras file or an .onnx file. `options` are the fields of `Job`.
+    `source` is a run, a run folder, a .keras file or an .onnx file. `options` are the fields of `Job` and `Reading`.
     """
-    job = Job(Path(source) if isinstance(source, str | PathLike) else source, **options)
+    reading = Reading.take(options)
+    for name in options.keys() - (allowed := vars(Job(Path())).keys() - {"source", "reading"}):
+        raise unknown("option", name, sorted(allowed | vars(reading).keys()))
+    job = Job(Path(source) if isinstance(source, str | PathLike) else source, reading=reading, **options)
+    check_lengths(hop=job.hop)
     origin = job.source if isinstance(job.source, Path) else job.source.path
     if isinstance(job.source, Path) and not job.source.exists():
         raise TsedgeError(f"{job.source}: no such file or run folder")

@@ -37,12 +37,15 @@ def export(job: Job) -> Exported:
     scores = [output.name for output in session.get_outputs() if output.type == "tensor(float)"][:1]
 
     def original(x: Array) -> Array:
-        return np.concatenate([session.run(scores, {given.name: one[None].repeat(batch, 0)})[0][:1] for one in x])
+        results = [session.run(scores, {given.name: one[None].repeat(batch, 0)})[0] for one in x]
+        # A head that ends in squeeze() has no batch axis at a batch of one.
+        return np.stack([result.ravel() if result.ndim < 2 and batch == 1 else result[0] for result in results])
 
     return adopt(onnx.inliner.inline_local_functions(model), original, job)
 
 
 def _again(model: onnx.ModelProto, metadata: dict[str, str], job: Job) -> Exported:
+    job.check_own()
     card, graph, builder = parse_card(metadata, job.source), model.graph, Builder("again")
     if card.kind == "step" or any(node.output[0].startswith("int8/") for node in graph.node):
         raise TsedgeError(f"{job.source} is compiled for its hop; export its run, or its float32 model.onnx")

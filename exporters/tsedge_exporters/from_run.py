@@ -26,8 +26,7 @@ from tsedge_exporters.pair import Traced
 
 
 def export(job: Job) -> Exported:
-    if job.labels or job.channel_names or job.time_axis or job.window or job.mean or job.std or job.outputs:
-        raise TsedgeError("a run knows its labels, channels, window and scaling; those options are for other models")
+    job.check_own()
     run = load_run(job.source) if isinstance(job.source, Path) else job.source
     windows, twin = run.windows["train"], run.twin
     held_out = read_held_out(job, run.card)

@@ -6,7 +6,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from tsedge.runtime.session import open_session
+from tsedge.errors import TsedgeError
+from tsedge.runtime.session import open_session, reason
 from tsedge.samples import Array
 from tsedge_exporters.graph import assemble, reads
 
@@ -42,7 +43,12 @@ def probe(model: onnx.ModelProto) -> Facts:
     wanted = [onnx.ValueInfoProto(name=name) for name in (*(f"{name}/probe" for name in measured), *fixed)]
     session = open_session(assemble(nodes, graph.initializer, graph.input, wanted).SerializeToString(), optimise=False)
     size = [dimension.dim_value for dimension in graph.input[0].type.tensor_type.shape.dim[1:]]
-    two, three = (session.run(None, {graph.input[0].name: np.ones((batch, *size), np.float32)}) for batch in (2, 3))
+    try:
+        two, three = (session.run(None, {graph.input[0].name: np.ones((n, *size), np.float32)}) for n in (2, 3))
+    except Exception as error:  # onnxruntime's errors share no other base class
+        raise TsedgeError(
+            f"the graph runs at one batch size only; save it with a dynamic batch axis ({reason(error)})"
+        ) from None
     # An axis of k rows for each window is marked -k.
     shapes = {
         name: tuple(np.where(a == b, a, a - b).tolist()) for name, a, b in zip(measured, two, three, strict=False)

@@ -33,10 +33,6 @@ _HARD = {
 _STEPS = 1 << 15  # time steps that a check computes in whole windows, where 24 windows are fewer
 
 
-class Mismatch(TsedgeError):
-    pass
-
-
 def runner(model: onnx.ModelProto) -> Reference:
     """Runs a windowed graph, in batches of several sizes."""
     session = open_session(model.SerializeToString(), threads=0)
@@ -98,11 +94,11 @@ def compare(found: Outputs, wanted: Outputs, model: onnx.ModelProto, complaint: 
     for name, difference in differences.items():
         typical, rare = (np.median(difference), np.percentile(difference, 99)) if hard else (difference.max(), 0)
         if not (typical <= 1e-4 and rare <= 1e-2):
-            raise Mismatch(f"{complaint}: {name} are off by up to {difference.max():.2g}. Nothing was written")
+            raise TsedgeError(f"{complaint}: {name} are off by up to {difference.max():.2g}. Nothing was written")
     chosen = np.take_along_axis(wanted["probabilities"], found["probabilities"].argmax(axis=1)[:, None], axis=1)[:, 0]
     agreement = np.mean(wanted["probabilities"].max(axis=1) - chosen <= 2e-4)
     if agreement < 0.995:
-        raise Mismatch(f"{complaint}: labels agree on only {agreement:.1%} of windows. Nothing was written")
+        raise TsedgeError(f"{complaint}: labels agree on only {agreement:.1%} of windows. Nothing was written")
     return float(probabilities.max())
 
 

@@ -40,5 +40,4 @@ def command(source: Path, output: Path | None, **given: Any) -> None:
 
     Writes model.onnx and model.stream.onnx, after checking both.
     """
-    reading = options.take_reading(given)
-    say(tsedge.export(source, output, reading=reading, **given).lines())
+    say(tsedge.export(source, output, **given).lines())

@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-
-if TYPE_CHECKING:
-    from tsedge.samples.reading import Reading
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path, readable=False)
@@ -83,10 +80,3 @@ settings = click.option(
 run_folder = click.option("-o", "--output", type=PATH, required=True, metavar="RUN", help="The run folder to write.")
 device = click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
-
-def take_reading(options: dict[str, Any]) -> "Reading":
-    """Remove the reading options from a command's, and return them."""
-    from tsedge.samples.reading import Reading  # brings numpy, which --help does without
-
-    return Reading(**{name: options.pop(name) for name in vars(Reading()) if name in options})

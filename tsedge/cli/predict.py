@@ -31,13 +31,16 @@ def command(
 ) -> None:
     """Classify each series of DATA, or each window of its recordings."""
     from tsedge.evaluation.scoring import open_trained, predict
+    from tsedge.samples.reading import Reading
 
+    if output and output.suffix.lower() not in ("", ".csv", ".jsonl", ".ndjson", ".json", ".txt"):
+        raise TsedgeError(f"cannot write {output.suffix} files; let -o end in .csv or .jsonl")
     trained = open_trained(model, device)
     if embeddings and not trained.card.prototypes:
         raise TsedgeError(f"{trained.card.model} has no embeddings; train with --model edge-embedder or siamese")
     if output and output.resolve() in (model.resolve(), data.resolve()):
         raise TsedgeError(f"that would overwrite {output}, which is being read; choose another -o")
-    predictions, labels = predict(trained, data, options.take_reading(given)), trained.classes.labels
+    predictions, labels = predict(trained, data, Reading.take(given)), trained.classes.labels
     text = io.StringIO() if output else sys.stdout
     if as_csv or (output and output.suffix.lower() == ".csv"):
         writer, width = (csv.writer(text, lineterminator="\n"), len(trained.card.prototypes[0]) if embeddings else 0)

@@ -36,8 +36,9 @@ def command(model: Path, source: str, as_json: bool, device: str, **given: Any) 
     """
     from tsedge.cli.live_view import LiveView
     from tsedge.runtime.service import Service
+    from tsedge.samples.reading import Reading
 
-    loaded, reading, opened = tsedge.load(model, device), options.take_reading(given), _open(source)
+    loaded, reading, opened = tsedge.load(model, device), Reading.take(given), _open(source)
     lines = JsonLines(loaded.labels)
     view = LiveView() if sys.stdout.isatty() and not as_json else None
 

@@ -8,6 +8,13 @@ from tsedge.data.recordings import Recording, Runs
 from tsedge.errors import TsedgeError
 
 
+def check_order(name: str, cases: Any) -> None:
+    """For training, where no model says how many channels there are."""
+    shape: tuple[int, ...] = getattr(cases, "shape", ())
+    if len(shape) == 3 and shape[2] <= 32 and shape[1] > 4 * shape[2]:
+        raise TsedgeError(f"{name}: X is {shape}, which looks like (cases, time, channels); use X.transpose(0, 2, 1)")
+
+
 def from_arrays(name: str, cases: Any, labels: Any = None, groups: Any = None) -> list[Recording]:
     """`cases` is (cases, channels, time), (cases, time), or a list of (channels, time) of any lengths."""
     try:

@@ -129,6 +129,10 @@ def _classes(
     names: dict[str, str] = {}
     for name in [*known, *in_order(spellings)]:
         names.setdefault(label_key(name), name)
+    for spelt in Counter(name.casefold() for name in names.values()).most_common(1):
+        if spelt[1] > 1 and not known:
+            twins = " and ".join(repr(name) for name in names.values() if name.casefold() == spelt[0])
+            log.warning("%s are different classes", twins)
     order = {key: position for position, key in enumerate(names)}
     return tuple(names.values()), {name: order[label_key(name)] for name in spellings}
 

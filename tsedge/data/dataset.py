@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from tsedge.data import loading
-from tsedge.data.arrays import from_arrays
+from tsedge.data.arrays import check_order, from_arrays
+from tsedge.data.copies import without_copies
 from tsedge.data.corpus import Corpus, assemble, only
+from tsedge.data.labelling import NoLabels
 from tsedge.data.paths import official_parts
 from tsedge.data.recordings import Recording, in_order, label_key
-from tsedge.data.windows import Length, Windows, count_windows, cut, default_window, in_samples
+from tsedge.data.windows import Length, Windows, check_lengths, count_windows, cut, default_window, in_samples
 from tsedge.errors import TsedgeError, unknown
 from tsedge.samples import limits
 from tsedge.samples.reading import Inputs, Reading
@@ -103,10 +105,20 @@ def _report_short(corpus: Corpus, window: int) -> None:
         )
 
 
+def check_kind(data: object) -> None:
+    if not isinstance(data, str | PathLike) and not (isinstance(data, tuple) and 1 <= len(data) <= 3):
+        raise TsedgeError(
+            f"data must be one path, or a tuple (X, y) with X of shape (cases, channels, time), not a "
+            f"{type(data).__name__}. Save a table with to_parquet or to_csv, and several in one folder"
+        )
+
+
 def _recordings(
     data: Data, reading: Reading, expected: Inputs | None, known: Sequence[str] | None, labelled: bool
 ) -> list[Recording]:
     if isinstance(data, tuple):
+        if expected is None:
+            check_order("the array", data[0])
         return loading.align(from_arrays("the array", *data), expected)
     return loading.read(Path(data), reading, expected, known, labelled)
 
@@ -116,7 +128,7 @@ def for_inspection(path: Path, reading: Reading, *lengths: Length | None) -> Dat
     path = (official_parts(path) or [path])[0]
     try:
         return for_training(path, reading, *lengths)
-    except loading.NoLabels as error:
+    except NoLabels as error:
         log.warning("%s", error)
         return for_training(path, reading, *lengths, labelled=False)
 
@@ -130,9 +142,7 @@ def for_training(
     *,
     labelled: bool = True,
 ) -> Dataset:
-    for name, length in {"window": window, "hop": hop, "stride": stride}.items():
-        if length is not None and str(length).lstrip("-").isdecimal():
-            in_samples(name, length, None)  # refuse before reading
+    check_lengths(window=window, hop=hop, stride=stride)
     recordings = _recordings(data, reading, None, None, labelled)
     series = None
     if all(one.whole for one in recordings):
@@ -143,11 +153,13 @@ def for_training(
     corpus = assemble(recordings, reading, length=series, labelled=labelled)
     if not len(corpus.spans):
         raise TsedgeError("the data has no complete, labelled sample")
-    rate = corpus.inputs.rate
+    rate, used = corpus.inputs.rate, int(np.diff(corpus.spans, axis=1).sum())
+    if 2 * used < len(corpus.samples) and not reading.ignore_labels:
+        log.warning("%d of %d samples have no label and are left out", len(corpus.samples) - used, len(corpus.samples))
     size = series or (default_window(corpus) if window is None else in_samples("window", window, rate))
     dense = min(size, max(1, size // 4, len(corpus.samples) // _ENOUGH))
     return Dataset(
-        corpus,
+        without_copies(corpus, size),
         size,
         max(1, size // 8) if hop is None else in_samples("hop", hop, rate),
         dense if stride is None else in_samples("stride", stride, rate),
@@ -158,6 +170,7 @@ def for_model(
     data: Data, reading: Reading, inputs: Inputs, labels: Sequence[str], window: int, whole: bool, labelled: bool = True
 ) -> Corpus:
     """Data in a trained model's channels, rate and class order. Classes that it lacks come last."""
+    check_kind(data)
     if not isinstance(data, tuple) and (parts := official_parts(Path(data))):
         data = parts[1]
         log.info("reading the test part, %s", data)

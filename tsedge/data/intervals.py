@@ -1,5 +1,6 @@
 """Labels from a table of intervals, with the columns start, end, label and, for several recordings, file."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -34,12 +35,7 @@ def read_intervals(path: Path) -> list[Interval]:
     for top, (_, line) in enumerate(lines[:20]):
         delimiter = max("\t;,", key=line.count)
         names = [cells.key(name) for name in cells.split(line, delimiter)]
-        at = {
-            role: column
-            for role, starts in _COLUMNS.items()
-            for column, name in enumerate(names)
-            if name.startswith(starts)
-        }
+        at = {role: column for role, words in _COLUMNS.items() if (column := _column(names, words)) is not None}
         if not {"start", "end", "label"} <= set(at):
             continue
         intervals = []
@@ -51,6 +47,16 @@ def read_intervals(path: Path) -> list[Interval]:
             intervals.append(Interval(f"{path}, line {number}", **fields))
         return intervals
     raise TsedgeError(f"{path} needs a header with the columns start, end and label")
+
+
+def _column(names: list[str], words: tuple[str, ...]) -> int | None:
+    """The column named as the first possible of these words, or else with it and more, as in start_s."""
+    for rest in ("", r"([\W_].*|time|name|sample|sec|ms)"):
+        for word in words:
+            for at, name in enumerate(names):
+                if re.fullmatch(word + rest, name):
+                    return at
+    return None
 
 
 def concerns(interval: Interval, file: Path) -> bool:

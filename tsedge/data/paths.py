@@ -1,5 +1,6 @@
 """Finds the data files under a folder, and the labels and groups that their paths give."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -9,7 +10,15 @@ from pathlib import Path
 from tsedge.data.recordings import in_order, label_key
 from tsedge.errors import TsedgeError
 
-_NO_DATA = re.compile(r"(read_?me|licen[cs]e|copying|notice|changelog|authors|citation)\b.*|[.~].*|__macosx", re.I)
+log = logging.getLogger(__name__)
+
+_NO_DATA = re.compile(
+    r"(read_?me|licen[cs]e|copying|notice|changelog|authors|citation|metadata)\b.*|[.~].*|__macosx", re.I
+)
+_SENSOR = re.compile(
+    r"(?<![a-z])(acc|accel|accelerometer|gyr|gyro|gyroscope|mag|magnetometer|gravity|barometer)(?![a-z])", re.I
+)
+_KINDS = ("train", "test")
 _PART = re.compile(r"(?:.*_)?(train|test)(?:ing)?", re.I)
 
 
@@ -17,19 +26,38 @@ def official_parts(path: Path) -> tuple[Path, Path] | None:
     """The training and test parts of a folder that holds X_TRAIN and X_TEST files, or train and test folders."""
     if not path.is_dir():
         return None
-    inside = [child for child in sorted(path.iterdir(), reverse=True) if not _NO_DATA.fullmatch(child.name)]
-    parts = {found[1].lower(): child for child in inside if (found := _PART.fullmatch(child.stem))}
-    others = [
-        child for child in inside if not _PART.fullmatch(child.stem) and (child.is_dir() or child.suffix == ".csv")
-    ]
-    return (parts["train"], parts["test"]) if len(parts) == 2 and not others else None
+    inside = [child for child in sorted(path.iterdir()) if not _NO_DATA.fullmatch(child.name)]
+    found = {child: _PART.fullmatch(child.stem) for child in inside if child.suffix != ".arff"}
+    train, test = ([child for child, part in found.items() if part and part[1].lower() == kind] for kind in _KINDS)
+    if not train or not test:
+        return None
+    if len({child.stem for child in train + test}) > 2:
+        names = ", ".join(child.name for child in train[:2] + test[:2])
+        raise TsedgeError(f"{path} holds several training or test parts ({names}); move them into train/ and test/")
+    others = [child.name for child, part in found.items() if not part and (child.is_dir() or child.suffix == ".csv")]
+    if others:
+        log.warning("%s: left out %s, as neither the training nor the test part", path, ", ".join(others[:5]))
+    return train[0], test[0]
+
+
+def check_one_sensor(files: Sequence[Path]) -> None:
+    """Phone apps write a file for each sensor, with the same column names in all."""
+    seen: dict[Path, tuple[str, Path]] = {}
+    for file in files:
+        if sensor := _SENSOR.search(file.stem):
+            kind, first = seen.setdefault(file.parent, (sensor[1][:3].lower(), file))
+            if kind != sensor[1][:3].lower():
+                raise TsedgeError(
+                    f"{first} and {file.name} are different sensors. Join them as columns of one table, "
+                    f"or choose one, as in --pattern '{{label}}/*/{first.name}'"
+                )
 
 
 def data_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     found = []
     for name in in_order(child.name for child in folder.iterdir()):
         child = folder / name
-        if child.is_dir() and not name.startswith((".", "__MACOSX")):
+        if child.is_dir() and not name.startswith((".", "__MACOSX")) and name != "meta":  # as phyphox writes
             found += data_files(child, suffixes) if child.resolve() not in folder.resolve().parents else []
         elif child.suffix.lower() in suffixes and not _NO_DATA.fullmatch(name):
             found.append(child)

@@ -39,9 +39,13 @@ class Runs:
         starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]]) if len(cells) else np.empty(0, int)
         return Runs(tuple(starts.tolist()), tuple(str(cell).strip() for cell in cells[starts].tolist()))
 
-    def between(self, start: int, stop: int) -> "Runs":
-        first, last = np.searchsorted(self.starts, [start, stop - 1], "right") - 1
-        return Runs(tuple(max(0, at - start) for at in self.starts[first : last + 1]), self.names[first : last + 1])
+    def take(self, rows: slice | Array) -> "Runs":
+        """The runs of these samples."""
+        if isinstance(rows, slice):
+            first, last = np.searchsorted(self.starts, [rows.start, rows.stop - 1], "right") - 1
+            starts = tuple(max(0, at - rows.start) for at in self.starts[first : last + 1])
+            return Runs(starts, self.names[first : last + 1])
+        return Runs.of(np.array(self.names, object)[np.searchsorted(self.starts, rows, "right") - 1])
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,8 @@ class Recording:
 
 def label_key(label: str) -> str:
     """Labels are the same if they differ only in Unicode form, or as 1 and 1.0 do."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", label.strip()))
+    plain = re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", label.strip()))
+    return "0" if plain == "-0" else plain
 
 
 def in_order(names: Iterable[str]) -> list[str]:
@@ -89,4 +94,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
         with path.open(encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:
-        raise TsedgeError(f"{path} is not UTF-8 text; save it as UTF-8 (in a spreadsheet: CSV UTF-8)") from None
+        raise TsedgeError(
+            f"{path} is not UTF-8 text, nor another format that `tsedge plugins` lists; "
+            "save it as UTF-8 (in a spreadsheet: CSV UTF-8)"
+        ) from None

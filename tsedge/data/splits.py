@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from tsedge.data.copies import originals
 from tsedge.data.corpus import Corpus
 from tsedge.data.windows import Windows, cut
 from tsedge.samples import Array
@@ -43,7 +44,8 @@ def find_units(corpus: Corpus, window: int, parts: int = HOLDOUT) -> Units:
         by_group = _units("group", corpus, window, spans, np.array(groups)[recordings])
         if np.count_nonzero(by_group.counts[_free(by_group.counts)].sum(axis=0)) > 1:
             return by_group
-    whole = _units("series" if corpus.whole else "recording", corpus, window, spans, recordings)
+    alike = recordings[originals(corpus, spans, window)] if corpus.whole else recordings
+    whole = _units("series" if corpus.whole else "recording", corpus, window, spans, alike)
     # A recording that alone holds a class can only be split in time.
     sole = ~_free(whole.counts)[whole.of_span]
     if corpus.whole or not sole.any():

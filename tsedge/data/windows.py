@@ -109,6 +109,13 @@ def in_samples(option: str, length: Length, rate: float | None) -> int:
     return samples
 
 
+def check_lengths(**lengths: Length | None) -> None:
+    """Refuse what is wrong at any rate, before the slow work."""
+    for option, length in lengths.items():
+        if length is not None:
+            in_seconds(option, length) if str(length).strip()[-1:].isalpha() else in_samples(option, length, None)
+
+
 def default_window(corpus: Corpus) -> int:
     """The length of short clips; else the power of two nearest to 2 s, within what every class allows."""
     lengths = np.diff(corpus.spans, axis=1)[:, 0]

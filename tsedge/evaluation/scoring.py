@@ -25,6 +25,8 @@ from tsedge.samples.reading import Reading
 
 log = logging.getLogger(__name__)
 
+_OVERFLOW = "the model overflows on this data; are its units those of the training data?"
+
 
 class Trained(Protocol):
     @property
@@ -39,7 +41,11 @@ def open_trained(model: Trained | str | PathLike[str], device: str = "cpu") -> T
         return model
     if Path(model).is_dir() and device != "cpu":
         raise TsedgeError(f"--device {device} is for exported files; export the run first")
-    return tsedge.load_run(model) if Path(model).is_dir() else tsedge.load(model, device)
+    if not Path(model).is_dir():
+        return tsedge.load(model, device)
+    if any(Path(model).glob("*.enrolled.json")):
+        log.warning("a run knows no enrolled classes; for those, use its model.onnx")
+    return tsedge.load_run(model)
 
 
 def windows_for(model: Trained, data: Data, reading: Reading, labelled: bool = True) -> Windows:
@@ -48,6 +54,8 @@ def windows_for(model: Trained, data: Data, reading: Reading, labelled: bool = T
     corpus = for_model(
         data, reading.over(card.reading), card.inputs, model.classes.labels, card.window, card.whole_series, labelled
     )
+    if card.scale and (doubt := card.scale.doubt(corpus.samples, card.channels)):
+        log.warning("%s", doubt)
     return cut(corpus, card.window, card.hop)
 
 
@@ -65,13 +73,13 @@ def decide(model: Trained, windows: Windows, live: bool = False) -> Iterator[Dec
             for at in range(start, stop, 1 << 14):
                 yield from stream.push(corpus.samples[at : min(stop, at + (1 << 14))])
             if stream.overflows:
-                raise TsedgeError("the model overflows on this data; are its units those of the training data?")
+                raise TsedgeError(_OVERFLOW)
         return
     size = max(1, (1 << 20) // (windows.length * corpus.samples.shape[1]))
     for at in range(0, len(windows), size):
         outputs = model.outputs(windows[at : at + size].values())
         if not np.isfinite(outputs["probabilities"]).all():
-            raise TsedgeError("the model overflows on this data; are its units those of the training data?")
+            raise TsedgeError(_OVERFLOW)
         for row, label in enumerate(model.classes.name_all(outputs)):
             yield Decision(
                 0, label, outputs["probabilities"][row], outputs["embedding"][row] if "embedding" in outputs else None
@@ -83,7 +91,7 @@ def evaluate(
 ) -> Scores:
     """Score a run or an exported model on labelled data. With `events`, recordings are replayed as streams."""
     trained = open_trained(model, device)
-    windows = windows_for(trained, data, Reading(**reading))
+    windows = windows_for(trained, data, Reading.only(reading))
     known = len(trained.classes.labels)
     strangers = windows.corpus.labels[known:]
     if strangers and not (windows.targets < known).any():

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from tsedge.errors import TsedgeError
 from tsedge.records import from_json
 from tsedge.samples.reading import Inputs, Reading
+from tsedge.samples.scale import Scale
 
 KEY = "tsedge"
 FORMAT = 1
@@ -56,6 +57,7 @@ class Card:
     reading: Reading = field(default_factory=Reading)
     columns: int | None = None  # see Inputs
     whole_series: bool = False  # trained on whole series, not on windows cut from recordings
+    scale: Scale | None = None
 
     def __post_init__(self) -> None:
         if min(self.window, self.hop, len(self.labels), len(self.channels)) < 1:

@@ -56,8 +56,7 @@ def check(card: Card, label: str) -> None:
 
 
 def add(model: Path, card: Card, label: str, embeddings: Array) -> Path:
-    """Add examples to an enrolled class, which is new or keeps its earlier ones."""
-    check(card, label)
+    """Add examples to an enrolled class, which is new or keeps its earlier ones. The label has passed `check`."""
     enrolled = read(model, card)
     enrolled[label] = np.concatenate([enrolled.get(label, embeddings[:0]), embeddings])
     limits.check("classes", len(card.labels) + len(enrolled), limits.CLASSES)

@@ -1,7 +1,7 @@
 """Takes one sensor's bytes through the table reader and the clock to decisions."""
 
-import dataclasses
 import logging
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,19 +11,15 @@ from tsedge.runtime.model import Model
 from tsedge.runtime.stream import Decision
 from tsedge.samples import Array, limits
 from tsedge.samples.cells import shown_time
-from tsedge.samples.layout import HEAD, Layout, detect, has_values, is_blank
-from tsedge.samples.lines import JsonRows, LineSplitter
+from tsedge.samples.live_table import PROBE, Break, Item, LiveTable, Skipped
 from tsedge.samples.reading import Reading
 from tsedge.samples.resample import rate_ratio
-from tsedge.samples.rows import RowParser, Rows
-from tsedge.samples.timing import HOLE, Clock, measure
+from tsedge.samples.rows import Rows
+from tsedge.samples.timing import Clock, measure, newest_first
 
 log = logging.getLogger(__name__)
 
-BAD_LINES = "bad lines"
-_PROBE = 32  # samples that a live layout is worked out from
 _RECENT = 2048  # timestamps kept: more than a resampler holds back
-_PATIENCE = 256  # bad lines in a row after which the layout is worked out anew
 
 
 class Feed:
@@ -32,142 +28,90 @@ class Feed:
     def __init__(self, model: Model, reading: Reading, faults: FaultLog, name: str) -> None:
         self._model, self._reading, self._faults, self.name = model, reading, faults, name
         self._stream = model.stream()
-        self._splitter, self._json = LineSplitter(), JsonRows(model.card.inputs)
-        self._parser: RowParser | None = None
-        self._layout: Layout | None = None  # the last one that worked
-        self._waiting: list[str] = []
-        self._head: list[str] = []  # lines that wait for a layout
-        self._promising = 0  # how many of them came since the last try, and hold numbers
+        self._table = LiveTable(name, reading, model.card.inputs, model.window)
+        self._waiting = b""
+        self.wanted = 0  # lines that must come before there can be a decision
         self._held: list[Rows] | None = []  # rows that wait for a clock; None once it is set
         self._clock: Clock | None = None
         self._ticks: Array = np.empty(0)
-        self._unchecked = self._bad_run = self._line = self.samples = 0
-        self.refused = False  # whether its lines were found unusable
-        self._cut = False
-        self._settled = False  # whether the layout has given a sample
-        self.problem = "is empty"  # why there is no layout yet
+        self._unchecked = self.samples = 0
 
     def push(self, data: bytes, final: bool = False) -> list[Decision]:
-        """With `final`, the input ends or breaks off here. Raises where the lines cannot feed the model."""
-        lines = self._splitter.push(data, final)
-        self._cut = final and bool(lines)  # whether the last of them had no line end
-        if b"{" in data or b"[" in data or (lines and lines[0].startswith(("{", "["))):
-            lines = self._json.rewrite(lines)
-        # Parsing costs by the call, so lines wait until they can complete a hop.
-        self._waiting += lines
-        if not final and self._parser and self._held is None and len(self._waiting) < min(self._stream.wanted, _PROBE):
+        """With `final`, the input ends here. Raises where the lines cannot feed the model."""
+        # Parsing costs by the call, so lines wait until they can complete a hop. A JSON list may hold several.
+        self._waiting = data = self._waiting + data
+        ends = max(data.count(b"\n"), data.count(b"\r"))
+        if ends < self.wanted and len(data) < limits.LINE and b"[" not in data and not final:
             return []
-        lines, self._waiting = self._waiting, []
-        decisions = self._read(lines, final)
-        if final:
-            decisions += self._release(True) + self._timed(self._stream.gap())
-        return decisions
+        self._waiting = b""
+        decisions = self._follow(self._table.push(data, final))
+        return decisions + self._follow([Break.RESTART]) if final else decisions
+
+    def outage(self) -> list[Decision]:
+        """The source was lost, and the stream starts afresh."""
+        self.wanted = 0
+        return self.push(b"") + self._follow(self._table.outage()) + self._follow([Break.GAP])
 
     @property
     def promising(self) -> bool:
         """Whether numbers are coming in that have not been found unusable."""
-        return not self.refused and bool(self._promising or self._held)
+        return not self._table.refused and bool(self._table.promising or self._held)
 
-    def outage(self) -> list[Decision]:
-        """The source was lost. A line that it left unfinished is no sample, nor need the next one be whole."""
-        self._splitter = LineSplitter()
-        return self.push(b"", final=bool(self._layout))
+    @property
+    def problem(self) -> str:
+        """Why there is no sample yet."""
+        return f"{self.name} {self._table.problem}"
 
-    def _read(self, lines: list[str], final: bool) -> list[Decision]:
-        if self._parser is None:
-            lines = self._find_layout(lines, final)
-        if self._parser is None or not lines:
-            return []
-        rows = self._parser.parse(lines)
-        decisions, start = [], 0
-        for fault in rows.faults:
-            if fault.row > start:
-                decisions += self._accept(rows, start, fault.row)
-                start = fault.row
-            line = lines[fault.line]
-            if self._bad_run > _PATIENCE or self._renames(line):
+    def _follow(self, items: Iterable[Item]) -> list[Decision]:
+        decisions = []
+        for item in items:
+            if isinstance(item, Rows) and self._held is None:
+                decisions += self._classify(item.values, item.ticks)
+            elif isinstance(item, Rows) and self._held is not None:
+                self._held.append(item)
+                decisions += self._release(False)
+            elif isinstance(item, Skipped):
+                self._faults.add(item.kind, item.detail, item.count)
+            else:
                 decisions += self._release(True) + self._timed(self._stream.gap())
-                self._parser, self._held, self._bad_run, self._line = None, [], 0, self._line + fault.line
-                return decisions + self._read(lines[fault.line :], final)
-            kind = "last lines cut short" if final and fault.line == len(lines) - 1 and self._cut else BAD_LINES
-            self._faults.add(kind, f"{self.name}, line {self._line + fault.line + 1}: {fault.reason}")
-            self._bad_run += 1
-            if self._bad_run == HOLE + 1 and rows.ticks is None:  # with timestamps, the clock tells what was lost
-                decisions += self._timed(self._stream.gap())
-        self._line += len(lines)
-        return decisions + self._accept(rows, start, len(rows.values))
-
-    def _renames(self, line: str) -> bool:
-        """Whether a line is a new header, with the model's channels in other columns."""
-        inputs, line = self._model.card.inputs, line.casefold()
-        named = inputs.named and all(name.casefold() in line for name in inputs.channels)
-        return named and self._settled and not has_values(line)
-
-    def _find_layout(self, lines: list[str], final: bool) -> list[str]:
-        """Collect lines until their layout is clear, then return those from the first sample on."""
-        self._head += [line[: limits.LINE + 1] for line in lines]
-        self._promising += sum(map(has_values, lines[:HEAD]))
-        full = len(self._head) >= HEAD
-        if self._promising < min(_PROBE, self._model.window) and not full and not (final and self._head):
-            self.problem = "has too few rows of numbers" if self._promising else "has no rows of numbers"
-            return []
-        head, self._promising = self._head, 0
-        try:
-            probe = [line if len(line) <= limits.LINE else "..." for line in head[:HEAD]]
-            layout = detect(probe, self._reading, self._model.card.inputs)
-        except TsedgeError as error:
-            # Boot noise can look like a table for a while; the same complaint twice is no noise.
-            repeated, self.problem = str(error) == self.problem, str(error)
-            if not (repeated or full or final):
-                return []
-            self._line, self._head, self.refused = self._line + len(head), [], True
-            if self._layout is None:
-                raise TsedgeError(f"{self.name} {error}") from None
-            self._faults.add(BAD_LINES, f"{self.name} {error}", len(head))
-            return []
-        if self._layout and not layout.headed and len(layout.names) == len(self._layout.names):
-            layout = dataclasses.replace(self._layout, skip=layout.skip)  # the header came once, and still holds
-        above = sum(not is_blank(line) for line in head[: layout.skip]) - layout.headed
-        self._faults.add(
-            "lines above the table",
-            f"{self.name}: the samples start at line {self._line + layout.skip + 1}",
-            max(0, above),
-        )
-        self._layout, self._parser, self._head, self._settled = layout, RowParser(layout), [], False
-        self._line += layout.skip
-        return head[layout.skip :]
-
-    def _accept(self, rows: Rows, start: int, stop: int) -> list[Decision]:
-        if start == stop:
-            return []
-        self._bad_run, self._settled = 0, True
-        values, ticks = rows.values[start:stop], None if rows.ticks is None else rows.ticks[start:stop]
-        if self._held is None:
-            return self._classify(values, ticks)
-        self._held.append(Rows(values, ticks))
-        return self._release(False)
+                if item is Break.RESTART:
+                    self._held, self._clock = [], None
+        self.wanted = min(self._stream.wanted, PROBE) if self._held is None else 0
+        return decisions
 
     def _release(self, final: bool) -> list[Decision]:
         """Set the clock from the held rows, once the first window is there or nothing more will come."""
-        if not self._held or self._layout is None:
+        if not self._held or self._table.layout is None:
             return []
         values, ticks = np.concatenate([rows.values for rows in self._held]), None
-        clock, scale, rate = None, self._layout.columns.time_scale, self._model.sample_rate
+        clock, scale, rate = None, self._table.layout.columns.time_scale, self._model.sample_rate
         if self._held[0].ticks is not None:
             ticks = np.concatenate([rows.ticks for rows in self._held if rows.ticks is not None])
+            if newest_first(ticks):
+                self._held = []
+                raise TsedgeError(f"{self.name} has its newest samples first; `tsedge predict` reads such a file")
             covered = rate and scale and np.ptp(ticks) * scale * rate >= self._model.window and len(ticks) >= 8
             ready = final or len(ticks) >= 4 * _RECENT
-            clock = measure(ticks) if ready or covered or len(ticks) >= self._model.window else None
+            enough = len(ticks) >= _RECENT // 8 if self._clock else covered or len(ticks) >= self._model.window
+            clock = measure(ticks) if ready or enough else None
             if not ready and not (clock and (clock.steady or len(np.unique(ticks)) > 8)):
                 self._held = [Rows(values, ticks)]
                 return []
         self._held = []
         decisions = self._retime(clock)
         self._held = None
+        self._look_at(values)
         return decisions + self._classify(values, ticks)
 
+    def _look_at(self, values: Array) -> None:
+        card = self._model.card
+        for at in np.flatnonzero(np.isnan(values).all(axis=0))[:1]:
+            self._faults.add("empty channels", f"{self.name}: the channel {card.channels[at]!r} has no values so far")
+        if card.scale and (doubt := card.scale.doubt(values, card.channels)):
+            self._faults.add("doubts", f"{self.name}: {doubt}")
+
     def _retime(self, clock: Clock | None) -> list[Decision]:
-        scale = self._layout.columns.time_scale if self._layout else None
+        scale = self._table.layout.columns.time_scale if self._table.layout else None
         rate = 1 / (clock.period * scale) if clock and scale else self._reading.rate
         try:
             ratio = rate_ratio(rate, self._model.sample_rate)
@@ -187,7 +131,7 @@ class Feed:
             self._unchecked += len(ticks)
         decisions = self._timed(stream.push(values, ticks))
         if before != (conditioner.missing, conditioner.gaps, stream.overflows):
-            where = f"{self.name}, before sample {self.samples + 1}"
+            where = f"{self.name}, among samples {self.samples - len(values) + 1} to {self.samples}"
             self._faults.add(
                 "filled samples", f"{where}: missing, infinite or huge values", conditioner.missing - before[0]
             )
@@ -198,12 +142,12 @@ class Feed:
             if clock and self._clock and not 0.8 < clock.period / self._clock.period < 1.25:
                 self._faults.add("changes of rate", f"{self.name}: the sample rate has changed")
                 decisions += self._timed(stream.gap())
-                self._held = []
+                self._held = []  # with the old clock still set, the new one is measured on more samples
         return decisions
 
     def _timed(self, decisions: list[Decision]) -> list[Decision]:
-        if self._layout and self._layout.columns.time is not None:
+        if self._table.layout and self._table.layout.columns.time is not None:
             for decision in decisions:
                 tick = self._ticks.item(decision.index - self.samples - 1)
-                decision.time = shown_time(tick, self._layout.columns.time_format)
+                decision.time = shown_time(tick, self._table.layout.columns.time_format)
         return decisions

@@ -6,6 +6,7 @@ from collections.abc import Generator
 from contextlib import nullcontext
 from pathlib import Path
 
+from tsedge.errors import TsedgeError
 from tsedge.runtime.source import Chunk, Source
 
 
@@ -16,6 +17,8 @@ class FileSource(Source):
 
     def __init__(self, address: str) -> None:
         self._path = None if address == "-" else Path(address)
+        if self._path and self._path.suffix.lower() in (".parquet", ".pq", ".npz", ".ts"):
+            raise TsedgeError(f"a stream is lines of samples; `tsedge predict` reads {address}")
         self.name = address if self._path else "standard input"
         self.strict = bool(self._path and self._path.is_file())
 

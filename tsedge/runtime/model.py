@@ -138,7 +138,9 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Model:
     """Open model.onnx or model.stream.onnx, with whatever was enrolled for it."""
     path = Path(path)
     if path.is_dir():
-        raise TsedgeError(f"{path} is a folder, not an exported model; export it with: tsedge export --onnx {path}")
+        inside = path / "model.onnx"
+        fix = f"use {inside}" if inside.exists() else f"export it with: tsedge export --onnx {path}"
+        raise TsedgeError(f"{path} is a folder, not an exported model; {fix}")
     if not path.exists():
         raise TsedgeError(f"{path}: no such file")
     graph, step = Graph(path.read_bytes(), device, path), None

@@ -53,8 +53,10 @@ class StepRunner:
 
     def step(self, decide: bool) -> None:
         binding = self._bindings[self._turn]
-        if self._on_gpu:  # a host input is copied to the GPU when it is bound
+        if self._on_gpu:  # an input that is read on another device than its own is copied when it is bound
             binding.bind_ortvalue_input("samples", self._inputs["samples"])
+            for state, value in zip(self._card.state, self._states[self._turn], strict=True):
+                binding.bind_ortvalue_input(state.input, value)
         self._session.run_with_iobinding(binding)
         self._turn ^= 1
 

@@ -9,10 +9,11 @@ from datetime import datetime
 from tsedge.errors import TsedgeError
 from tsedge.runtime.events import Event, EventDetector
 from tsedge.runtime.faults import FaultLog
-from tsedge.runtime.feed import BAD_LINES, Feed
+from tsedge.runtime.feed import Feed
 from tsedge.runtime.model import Model
 from tsedge.runtime.source import Chunk, Outage, Source
 from tsedge.runtime.stream import Decision
+from tsedge.samples.live_table import BAD_LINES
 from tsedge.samples.reading import Reading
 
 Sink = Callable[[str | None, Sequence[Decision], Sequence[Event]], None]
@@ -96,8 +97,8 @@ class Service:
             self._problem = str(error)
             self._faults.add("unusable input", str(error))
             return
-        if not self._fed and not sensor.feed.refused:
-            self._problem = f"{sensor.feed.name} {sensor.feed.problem}"
+        if not self._fed:
+            self._problem = sensor.feed.problem
         self._emit(name, decisions)
 
     def _admit(self, name: str | None, now: float) -> bool:

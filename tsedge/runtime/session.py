@@ -8,7 +8,7 @@ import onnxruntime as ort
 
 from tsedge.errors import TsedgeError, unknown
 
-__all__ = ["Session", "open_session", "ort"]
+__all__ = ["Session", "open_session", "ort", "reason"]
 
 Session = Any
 _CUDA = "CUDAExecutionProvider"
@@ -36,12 +36,18 @@ def open_session(
         with contextlib.redirect_stdout(sys.stderr):  # onnxruntime prints its fallback notices
             session = ort.InferenceSession(graph, options, providers)
     except Exception as error:  # onnxruntime's errors share no other base class
-        reason = str(error).strip().splitlines()[0].rpartition(" : ")[2][:300]
-        raise TsedgeError(f"{origin} is damaged or is no ONNX model that this onnxruntime can run: {reason}") from None
+        raise TsedgeError(
+            f"{origin} is damaged or is no ONNX model that this onnxruntime can run: {reason(error)}"
+        ) from None
     session.disable_fallback()
     if device == "cuda" and _CUDA not in session.get_providers():
         raise TsedgeError(f"onnxruntime could not start CUDA. Check that nvidia-smi shows a GPU, then: {_CUDA_FIX}")
     return session
+
+
+def reason(error: Exception) -> str:
+    """What matters of one of onnxruntime's messages."""
+    return str(error).strip().splitlines()[0].rpartition(" : ")[2][:300]
 
 
 def _prepare_cuda() -> None:

@@ -12,7 +12,9 @@ from tsedge.runtime.card import Card
 from tsedge.runtime.classes import Classes
 from tsedge.runtime.runner import Runner
 from tsedge.samples import Array, limits
+from tsedge.samples.columns import named_channels
 from tsedge.samples.conditioner import Conditioner, Piece
+from tsedge.samples.reading import Reading
 from tsedge.samples.timing import Clock
 
 _CLEAN = limits.MAGNITUDE**2
@@ -48,7 +50,7 @@ class Stream:
         self._probabilities = runner.outputs["probabilities"][lane]
         self._shares: Any = self._probabilities.data
         self._embedding = runner.outputs["embedding"][lane] if "embedding" in runner.outputs else None
-        self._ratio, self._clock = ratio, clock
+        self._ratio, self._clock, self._inputs = ratio, clock, card.inputs
         self._fill = self._wait = 0  # samples in the buffer; steps before the next decision
         self._direct = False  # whether clean samples may go past the conditioner
         self.overflows = 0  # decisions withheld because the model's output was not finite
@@ -101,7 +103,10 @@ class Stream:
             return self._run(self._cut(values, range(count + 1, self._count + 1)))
         return self._run(self._hops(values, ticks))
 
-    def _check(self, samples: ArrayLike) -> Array:
+    def _check(self, samples: Any) -> Array:
+        if hasattr(samples, "columns") and all(isinstance(name, str) for name in samples.columns):  # a data frame
+            names = list(samples.columns)
+            samples = samples[[names[at] for at in named_channels(names, Reading(), self._inputs)] or names]
         try:
             values = np.asarray(samples, np.float32)
         except (TypeError, ValueError) as error:

@@ -10,9 +10,9 @@ from datetime import datetime, timezone
 import numpy as np
 
 from tsedge.errors import TsedgeError
-from tsedge.samples import Array
+from tsedge.samples import Array, limits
 
-ISO = "iso"
+ISO, ELAPSED = "iso", "elapsed"  # forms of time besides those of strptime
 MISSING = frozenset(["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"])
 
 _NUMBER = re.compile(r"[+\-−]?((\d+([.,'’\u00a0\u202f]\d+)*\.?|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.I)
@@ -22,6 +22,7 @@ _DATE = re.compile(
     r"|\d{1,4}([-/.])(\d{1,2}|[a-z]{3})\6\d{2,4}",
     re.I,
 )
+_ELAPSED = re.compile(r"(\d+) days? (\d+):(\d\d):(\d\d(?:\.\d+)?)")  # as pandas writes durations
 _ISO_UTC = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?")
 _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d.%m.%Y", "%d.%m.%y"] + [
     f"{first}{mark}{second}{mark}{year}"
@@ -43,7 +44,9 @@ def split(line: str, delimiter: str) -> list[str]:
     """The cells of a line, without quotes and stray spaces. A space as delimiter stands for any run of them."""
     line = line.strip(" \r\n")
     if '"' in line:
-        cells = next(csv.reader([line.replace("\r", " ")], delimiter=delimiter, skipinitialspace=True))
+        # csv refuses line breaks, very long cells and, before Python 3.11, NUL.
+        line = line[: limits.LINE].replace("\r", " ").replace("\0", "\ufffd")
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     else:
         cells = line.split(None if delimiter == " " else delimiter)
     return [cell.strip() for cell in cells]
@@ -68,7 +71,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_date(cell: str) -> bool:
-    return _DATE.fullmatch(cell) is not None and not _GROUPED[","].fullmatch(cell)
+    return bool(_DATE.fullmatch(cell) or _ELAPSED.fullmatch(cell)) and not _GROUPED[","].fullmatch(cell)
 
 
 def is_grouped(cell: str, decimal: str) -> bool:
@@ -95,6 +98,10 @@ def seconds(cell: str, form: str) -> float:
             if not _ISO_UTC.fullmatch(cell):
                 raise ValueError
             return float(iso_seconds(np.array([cell]))[0])
+        if form == ELAPSED:
+            if not (found := _ELAPSED.fullmatch(cell)):
+                raise ValueError
+            return sum(float(part) * unit for part, unit in zip(found.groups(), (86_400, 3600, 60, 1), strict=True))
         fraction = None if "%f" in form else _FRACTION.search(cell)
         moment = datetime.strptime(cell.replace(fraction[0], "", 1) if fraction else cell, form)
     except ValueError:
@@ -121,7 +128,7 @@ def date_format(dates: Sequence[str], preferred: str | None) -> str:
             return False
         return True
 
-    for form in filter(None, (preferred, ISO)):
+    for form in filter(None, (preferred, ISO, ELAPSED)):
         if reads(form):
             return form
     forms = [form for form in _FORMATS if reads(form)]
@@ -138,7 +145,7 @@ def date_format(dates: Sequence[str], preferred: str | None) -> str:
 
 def shown_time(tick: float, form: str | None) -> float | str:
     """A timestamp for output: a number as the source gave it, a date in ISO form."""
-    if form is None:
+    if form is None or form == ELAPSED:
         return int(tick) if tick.is_integer() else tick
     text = str(np.datetime64(round(tick * 1e6), "us")).rstrip("0").rstrip(".")
     if form.startswith(("%H", "%I")):

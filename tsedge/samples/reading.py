@@ -3,9 +3,9 @@
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, unknown
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,25 @@ class Reading:
     def __post_init__(self) -> None:
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise TsedgeError(f"--rate must be above 0, not {self.rate}")
+
+    @staticmethod
+    def take(options: dict[str, Any]) -> "Reading":
+        """Remove the reading options from those of a call, and return them."""
+        given = {name: options.pop(name) for name in vars(Reading()) if name in options}
+        for name in given.keys() & {"ignore_labels", "channels"}:
+            given[name] = tuple(map(str, [given[name]] if isinstance(given[name], str) else given[name]))
+        return Reading(**given)
+
+    @staticmethod
+    def only(options: dict[str, Any]) -> "Reading":
+        """For a call that has no other options."""
+        for name in options.keys() - vars(Reading()).keys():
+            raise unknown("option", name, vars(Reading()))
+        return Reading.take(dict(options))
+
+    @property
+    def labels_in_paths(self) -> bool:
+        return "{label}" in (self.pattern or "")
 
     def lasting(self) -> "Reading":
         """The part that also holds for later data."""

@@ -20,7 +20,8 @@ def rate_ratio(source: float | None, target: float | None) -> float:
         return 1.0
     if not 1 / limits.RATE_RATIO <= source / target <= limits.RATE_RATIO:
         raise TsedgeError(
-            f"data at {source:.4g} Hz is too far from {target:.4g} Hz to be resampled; check --rate and --time-unit"
+            f"data at {source:.4g} Hz is too far from {target:.4g} Hz to be resampled; "
+            "check --rate and --time-unit, or give --time none"
         )
     return source / target
 

@@ -43,14 +43,24 @@ def measure(ticks: Array) -> Clock | None:
     steps = steps[steps >= 0]
     usual = float(np.median(steps[steps > 0]))
     regular = steps[steps < 1.5 * usual]
-    if np.mean(steps < 0.6 * usual) <= 0.02 and len(regular) >= 0.75 * len(steps):
+    pauses = steps[steps >= 1.5 * usual]
+    # Stamps given on arrival crowd together, and most of the time passes between the packets.
+    packets = len(pauses) > max(2, 0.02 * len(steps)) and len(pauses) * np.median(pauses) > regular.sum()
+    if np.mean(steps < 0.6 * usual) <= 0.02 and len(regular) >= 0.75 * len(steps) and not packets:
         period = float(regular.mean())
         return Clock(period, True, (HOLE + 1.5) * period)
     # The pause between packets is the step within which the typical sample's time passes.
     ordinary = np.sort(steps[steps <= 3 * np.percentile(steps[steps > 0], 98, method="lower")])
     pause = float(ordinary[np.searchsorted(np.cumsum(ordinary), ordinary.sum() / 2)])
     longest = 2 * pause + HOLE * float(ordinary.mean())
+    ends = np.flatnonzero(steps > pause / 2) + 1
+    steps = steps[ends[0] : ends[-1]] if packets and len(ends) > 2 else steps  # whole packets
     return Clock(float(steps[steps <= longest].mean()), False, longest)
+
+
+def newest_first(ticks: Array) -> bool:
+    steps = np.diff(ticks[:1000])
+    return bool(np.count_nonzero(steps < 0) > 2 + 4 * np.count_nonzero(steps > 0))
 
 
 def same_rate(first: float, second: float) -> bool:

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tsedge.data import dataset as datasets
+from tsedge.data.copies import check_unseen
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Data, Dataset
+from tsedge.data.intervals import read_intervals
 from tsedge.data.paths import official_parts
 from tsedge.data.summary import summarise
 from tsedge.errors import TsedgeError
@@ -20,16 +22,6 @@ if TYPE_CHECKING:
     from tsedge.training.run import Run
 
 log = logging.getLogger(__name__)
-
-RUN_FILES = (
-    RECORD,
-    "weights.safetensors",
-    "validation.safetensors",
-    "windows.safetensors",
-    "report.html",
-    "search.html",
-    "search.json",
-)
 
 
 def train(
@@ -61,6 +53,9 @@ def train(
 def configure(
     data: Data | None, test: Data | None, config: str | PathLike[str] | None, options: dict[str, Any]
 ) -> Config:
+    for given in (data, test):
+        if given is not None:
+            datasets.check_kind(given)
     paths = {
         name: Path(given) for name, given in {"data": data, "test": test}.items() if isinstance(given, str | PathLike)
     }
@@ -78,11 +73,6 @@ def check_output(folder: Path, force: bool) -> None:
         raise TsedgeError(f"{folder} exists and is no run folder; choose another -o")
     if not force:
         raise TsedgeError(f"{folder} already holds a run; choose another -o, or replace it with --force")
-
-
-def scratch_folder(run: Path, purpose: str) -> Path:
-    """Where unfinished work for a run folder is kept."""
-    return run.resolve().with_name(f".{run.resolve().name}.{purpose}")
 
 
 def load_data(config: Config, data: Data | None = None, test: Data | None = None) -> tuple[Dataset, Corpus | None]:
@@ -108,8 +98,11 @@ def load_data(config: Config, data: Data | None = None, test: Data | None = None
         dataset, held_out = dataset.without_groups(config.test_groups)
     elif test is not None:
         corpus = dataset.corpus
-        reading = dataclasses.replace(config.reading, intervals=None)
+        table = config.reading.intervals
+        shared = table and all(interval.file for interval in read_intervals(Path(table)))
+        reading = dataclasses.replace(config.reading, intervals=table if shared else None)
         held_out = datasets.for_model(test, reading, corpus.inputs, corpus.labels, dataset.window, corpus.whole)
+        check_unseen(corpus, held_out, dataset.window)
     for line in summarise(dataset).lines(short=True):
         log.info("%s", line)
     dataset.check()

@@ -48,8 +48,10 @@ class Config:
                 continue
             if isinstance(value, Path) or name in _TEXTS:
                 value = [str(item) for item in value] if isinstance(value, list | tuple) else str(value)
+            if isinstance(value, dict):
+                value = {key: _plain(item) for key, item in value.items()}
             try:
-                values[name] = convert(hints[name], value.item() if hasattr(value, "item") else value)
+                values[name] = convert(hints[name], _plain(value))
             except TypeError as error:
                 raise TsedgeError(f"option {given}: {error}") from None
         reading = dataclasses.replace(
@@ -68,6 +70,11 @@ class Config:
         return dataclasses.replace(
             self, data=data, test=test, reading=dataclasses.replace(self.reading, intervals=intervals)
         )
+
+
+def _plain(value: Any) -> Any:
+    """Python's own number for one of numpy's, which JSON cannot hold."""
+    return value.item() if hasattr(value, "item") else value
 
 
 def read_toml(path: Path) -> Config:

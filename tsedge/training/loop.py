@@ -76,7 +76,7 @@ class Trainer:
             optimiser.step()
             total.add_(value.detach())
 
-        step = Graphed(update) if on_gpu and data.resident else update
+        step = Graphed(update) if on_gpu and data.resident and getattr(module, "replayable", True) else update
         seed = int(torch.randint(1 << 31, ()))
         slot = self.checkpoints and self.checkpoints.slot(f"{self.title} {stage}", trained, optimiser)
         curve = self.curves[stage] = slot.restore() if slot else []

@@ -36,6 +36,7 @@ class Model(nn.Module):
 
     calibrated: ClassVar[bool] = False  # whether `fit` calibrates the probabilities itself
     mixed_precision: ClassVar[bool] = False  # whether bfloat16 is safe in training
+    replayable: ClassVar[bool] = True  # whether training steps have no effects in Python, which a CUDA graph would miss
 
     def __init__(self, settings: Any, shape: tuple[int, ...], classes: int) -> None:
         super().__init__()

@@ -23,15 +23,15 @@ from tsedge.files import replace_folder
 from tsedge.registry import discover
 from tsedge.runtime.card import Card, EventSettings
 from tsedge.samples import Array
+from tsedge.samples.scale import Scale
 from tsedge.specs import ModelSpec
-from tsedge.training.api import RUN_FILES, scratch_folder
 from tsedge.training.checkpoint import Checkpoints, serialise
 from tsedge.training.classifier import Classifier, fit, pick_device
 from tsedge.training.config import Config
 from tsedge.training.method import Method, resolve
 from tsedge.training.modules import Embedder
 from tsedge.training.reach import spreads
-from tsedge.training.record import FORMAT, Record
+from tsedge.training.record import FORMAT, RUN_FILES, Record, scratch_folder
 from tsedge.training.report import write_report
 from tsedge.training.run import Run
 from tsedge.training.validation import Validation, validate
@@ -141,6 +141,7 @@ def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: 
         reading=config.reading.lasting(),
         columns=corpus.inputs.columns,
         whole_series=corpus.whole,
+        scale=Scale.of(_sample(dataset.windows, 1 << 16).values().swapaxes(1, 2).reshape(-1, corpus.samples.shape[1])),
     )
 
 

@@ -14,6 +14,15 @@ from tsedge.training.method import Method
 
 RECORD = "run.json"
 FORMAT = 1  # of the run folder
+RUN_FILES = (
+    RECORD,
+    "weights.safetensors",
+    "validation.safetensors",
+    "windows.safetensors",
+    "report.html",
+    "search.html",
+    "search.json",
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,11 @@ class Record:
     curves: dict[str, tuple[float, ...]]
     seconds: float
     versions: dict[str, str]
+
+
+def scratch_folder(run: Path, purpose: str) -> Path:
+    """Where unfinished work for a run folder is kept."""
+    return run.resolve().with_name(f".{run.resolve().name}.{purpose}")
 
 
 def read_record(folder: Path) -> Record:

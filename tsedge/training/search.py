@@ -21,9 +21,10 @@ from tsedge.exporting import export
 from tsedge.runtime.bench import decider, race
 from tsedge.runtime.model import Graph, Model
 from tsedge.training import cluster
-from tsedge.training.api import check_output, configure, load_data, scratch_folder
+from tsedge.training.api import check_output, configure, load_data
 from tsedge.training.config import Config
 from tsedge.training.method import choose
+from tsedge.training.record import scratch_folder
 from tsedge.training.trials import Journal, Trial, candidates, run_trial
 
 if TYPE_CHECKING:
@@ -64,7 +65,10 @@ def search(
     windows = _windows(config, dataset)
     wanted = candidates(models, windows, config.seed)[:trials]
     journal = Journal(scratch_folder(folder, "search"), dataset.digest(config.seed, config.folds, dataset.hop, windows))
-    waiting = [candidate for candidate in wanted if not journal.find(candidate)]
+    earlier = [journal.find(candidate) for candidate in wanted]
+    # What failed may have lacked a GPU, an extra or a node, so it gets another try, after all that is new.
+    waiting = [candidate for candidate, trial in zip(wanted, earlier, strict=True) if not trial]
+    waiting += [trial.candidate for trial in earlier if trial and trial.error]
     if len(waiting) < len(wanted):
         log.info("resuming after %d trials", len(wanted) - len(waiting))
     if waiting:

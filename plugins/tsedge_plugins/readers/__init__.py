@@ -15,7 +15,7 @@ def tsedge_readers() -> list[ReaderSpec]:
             "csv",
             "Recordings as text tables: a sample a line",
             f"{__name__}.delimited:read",
-            suffixes=(".csv", ".tsv", ".txt", ".dat", ".log"),
+            suffixes=(".csv", ".tsv", ".txt", ".dat", ".log", ".jsonl", ".ndjson"),
             general=True,
         ),
         ReaderSpec("parquet", "Recordings as Parquet tables", f"{__name__}.parquet:read", suffixes=(".parquet", ".pq")),

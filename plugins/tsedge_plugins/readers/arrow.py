@@ -56,8 +56,8 @@ def _numpy(column: Any) -> Array:
 def _ticks(column: Any, form: str | None) -> Array:
     if form is None:
         return _numpy(column.cast(pa.float64(), safe=False))
-    if pa.types.is_timestamp(column.type):
-        return _numpy(column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6
+    if pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
+        return _numpy(column.cast(pa.int64())) / (np.timedelta64(1, "s") / np.timedelta64(1, column.type.unit))
     return np.array([cells.seconds(str(cell), form) for cell in column.to_pylist()])
 
 

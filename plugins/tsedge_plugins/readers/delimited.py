@@ -1,5 +1,6 @@
 """Recordings as text tables."""
 
+import io
 import logging
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -9,7 +10,8 @@ from typing import TextIO
 from tsedge.data.recordings import Recording, Request, open_text
 from tsedge.errors import TsedgeError
 from tsedge.samples import limits
-from tsedge.samples.layout import HEAD, NoTable, detect
+from tsedge.samples.layout import HEAD, NoTable, detect, has_values
+from tsedge.samples.messages import UNFIT, Messages, is_message
 from tsedge.samples.rows import RowParser
 from tsedge_plugins.readers.table import Block, Table
 
@@ -22,7 +24,10 @@ _LARGE = 1 << 20  # from here on, Arrow's speed pays for importing it
 def read(request: Request) -> list[Recording]:
     path = request.path
     with open_text(path) as file:
-        head = list(islice(iter(lambda: file.readline(limits.LINE + 2), ""), HEAD))
+        head, first = _head(file), 1
+        if 2 * sum(map(is_message, head)) > len(head):
+            file, first = _as_table(head, file, request)
+            head = _head(file)
         try:
             layout = detect([line.rstrip("\n") for line in head], request.reading, request.expected)
         except TsedgeError as error:
@@ -31,7 +36,7 @@ def read(request: Request) -> list[Recording]:
                 return []
             raise TsedgeError(f"{path}: {error}") from None
         parser, table = RowParser(layout), Table(request, layout.names, layout.columns)
-        line = layout.skip + 1
+        line = layout.skip + first
         for text, rest in _blocks("".join(head[layout.skip :]), file):
             block = None
             if len(text) > _LARGE and find_spec("pyarrow"):  # the base install has no Arrow
@@ -55,6 +60,21 @@ def read(request: Request) -> list[Recording]:
         else:
             table.add(block)
     return table.recordings()
+
+
+def _head(file: TextIO) -> list[str]:
+    return list(islice(iter(lambda: file.readline(limits.LINE + 2), ""), HEAD))
+
+
+def _as_table(head: list[str], file: TextIO, request: Request) -> tuple[TextIO, int]:
+    """A log of messages as CSV, and the number of its first line. The first few messages may be boot noise."""
+    messages, usual = Messages(request.reading, request.expected), [line for line in head if is_message(line)]
+    *header, sample = messages.rewrite([usual[len(usual) // 2]])
+    if sample == UNFIT:
+        raise TsedgeError(f"{request.path}: {messages.problem}")
+    header = [line for line in header[:1] if not has_values(line)]
+    lines = messages.rewrite(("".join(head) + file.read()).split("\n"))
+    return io.StringIO("\n".join(header + lines)), 1 - len(header)
 
 
 def _blocks(start: str, file: TextIO) -> Iterator[tuple[str, str]]:

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from tsedge.data.arrays import from_arrays
+from tsedge.data.arrays import check_order, from_arrays
 from tsedge.data.recordings import Recording, Request, Runs, Times
 from tsedge.errors import TsedgeError
 from tsedge.samples import Array
+from tsedge.samples.clocks import SECONDS
 from tsedge.samples.reading import numbered
 from tsedge_plugins.readers.series import with_channels
 
@@ -29,17 +30,15 @@ def read(request: Request) -> list[Recording]:
         raise TsedgeError(
             f"{path} needs numbers X (cases, channels, time) or samples (n, channels); it has {', '.join(arrays)}"
         )
-    if values.ndim == 3 and values.shape[2] <= 32 and values.shape[1] > 4 * values.shape[2] and not request.expected:
-        raise TsedgeError(
-            f"{path}: X is {values.shape}, which looks like (cases, time, channels); save X.transpose(0, 2, 1)"
-        )
+    if not request.expected:
+        check_order(str(path), values)
     if values.ndim == 3 or not ("samples" in arrays or (values.shape[1] <= 32 and len(values) > 100 * values.shape[1])):
         recordings = from_arrays(str(path), values, labels, find("groups", "group", "subjects"))
     else:
         time = find("time", "t")
         if any(column is not None and column.shape != (len(values),) for column in (labels, time)):
             raise TsedgeError(f"{path}: labels and time need one value for each of the {len(values)} samples")
-        times = None if time is None else Times(time.astype(float), 1.0)
+        times = None if time is None else Times(time.astype(float), SECONDS[request.reading.time_unit or "s"])
         runs = None if labels is None else Runs.of(labels.astype(str))
         recordings = [Recording(str(path), values.astype(np.float32), labels=runs, times=times)]
     named = find("channels")

@@ -1,5 +1,7 @@
 """Recordings as Parquet tables. Columns get their roles as those of text tables do."""
 
+from datetime import timedelta
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
@@ -35,4 +37,6 @@ def read(request: Request) -> list[Recording]:
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, timedelta):
+        return f"{cell.days} days {timedelta(0, cell.seconds, cell.microseconds)}"
     return "" if cell is None else str(int(cell) if isinstance(cell, bool) else cell)

@@ -12,6 +12,9 @@ from tsedge.samples import Array
 from tsedge.samples.columns import Columns
 from tsedge.samples.reading import is_numbered
 from tsedge.samples.rows import Rows
+from tsedge.samples.timing import newest_first
+
+_TURN = 16  # rows: groups whose stretches are no longer than this take turns
 
 
 @dataclass(frozen=True)
@@ -50,24 +53,35 @@ class Table:
         self._size += len(block.values)
 
     def recordings(self) -> list[Recording]:
-        """One recording, or one for each run of a group."""
+        """One recording, or one for each group's stretch of rows."""
         names, columns, path = self._names, self._columns, self._request.path
         values = np.frombuffer(self._values, np.float32).reshape(self._size, len(columns.channels))
         ticks = np.frombuffer(self._ticks, np.float64)
         labels = Runs(tuple(self.labels), tuple(self.labels.values())) if self.labels else None
         channels = tuple(names[at] for at in columns.channels)
         renamed = self._request.expected is not None  # already in the model's order
-        return [
-            Recording(
-                f"{path} ({self._groups[start]})" if len(self._groups) > 1 else str(path),
-                values[start:stop],
-                () if renamed else channels,
-                labels and labels.between(start, stop),
-                self._groups.get(start),
-                None if columns.time is None else Times(ticks[start:stop], columns.time_scale, columns.time_format),
-                columns=len(names) if all(map(is_numbered, names)) else None,
-                notes=columns.left_out,
+        recordings = []
+        for group, rows in self._parts():
+            rows = np.r_[rows][::-1] if newest_first(ticks[rows] if len(ticks) else ticks) else rows
+            recordings.append(
+                Recording(
+                    f"{path} ({group})" if len(self._groups) > 1 else str(path),
+                    values[rows],
+                    () if renamed else channels,
+                    labels and labels.take(rows),
+                    group,
+                    None if columns.time is None else Times(ticks[rows], columns.time_scale, columns.time_format),
+                    columns=len(names) if all(map(is_numbered, names)) else None,
+                    notes=columns.notes,
+                )
             )
-            for start, stop in pairwise([*(self._groups or [0]), self._size])
-            if stop > start
-        ]
+        return recordings
+
+    def _parts(self) -> list[tuple[str | None, slice | Array]]:
+        edges = [*(self._groups or [0]), self._size]
+        if not self._groups or np.median(np.diff(edges)) > _TURN:
+            return [(self._groups.get(start), slice(start, stop)) for start, stop in pairwise(edges) if stop > start]
+        groups, of_run = np.unique(list(self._groups.values()), return_inverse=True)
+        of_row = np.repeat(of_run, np.diff(edges))
+        rows = np.split(np.argsort(of_row, kind="stable"), np.bincount(of_row).cumsum()[:-1])
+        return list(zip(groups.tolist(), rows, strict=True))

@@ -28,7 +28,8 @@ class MqttSource(Source):
     def __init__(self, address: str) -> None:
         if "@" in address and ":" in address.partition("://")[2].rpartition("@")[0].partition("/")[0]:
             raise TsedgeError(
-                f"a password in the address would show in process lists; set {PASSWORD}, or give ?password_file="
+                f"a password in the address would show in process lists; set {PASSWORD}, or give ?password_file=. "
+                "Write an @ in a topic as %40"
             )
         place, options = split_options(address, _OPTIONS)
         authority, _, self._topic = place.partition("/")

@@ -90,6 +90,10 @@ class Net:
             padded = self.add("Pad", self.x, [0, 0, 3, 0, 0, 1], mode=self.pick("constant", "reflect", "edge"))
             self.x, self.length = self.add("Slice", padded, [1], [-2], [2]), self.length + 1
 
+    def pad_channels(self):
+        self.x = self.add("Pad", self.x, [0, 1, 0, 0, 1, 0], self.pick(0.0, 1.0))
+        self.channels += 2
+
     def per_step(self):
         x = self.add("MatMul", self.add("Transpose", self.x, perm=[0, 2, 1]), self.weights(self.channels, 4))
         x = (
@@ -133,6 +137,7 @@ LAYERS = ["conv"] * 4 + [
     "keras_conv",
     "conv_2d",
     "pad_and_crop",
+    "pad_channels",
     "per_step",
 ]
 POOLED = ["GlobalAveragePool", "ReduceMean", "ReduceSum", "GlobalMaxPool", "ReduceMin", "both"]
@@ -216,3 +221,18 @@ def test_what_is_not_local_is_named():
     with pytest.raises(NotLocal, match="CumSum has no streaming rule"):
         Compiler(net.head("ReduceMean")).step(card(30, 3))
     assert Compiler(small_cnn(30, "Flatten")).plan.reasons == ["Flatten merges time with other axes"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_long_kernels_run_in_strips_and_stay_exact(seed):
+    random = np.random.default_rng(seed)
+    window, hop = int(random.integers(200, 300)), int(random.integers(1, 12))
+    net = Net(seed, window)
+    for _ in range(3):
+        branches = [net.same(net.x, int(kernel), 16) for kernel in random.integers([10, 30], [20, 40])]
+        net.x, net.channels = net.add("Tanh", net.add("Concat", *branches, axis=1)), 32
+    getattr(net, net.pick(*LAYERS))()
+    graph = net.head(net.pick(*POOLED, "Flatten"))
+    step, step_card = Compiler(graph).step(card(window, hop))
+    assert any(node.op_type == "Conv" and not node.attribute for node in step.graph.node)
+    assert verify.check_step(step, step_card, graph, random.normal(size=(8, 2, window)).astype(np.float32)) < 1e-5

@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pandas
 import pytest
-from helpers import csv_text, signal, succeeds, write_csv
+from helpers import csv_text, json_lines, signal, succeeds, write_csv
 
 import tsedge
+from tsedge.runtime.pacing import Pacer
 from tsedge.runtime.service import Service
 from tsedge.runtime.source import Chunk, Outage, Source
 
@@ -81,3 +82,20 @@ def test_the_columns_of_a_data_frame_are_matched_by_name(model_file):
     np.testing.assert_array_equal(found.probabilities, wanted.probabilities)
     with pytest.raises(tsedge.TsedgeError, match="lacks the model's channel 'z'"):
         model.stream().push(frame[["time", "x", "y"]])
+
+
+def test_the_pacer_wakes_before_a_hop_is_complete_and_never_slows_a_replay():
+    live, replay = Pacer(), Pacer()
+    rests = [live.rest(8 * hop, 8, time) for hop, time in enumerate([0, 0.08, 0.16, 9.0, 9.08, 9.081], 1)]
+    assert rests == pytest.approx([0, 0.075, 0.075, 0.075, 0.075, 0])
+    assert not any(replay.rest(1400 * chunk, 8, chunk * 0.05) for chunk in range(1, 9))
+
+
+def test_timestamps_show_holes_and_gaps_however_lines_arrive(decide, model_file, tmp_path):
+    lines = csv_text(SAMPLES).splitlines()
+    del lines[150:160], lines[90:92]
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    wanted = json_lines(succeeds("predict", model_file, tmp_path / "a.csv").stdout)
+    indices, probabilities = zip(*decide(*lines), strict=True)
+    assert list(indices) == [one["index"] for one in wanted]
+    np.testing.assert_allclose(probabilities, [list(one["probabilities"].values()) for one in wanted], atol=1e-5)

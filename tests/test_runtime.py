@@ -206,3 +206,12 @@ def test_event_durations_hold_at_another_hop():
         return events([0] * (200 // hop) + [1] * (400 // hop), hop, smoothing=50, min_duration=100)[0][2]
 
     assert abs(start(2) - start(20)) <= 20
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e15, -3e38])
+def test_the_fast_path_lets_no_missing_value_through(model, value):
+    broken, filled, stream = SAMPLES.copy(), SAMPLES.copy(), model.stream()
+    broken[101, 1], filled[101, 1] = value, SAMPLES[100, 1]
+    found = [one for at in range(0, len(broken), 4) for one in stream.push(broken[at : at + 4])]
+    wanted = model.stream().push(filled)
+    np.testing.assert_array_equal([one.probabilities for one in found], [one.probabilities for one in wanted])

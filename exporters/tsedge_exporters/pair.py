@@ -40,14 +40,15 @@ class Compiler:
         self.plan = analyse(self._graph, self._facts)
         self.windowed, self._ranges = self._graph, None
         if calibration is not None:
-            lowered = compile_step(self._graph, self._facts, self.plan, None).model
+            lowered = compile_step(self._graph, self._facts, self.plan, None, products_only=True).model
             self._ranges = int8.calibrate(lowered, calibration)
             self.windowed = int8.quantise(lowered, self._ranges)
 
     def step(self, card: Card, incremental: bool = True) -> tuple[onnx.ModelProto, Card]:
         """Not `incremental`, a step graph only keeps the last window, and computes all of it."""
         plan = self.plan if incremental else Plan(self.plan.source, {"window": self.plan.values["window"]})
-        compiled = compile_step(self._graph if incremental else self.windowed, self._facts, plan, card.hop)
+        graph = self._graph if incremental else self.windowed
+        compiled = compile_step(graph, self._facts, plan, card.hop, products_only=self._ranges is not None)
         if incremental and not compiled.gains:
             raise NotLocal("; ".join(self.plan.reasons) or "nothing is computed step by step")
         model = (

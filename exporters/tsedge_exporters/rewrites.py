@@ -6,15 +6,18 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from tsedge.samples import Array
 from tsedge_exporters.graph import Builder, assemble, attributes, reads, subgraphs
 from tsedge_exporters.probe import Facts
+
+Readers = dict[str, list[onnx.NodeProto]]
 
 _WIDE = 256  # features in a row, from which a rewrite gains more than its further nodes cost
 
 
 def speed_up(model: onnx.ModelProto, facts: Facts) -> onnx.ModelProto:
     graph, builder = copy.copy(model.graph), Builder(f"fast{len(model.graph.node)}")
-    readers: dict[str, list[onnx.NodeProto]] = {value.name: [onnx.NodeProto()] for value in graph.output}
+    readers: Readers = {value.name: [onnx.NodeProto()] for value in graph.output}
     for node in graph.node:
         for name in reads(node):
             readers.setdefault(name, []).append(node)
@@ -36,7 +39,7 @@ def speed_up(model: onnx.ModelProto, facts: Facts) -> onnx.ModelProto:
     return assemble(builder.nodes, [*builder.constants, *graph.initializer], graph.input, graph.output)
 
 
-def _fold_ones(elu: onnx.NodeProto, builder: Builder, readers: dict[str, list[onnx.NodeProto]], facts: Facts) -> bool:
+def _fold_ones(elu: onnx.NodeProto, builder: Builder, readers: Readers, facts: Facts) -> bool:
     """In Add, Elu, MatMul, Add: add 1 in the first bias and take it back in the second."""
     chain = [node for node in builder.nodes if elu.input[0] in node.output]
     while 0 < len(chain) < 4 and len(following := readers.get(chain[-1].output[0], [])) == 1 and following[0].output:
@@ -50,7 +53,27 @@ def _fold_ones(elu: onnx.NodeProto, builder: Builder, readers: dict[str, list[on
     if weight.ndim != 2:
         return False
     first.input[1], second.input[1] = builder.constant(before + 1), builder.constant(after - weight.sum(axis=0))
+    _fold_bias(first, before + 1, builder, readers, facts)
     return True
+
+
+def _fold_bias(add: onnx.NodeProto, bias: Array, builder: Builder, readers: Readers, facts: Facts) -> None:
+    """In Transpose, MatMul, Reshape, Add: a row of ones in the narrow input spares a pass over the wide result."""
+    makers, chain = {node.output[0]: node for node in builder.nodes}, [add]
+    while len(chain) < 4 and (name := chain[0].input[0]) in makers and len(readers.get(name, [])) == 1:
+        chain.insert(0, makers[name])
+    if [node.op_type for node in chain] != ["Transpose", "MatMul", "Reshape", "Add"]:
+        return
+    turn, weight = chain[0], facts.constants.get(chain[1].input[1], np.empty(0))
+    if weight.ndim != 2 or bias.size % weight.shape[1] or "perm" not in attributes(turn):
+        return
+    rows = bias.reshape(-1, weight.shape[1])
+    if bias.ndim == 1 and np.all(rows == rows[0]):
+        turn.input[0] = builder.add("Pad", turn.input[0], [0, 1], 1.0, attributes(turn)["perm"][-1:])
+        builder.nodes.insert(builder.nodes.index(turn), builder.nodes.pop())
+        chain[1].input[1] = builder.constant(np.vstack([weight, rows[0]]))
+        add.op_type = "Identity"
+        del add.input[1]
 
 
 def _over_rows(node: onnx.NodeProto, facts: Facts) -> bool:

@@ -33,7 +33,7 @@ class Feed:
         self.wanted = 0  # lines that must come before there can be a decision
         self._held: list[Rows] | None = []  # rows that wait for a clock; None once it is set
         self._clock: Clock | None = None
-        self._ticks: Array = np.empty(0)
+        self._ticks: list[float] = []
         self._unchecked = self.samples = 0
 
     def push(self, data: bytes, final: bool = False) -> list[Decision]:
@@ -127,7 +127,8 @@ class Feed:
         before = conditioner.missing, conditioner.gaps, stream.overflows
         self.samples += len(values)
         if ticks is not None:
-            self._ticks = np.concatenate([self._ticks[-_RECENT:], ticks])
+            del self._ticks[:-_RECENT]
+            self._ticks += ticks.tolist()
             self._unchecked += len(ticks)
         decisions = self._timed(stream.push(values, ticks))
         if before != (conditioner.missing, conditioner.gaps, stream.overflows):
@@ -138,7 +139,7 @@ class Feed:
             self._faults.add("gaps", f"{where}: a gap; waiting for a full window", conditioner.gaps - before[1])
             self._faults.add("withheld decisions", f"{where}: the model overflowed", stream.overflows - before[2])
         if self._unchecked >= _RECENT // 2:
-            self._unchecked, clock = 0, measure(self._ticks[-_RECENT // 2 :])
+            self._unchecked, clock = 0, measure(np.array(self._ticks[-_RECENT // 2 :]))
             if clock and self._clock and not 0.8 < clock.period / self._clock.period < 1.25:
                 self._faults.add("changes of rate", f"{self.name}: the sample rate has changed")
                 decisions += self._timed(stream.gap())
@@ -148,6 +149,6 @@ class Feed:
     def _timed(self, decisions: list[Decision]) -> list[Decision]:
         if self._table.layout and self._table.layout.columns.time is not None:
             for decision in decisions:
-                tick = self._ticks.item(decision.index - self.samples - 1)
+                tick = self._ticks[decision.index - self.samples - 1]
                 decision.time = shown_time(tick, self._table.layout.columns.time_format)
         return decisions

@@ -11,6 +11,7 @@ from tsedge.runtime.events import Event, EventDetector
 from tsedge.runtime.faults import FaultLog
 from tsedge.runtime.feed import Feed
 from tsedge.runtime.model import Model
+from tsedge.runtime.pacing import Pacer
 from tsedge.runtime.source import Chunk, Outage, Source
 from tsedge.runtime.stream import Decision
 from tsedge.samples.live_table import BAD_LINES
@@ -44,7 +45,7 @@ class Service:
         self._reading = (reading or Reading()).over(model.card.reading)
         self._max_sensors, self._timeout = max_sensors, timeout
         self._sensors: dict[str | None, _Sensor] = {}
-        self._faults = FaultLog()
+        self._faults, self._pacer = FaultLog(), Pacer()
         self._fed = self._decided = False
         self._problem = f"{source.name} is empty" if not source.live else f"nothing came from {source.name}"
         rate = self._reading.rate or model.sample_rate
@@ -100,6 +101,8 @@ class Service:
         if not self._fed:
             self._problem = sensor.feed.problem
         self._emit(name, decisions)
+        if name is None and (rest := self._pacer.rest(sensor.feed.samples, sensor.feed.wanted, now)):
+            time.sleep(max(0, now + rest - time.monotonic()))
 
     def _admit(self, name: str | None, now: float) -> bool:
         if len(self._sensors) >= self._max_sensors:

@@ -1,5 +1,6 @@
 """Samples in, decisions out: for one sensor, or for many in one batched call."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,11 @@ from tsedge.samples.conditioner import Conditioner, Piece
 from tsedge.samples.reading import Reading
 from tsedge.samples.timing import Clock
 
-_CLEAN = limits.MAGNITUDE**2
+_BLANKS = 32
+_FLOAT = np.dtype(np.float32)
+# The byte of a float32 that holds its sign and most of its exponent. `_SIZES` makes it ASCII if the number is modest.
+_EXPONENTS = slice(3 if sys.byteorder == "little" else 0, None, 4)
+_SIZES = bytes(0 if 2.0 ** (2 * (top & 0x7F) - 125) <= limits.MAGNITUDE else 0xFF for top in range(256))
 
 
 @dataclass(slots=True, eq=False)
@@ -47,12 +52,14 @@ class Stream:
         self._classes, self._runner, self._hop, self._window = classes, runner, card.hop, card.window
         self._buffer = runner.samples[lane]
         self._row = self._buffer.shape[1:]
+        self._bytes, self._sample_size = self._buffer.data.cast("B"), self._buffer[0].nbytes
         self._probabilities = runner.outputs["probabilities"][lane]
         self._shares: Any = self._probabilities.data
         self._embedding = runner.outputs["embedding"][lane] if "embedding" in runner.outputs else None
         self._ratio, self._clock, self._inputs = ratio, clock, card.inputs
         self._fill = self._wait = 0  # samples in the buffer; steps before the next decision
         self._direct = False  # whether clean samples may go past the conditioner
+        self._blanks: list[tuple[Decision, Any]] = []
         self.overflows = 0  # decisions withheld because the model's output was not finite
         self.reset()
 
@@ -86,22 +93,28 @@ class Stream:
 
     def push(self, samples: ArrayLike, ticks: Array | None = None) -> list[Decision]:
         """Take (n, channels) samples, for any n, and return the decisions that they complete."""
-        values = self._check(samples)
-        if self._direct and ticks is None and np.vdot(values, values) < _CLEAN:
-            fill, count = self._fill, self._count
-            end = fill + len(values)
-            self._count = count + len(values)
-            if end < self._hop:
-                self._buffer[fill:end] = values
-                self._fill = end
-                return []
-            if end == self._hop and not self._wait:
-                self._buffer[fill:] = values
-                self._fill = 0
-                self._runner.step(True)
-                return self._decide(self._count)
+        # A step leaves the caches cold, and then each call into numpy costs microseconds. Bytes cost less.
+        values: Any = samples
+        if type(values) is not np.ndarray or values.dtype is not _FLOAT or values.shape[1:] != self._row:
+            values = self._check(values)
+        if (
+            not self._direct
+            or not (data := values.tobytes())[_EXPONENTS].translate(_SIZES).isascii()
+            or (ticks is not None and not self.conditioner.on_time(ticks))
+        ):
+            return self._run(self._hops(values, ticks))
+        fill, count, size = self._fill, self._count, self._sample_size
+        new = len(data) // size
+        end, self._count = fill + new, count + new
+        if end > self._hop or (end == self._hop and self._wait):
             return self._run(self._cut(values, range(count + 1, self._count + 1)))
-        return self._run(self._hops(values, ticks))
+        self._bytes[fill * size : end * size] = data
+        if end < self._hop:
+            self._fill = end
+            return []
+        self._fill = 0
+        self._runner.step(True)
+        return self._decide(self._count)
 
     def _check(self, samples: Any) -> Array:
         if hasattr(samples, "columns") and all(isinstance(name, str) for name in samples.columns):  # a data frame
@@ -162,17 +175,23 @@ class Stream:
         return decisions
 
     def _decide(self, index: int) -> list[Decision]:
-        # A step leaves the caches cold, and then plain Python costs less than a call into numpy.
         shares = self._shares.tolist()
         top = max(shares)
         if not top < 2:  # a softmax is NaN throughout or not at all
             self.overflows += 1
             return []
-        fresh, self._fresh, best = self._fresh, False, shares.index(top)
+        if not self._blanks:  # made many at a time, since only the first finds the caches cold
+            rows = np.empty((_BLANKS, len(shares)), np.float32)
+            self._blanks = [(Decision(0, None, row), row.data) for row in rows]
+        (decision, probabilities), best = self._blanks.pop(), shares.index(top)
+        probabilities[:] = self._shares
+        decision.index, decision.fresh, self._fresh = index, self._fresh, False
         if self._embedding is None:
-            return [Decision(index, self._classes.labels[best], self._probabilities.copy(), None, fresh)]
-        embedding = self._embedding.copy()
-        return [Decision(index, self._classes.name(best, embedding), self._probabilities.copy(), embedding, fresh)]
+            decision.label = self._classes.labels[best]
+        else:
+            decision.embedding = self._embedding.copy()
+            decision.label = self._classes.name(best, decision.embedding)
+        return [decision]
 
 
 class Streams:

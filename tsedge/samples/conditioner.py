@@ -47,8 +47,17 @@ class Conditioner:
 
     @property
     def transparent(self) -> bool:
-        """Whether clean samples without timestamps would come out as they went in."""
+        """Whether clean samples that are on time would come out as they went in."""
         return self._resampler is None and self._tail is not None and len(self._tail[0]) == 1
+
+    def on_time(self, ticks: Array) -> bool:
+        """Whether no sample is lost up to the last of these timestamps, which then count as seen."""
+        if self._clock is None:
+            return True
+        if self._tick is None or not self._clock.unbroken(stamps := [self._tick, *ticks.tolist()]):
+            return False
+        self._tick = stamps[-1]
+        return True
 
     def bypassed(self, count: int, last: Array) -> None:
         """Take note that clean samples, up to number `count`, went past while this was transparent."""

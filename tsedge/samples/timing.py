@@ -1,5 +1,6 @@
 """Measures a clock from timestamps, and finds what is missing between them."""
 
+import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from tsedge.samples import Array
 
 HOLE = 4  # missing samples in a row that are filled; more is a gap
 SAME_RATE = 0.05
+_LATE = 1.5  # periods, beyond which a step may have lost a sample
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,18 @@ class Clock:
     def missing(self, steps: Array) -> Array:
         """The samples lost in each step between timestamps; more than HOLE for a gap or a jump back."""
         lost = np.zeros(len(steps), np.int8)
-        late = np.flatnonzero((steps > 1.5 * self.period) | (steps < 0))
+        late = np.flatnonzero((steps > _LATE * self.period) | (steps < 0))
         gaps = (steps[late] > self.longest) | (steps[late] < 0)
         holes = np.clip(np.rint(steps[late] / self.period) - 1, 0, HOLE) if self.steady else 0
         lost[late] = np.where(gaps, HOLE + 1, holes)
         return lost
+
+    def unbroken(self, ticks: list[float]) -> bool:
+        """Whether nothing is `missing`. For a hop's few timestamps, this is far cheaper."""
+        steps = list(map(operator.sub, ticks[1:], ticks))
+        return min(steps, default=0) >= 0 and max(steps, default=0) <= (
+            _LATE * self.period if self.steady else self.longest
+        )
 
 
 def measure(ticks: Array) -> Clock | None:

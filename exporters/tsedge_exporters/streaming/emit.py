@@ -9,7 +9,7 @@ from tsedge.runtime.card import State
 from tsedge_exporters.graph import BATCH, Builder, assemble, attributes, float_value, reads
 from tsedge_exporters.probe import Facts
 from tsedge_exporters.rewrites import drop_idle
-from tsedge_exporters.streaming import rings
+from tsedge_exporters.streaming import rings, strips
 from tsedge_exporters.streaming.schedule import Schedule
 from tsedge_exporters.streaming.step import Step
 from tsedge_exporters.streaming.values import Plan, Pooled, Value, View
@@ -22,28 +22,25 @@ class Compiled:
     gains: bool  # whether any real work is streamed
 
 
-def compile_step(model: onnx.ModelProto, facts: Facts, plan: Plan, hop: int | None) -> Compiled:
-    """The step graph for a hop. Without one, the windowed graph in the same form: one step that takes it all."""
+def compile_step(
+    model: onnx.ModelProto, facts: Facts, plan: Plan, hop: int | None, products_only: bool = False
+) -> Compiled:
+    """The step graph for a hop. Without one, the windowed graph in the same form: one step that takes it all.
+
+    With `products_only`, every plain layer is a matrix product, as int8 needs.
+    """
     graph, builder = model.graph, Builder("step")
     rest, handed = _rest(graph, plan)
     window, channels = plan.source.length, plan.source.width
-    schedule = Schedule(window, hop or window)
-    schedule.of(plan.source)
-    for value in handed.values():
-        if isinstance(value, Pooled):
-            for term in value.terms:
-                schedule.of(term.layer).needed |= term.weights != 0
-        elif isinstance(value, View):
-            schedule.of(value.layer).read(value.rows, 0)
-        else:
-            schedule.of(value.view.layer).needed[value.view.rows] = True
-    schedule.finish()
+    schedule = _schedule(plan, handed, hop or window)
+    if not products_only and any(strips.suits(layer, timing) for layer, timing in schedule.timings.items()):
+        schedule = _schedule(plan, handed, hop or window, schedule.left_edge_end())  # then strips are long
     if hop:
         given = float_value("samples", [BATCH, hop, channels])
         samples = builder.take("samples", np.arange(max(0, hop - window), hop), 1, hop)
     else:
         given, samples = graph.input[0], builder.add("Transpose", "window", perm=[0, 2, 1])
-    step = Step(builder, schedule, samples)
+    step = Step(builder, schedule, samples, products_only)
     for name, value in handed.items():
         if name != given.name:
             builder.add("Identity", builder.reshape(_finish(step, value), *facts.shapes[name][1:]), output=name)
@@ -61,6 +58,21 @@ def compile_step(model: onnx.ModelProto, facts: Facts, plan: Plan, hop: int | No
     gains = step.weighted or not any(isinstance(value, View) for value in handed.values())
     result = drop_idle(assemble(builder.nodes, [*builder.constants, *graph.initializer], inputs, outputs))
     return Compiled(result, tuple(step.state), gains)
+
+
+def _schedule(plan: Plan, handed: dict[str, Value], hop: int, delay: int = 0) -> Schedule:
+    schedule = Schedule(plan.source.length, hop, delay)
+    schedule.of(plan.source)
+    for value in handed.values():
+        if isinstance(value, Pooled):
+            for term in value.terms:
+                schedule.of(term.layer).needed |= term.weights != 0
+        elif isinstance(value, View):
+            schedule.of(value.layer).read(value.rows, 0)
+        else:
+            schedule.of(value.view.layer).needed[value.view.rows] = True
+    schedule.finish()
+    return schedule
 
 
 def _rest(graph: onnx.GraphProto, plan: Plan) -> tuple[list[onnx.NodeProto], dict[str, Value]]:

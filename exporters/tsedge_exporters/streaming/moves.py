@@ -66,17 +66,20 @@ def slice_(context: Context) -> View:
 
 def pad(context: Context) -> View:
     view, mode = context.view(), context.fields.get("mode", "constant")
-    if mode == "constant" and context.constant(2, 0).any():
-        raise NotLocal("pads with a value other than zero")
-    axes = context.constant(3, range(len(view.shape))) % len(view.shape)
-    for axis, (before, after) in zip(axes, context.constant(1).reshape(2, -1).T, strict=True):
-        if not before and not after:
-            continue
-        if axis != view.axis or min(before, after) < 0:
-            raise NotLocal("pads another axis than time, or crops")
-        fill = {"constant_values": PAD} if mode == "constant" else {}
-        view = replace(view, rows=np.pad(view.rows, ((before, after), (0, 0)), mode, **fill))
-    return view
+    sizes, value = np.zeros((2, len(view.shape)), int), context.constant(2, np.float32(0))
+    sizes[:, context.constant(3, range(len(view.shape)))] = context.constant(1).reshape(2, -1)
+    along, across = sizes[:, view.axis], np.delete(sizes, view.axis, axis=1)
+    if along.min() < 0 or across[:, 0].any() or (along.any() and mode == "constant" and value.any()):
+        raise NotLocal("crops, or pads time with a value other than zero")
+    fill = {"constant_values": PAD} if mode == "constant" else {}
+    view = replace(view, rows=np.pad(view.rows, (along.tolist(), (0, 0)), mode, **fill))
+    if not across.any():
+        return view
+    shape, given = view.columns.shape + across[:, 1:].sum(axis=0), [value] * bool(context.name(2))
+    layer = context.layer(
+        [view], shape.prod(), lambda builder, x: builder.add("Pad", x[0], across.ravel(), *given, mode=mode)
+    )
+    return View.of(layer, shape.tolist(), view.axis)
 
 
 def concat(context: Context) -> View:

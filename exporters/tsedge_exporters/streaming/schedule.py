@@ -64,11 +64,19 @@ class Timing:
         return result
 
 
-class Schedule:
-    """Call `read` or `need` on the timings of the layers that the rest of the graph uses, then `finish`."""
+def _alone(signature: Array) -> Array:
+    result: Array = np.bincount(signature)[signature] == 1
+    return result
 
-    def __init__(self, window: int, hop: int) -> None:
-        self._window, self._hop = window, hop
+
+class Schedule:
+    """Mark what the rest of the graph uses in the timings of its layers, then call `finish`.
+
+    Rows of an edge wait until the sample at position `delay` has come.
+    """
+
+    def __init__(self, window: int, hop: int, delay: int = 0) -> None:
+        self._window, self._hop, self._delay = window, hop, delay
         self.timings: dict[Layer, Timing] = {}  # inputs before their readers
 
     def of(self, layer: Layer) -> Timing:
@@ -90,10 +98,17 @@ class Schedule:
             position = np.where(real.any(axis=1), np.where(real, positions, 0).max(axis=1), self._window - 1)
             pattern = np.hstack([np.where(real, signatures, -1), np.where(real, position[:, None] - positions, 0)])
             signature = np.unique(pattern, axis=0, return_inverse=True)[1].ravel()
+            position = np.where(_alone(signature), np.maximum(position, self._delay), position)
         age, back = np.divmod(self._window - 1 - position, self._hop)
         # Slots are numbered in the order of time, so that neighbouring rows stay neighbours.
         slot = np.unique((self._hop - 1 - back) * layer.length + signature, return_inverse=True)[1]
         return Timing(signature, position, slot, age, np.zeros(layer.length, bool), np.zeros(slot.max() + 1, int))
+
+    def left_edge_end(self) -> int:
+        """The delay with which the left edge of every layer is computed in one step."""
+        edges = [timing.position[timing.needed & _alone(timing.signature)] for timing in self.timings.values()]
+        positions = np.concatenate(edges)
+        return int(positions[positions < self._window // 2].max(initial=0))
 
     def finish(self) -> None:
         """Pass the needs of each layer on to its inputs."""

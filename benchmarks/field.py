@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -112,20 +113,25 @@ def enrolment(data):
     """A quarter of the known gestures is test data. Five of the withheld ones are enrolled, and the rest tested."""
     dataset, _ = load_data(configure(data / "recordings/magic_wand", None, None, {}))
     x, y = dataset.windows.values(), np.array(dataset.corpus.labels)[dataset.windows.targets]
-    tested = np.random.default_rng(0).permutation(len(y)) % 4 == 0
 
-    def fold(new):
+    def fold(new, seed):
+        random = np.random.default_rng(seed)
+        tested, examples = random.permutation(len(y)) % 4 == 0, random.permutation(np.flatnonzero(y == new))
         with tempfile.TemporaryDirectory() as scratch:
             path, train, known = Path(scratch) / "model.onnx", (y != new) & ~tested, (y != new) & tested
-            tsedge.export(tsedge.train((x[train], y[train]), model="edge-embedder"), path)
+            tsedge.export(tsedge.train((x[train], y[train]), model="edge-embedder", seed=seed), path)
             before = np.array(tsedge.load(path).predict(x))
             rejected = np.array([label is None for label in before])
-            tsedge.enroll(path, new, x[y == new][:5])
+            tsedge.enroll(path, new, x[examples[:5]])
             after = np.array(tsedge.load(path).predict(x))
-        shares = rejected[y == new], ~rejected[known], after[y == new][5:] == new, after[known] == y[known]
+        shares = rejected[y == new], ~rejected[known], after[examples[5:]] == new, after[known] == y[known]
         return [float(np.mean(share)) for share in shares]
 
-    rows = [[new, *remembered(f"enrolment-{new}", lambda new=new: fold(new))] for new in ("alpha", "beta", "gamma")]
+    rows = [
+        [f"{new}, seed {seed}", *remembered(f"enrolment-{new}-{seed}", partial(fold, new, seed))]
+        for seed in (10, 11, 12)
+        for new in ("alpha", "beta", "gamma")
+    ]
     table(["Withheld", "rejected", "known kept", "recall after enrolling", "known right after"], rows, mean=True)
 
 

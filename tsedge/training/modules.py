@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from tsedge.errors import TsedgeError
+from tsedge.samples import Array
 
 if TYPE_CHECKING:
     from tsedge.training.examples import Examples
@@ -68,6 +69,7 @@ class Embedder(Model):
     """Classifies by the distance from a unit-length embedding to one prototype for each class."""
 
     prototypes: Tensor
+    reaches: Array | None = None  # where `fit` cross-validates them itself; else they come from the validation fit
 
     def embed(self, x: Tensor) -> Tensor:
         raise NotImplementedError

@@ -125,7 +125,9 @@ def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: 
     if validation and corpus.continuous:
         settings = events.tune(Predictions(validation.windows, validation.probabilities, validation.step), settings)
     reaches: tuple[float, ...] = ()
-    if validation and validation.reaches is not None:
+    if isinstance(model, Embedder) and model.reaches is not None:
+        reaches = tuple(model.reaches.tolist())
+    elif validation and validation.reaches is not None:
         reaches = tuple((validation.reaches * spreads(classifier, dataset.windows)).tolist())
     return Card(
         corpus.labels,

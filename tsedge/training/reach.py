@@ -1,6 +1,6 @@
 """How far from its prototype a class reaches. Input beyond the reach of the nearest class is unknown.
 
-Reaches are chosen on the validation fit and used on the final one, whose embedding has another scale. So they are
+Reaches that are chosen on the validation fit are used on the final one, whose embedding has another scale. So they are
 carried over as multiples of each class's spread on the training windows.
 """
 
@@ -10,7 +10,7 @@ from tsedge.data.windows import Windows
 from tsedge.samples import Array
 from tsedge.training.classifier import Classifier
 
-_KEPT = 0.94  # of held-out windows lie within the reach of their nearest class
+_KEPT = 0.925  # of held-out windows lie within the reach of their nearest class
 
 
 def distances(classifier: Classifier, outputs: dict[str, Array]) -> Array:

@@ -53,7 +53,7 @@ def validate(
         outputs = classifier.outputs(held_out)
         starts.append(held_out.starts)
         logits.append(outputs["logits"])
-        if isinstance(classifier.model, Embedder):
+        if isinstance(classifier.model, Embedder) and classifier.model.reaches is None:
             distances.append(reach.distances(classifier, outputs) / reach.spreads(classifier, training))
     order = np.argsort(np.concatenate(starts))
     windows, scores = Windows(corpus, np.concatenate(starts)[order], window), np.concatenate(logits)[order]

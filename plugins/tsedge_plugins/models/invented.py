@@ -1,21 +1,24 @@
 """Invented classes, which keep an embedding from knowing nothing but the trained ones.
 
-A class with its channels shuffled and flipped, or played backwards, is a plausible class that nobody recorded. An
-embedding that tells those apart also places real new input away from the known classes.
+A class with its channels mixed, or played backwards, is a plausible class that nobody recorded. An embedding that
+tells those apart also places real new input away from the known classes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 import torch
 from torch import Tensor
 
-Change = Callable[[Tensor], Tensor]
+Change = Callable[[Tensor], Tensor]  # of standardised windows (batch, channels, time)
+
+_TURNS = 18
+_ANGLE = 0.8  # radians
 
 
 class Scramble:
-    """One random change, for standardised windows (batch, channels, time)."""
+    """Shuffles and flips the channels, and may reverse time."""
 
     def __init__(self, channels: int, device: torch.device) -> None:
         draws = torch.rand(3, channels, device=device)
@@ -23,28 +26,40 @@ class Scramble:
         self._backwards = (draws[2, 0] < 0.5) | (self._signs > 0).all()  # something always changes
 
     def __call__(self, x: Tensor) -> Tensor:
-        x = x[:, self._order] * self._signs.to(x.device)
-        return torch.where(self._backwards.to(x.device), x.flip(2), x)
+        x = x[:, self._order] * self._signs
+        return torch.where(self._backwards, x.flip(2), x)
 
 
-def changes(channels: int) -> list[Change]:
-    """Wholesale changes and slight ones in turn. New input is often much like a known class, and the slight ones
-    draw the line closely."""
+def changes(channels: int, most: int, device: torch.device) -> list[Change]:
+    """Of every kind in turn. Most are slight: new input is often much like a known class, and they draw the line."""
     flips = [partial(_flip, channel) for channel in torch.randperm(channels).tolist()[:6]]
-    in_time: list[Change] = [
-        partial(torch.flip, dims=[2]),
-        _swap_halves,
-        partial(_half_back, 0),
-        partial(_half_back, 1),
-    ]
-    scrambles = [Scramble(channels, torch.device("cpu")) for _ in range(min(4, channels - 1))]
-    return [change for turn in zip_longest(scrambles, in_time, flips) for change in turn if change]
+    in_time: list[Change] = [_backwards, _swap_halves, partial(_half_back, 0), partial(_half_back, 1)]
+    turns = list(islice(_turns(channels, device), min(_TURNS, 4 * (channels - 1))))
+    scrambles = [Scramble(channels, device) for _ in range(min(2, channels - 1))]
+    return [change for kinds in zip_longest(turns, in_time, flips, scrambles) for change in kinds if change][:most]
+
+
+def _turns(channels: int, device: torch.device) -> Iterator[Change]:
+    """The same movement in another direction."""
+    while True:
+        noise = torch.randn(channels, channels)
+        skew = noise - noise.T
+        yield partial(_turn, torch.matrix_exp(skew * _ANGLE / torch.linalg.matrix_norm(skew, 2)).to(device))
+
+
+def _turn(rotation: Tensor, x: Tensor) -> Tensor:
+    level = x.mean(dim=2, keepdim=True)
+    return rotation @ (x - level) + level
 
 
 def _flip(channel: int, x: Tensor) -> Tensor:
     x = x.clone()
     x[:, channel] = 2 * x[:, channel].mean(dim=1, keepdim=True) - x[:, channel]
     return x
+
+
+def _backwards(x: Tensor) -> Tensor:
+    return x.flip(2)
 
 
 def _swap_halves(x: Tensor) -> Tensor:

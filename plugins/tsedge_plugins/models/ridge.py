@@ -47,8 +47,7 @@ def fit_ridge(problem: Problem, title: str) -> tuple[Tensor, Tensor]:
             wanted = functional.one_hot(targets, len(roots)) * root
             if number == 0:
                 blocks = problem.blocks[shard.cpu().numpy()]
-                deviation, mean = torch.std_mean(values, dim=0)
-                gain = 1 / ((deviation + 0.01 * deviation.mean() + 1e-6) * math.sqrt(len(traits)))
+                mean, gain = scaling(values)
                 few = slice(_SEARCHED)
                 emphasis, penalty = choose_prior(
                     (values[few] - mean) * gain * root[few], traits, root[few], wanted[few], Blocks(blocks[few], device)
@@ -64,6 +63,12 @@ def fit_ridge(problem: Problem, title: str) -> tuple[Tensor, Tensor]:
             averaged.lerp_(weights, 1 / max(1, number - len(shards) // 2 + 1))
     slopes = averaged[:-1] * gain[:, None] * sharpness
     return slopes, averaged[-1] * math.sqrt(INTERCEPT) * sharpness - mean @ slopes + slopes.new_tensor(offsets)
+
+
+def scaling(features: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean and gain that give features (windows, n) a total variance of about 1."""
+    deviation, mean = torch.std_mean(features, dim=0)
+    return mean, 1 / ((deviation + 0.01 * deviation.mean() + 1e-6) * math.sqrt(len(mean)))
 
 
 def _interleaved(targets: Tensor) -> Tensor:

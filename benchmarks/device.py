@@ -63,7 +63,7 @@ def live(folder):
         ["process start to first decision", f"{np.median(starts):.2f} s"],
         ["peak memory", f"{memory:.0f} MB"],
         ["share of a core at 100 Hz", f"{share:.1%}"],
-        ["`tsedge --help`", f"{np.median([seconds([*TSEDGE, '--help']) for _ in range(9)]):.2f} s"],
+        ["`tsedge --help`", f"{np.median([seconds([*TSEDGE, '--help']) for _ in range(21)]):.2f} s"],
     ]
     table(["`tsedge stream`, default model at 128 / 8", ""], rows)
 

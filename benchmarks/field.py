@@ -129,7 +129,7 @@ def enrolment(data):
 
     rows = [
         [f"{new}, seed {seed}", *remembered(f"enrolment-{new}-{seed}", partial(fold, new, seed))]
-        for seed in (10, 11, 12)
+        for seed in range(20, 25)
         for new in ("alpha", "beta", "gamma")
     ]
     table(["Withheld", "rejected", "known kept", "recall after enrolling", "known right after"], rows, mean=True)

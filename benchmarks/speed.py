@@ -176,17 +176,25 @@ def int8():
     table(["int8 at 512 / 8", "smaller", "faster"], rows)
 
 
+def above_the_call(folder):
+    """The two take turns every few calls, and the differences are paired, since the machine drifts by more."""
+    model = tsedge.load(folder / "model.stream.onnx")
+    runner = model.runner(1)
+    runner.samples[0] = networks.noise(model.hop, 1)[0][0].T
+    session, binding = runner._session, runner._bindings[0]
+    calls = {"push": decider(model), "call": lambda: session.run_with_iobinding(binding)}
+    pairs = [race(calls, 0.003, rounds=1) for _ in range(1000)]
+    return f"{np.median([pair['push'].median_us - pair['call'].median_us for pair in pairs]):.1f} µs"
+
+
 def overhead():
     folder = files("edge-rocket", 128, 16)
     model, one = tsedge.load(folder / "model.stream.onnx"), np.zeros((1, 6), np.float32)
-    stream, runner, group = model.stream(), model.runner(1), model.streams(64)
-    runner.samples[0], many = networks.noise(16, 1)[0][0].T, np.zeros((64, 16, 6), np.float32)
+    stream, group, many = model.stream(), model.streams(64), np.zeros((64, 16, 6), np.float32)
     stream.push(one.repeat(200, 0))
     group.push(many.repeat(8, 1))
-    session, binding = runner._session, runner._bindings[0]
     calls = {
         "push": decider(model),
-        "call": lambda: session.run_with_iobinding(binding),
         "sample": lambda: stream.push(one),
         "group": lambda: group.push(many),
     }
@@ -203,7 +211,8 @@ def overhead():
         check=True,
     )
     rows = [
-        ["`Stream.push` above the bare onnxruntime call", f"{times['push'] - times['call']:.1f} µs"],
+        ["`Stream.push` above the bare onnxruntime call", above_the_call(folder)],
+        ["the same for `fcn` at 512 / 8", above_the_call(files("fcn", 512, 8))],
         ["a push that completes no hop", f"{times['sample']:.1f} µs"],
         [
             "a decision in `Streams.push` of 64, against one stream",

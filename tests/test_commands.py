@@ -155,6 +155,7 @@ def test_a_run_is_replaced_only_on_request_and_only_whole(run_folder, recordings
     assert contents(tmp_path) == before
     succeeds("train", recordings, "-o", run, "--force", *FAST)
     assert (run / "notes.txt").read_text() == "mine"
+    assert not list(run.glob("*.onnx")) and (run / "earlier-1/model.onnx").read_bytes() == before[run / "model.onnx"]
     assert (run / "weights.safetensors").read_bytes() != before[run / "weights.safetensors"]
 
 
@@ -320,3 +321,25 @@ def test_the_demo_runs_and_says_that_it_is_simulated(tmp_path):
     assert "simulated" in said and all(f"$ tsedge {verb} " in said for verb in ("train", "export", "stream"))
     assert 0.6 < tsedge.load_run(tmp_path / "demo" / "run").record.validation.accuracy < 1
     assert "not empty" in fails("demo", "-o", tmp_path)
+
+
+def test_mistakes_in_options_are_named_before_any_work(run_folder, recordings, tmp_path):
+    data = write_csv(tmp_path / "new.csv", SAMPLES)
+    assert "above 0" in fails("export", run_folder, "--hop", 0)
+    assert "knows its labels" in fails("export", run_folder / "model.onnx", "-o", tmp_path / "a.onnx", "--std", 2)
+    assert "cannot write .xlsx" in fails("predict", run_folder, data, "-o", tmp_path / "a.xlsx")
+    assert "`tsedge predict` reads" in fails("stream", run_folder / "model.onnx", tmp_path / "a.parquet")
+    assert f"use {run_folder / 'model.onnx'}" in fails("bench", run_folder)
+    for call, message in [
+        (lambda: tsedge.train(np.zeros((4, 3, 8)), np.arange(4)), r"a tuple \(X, y\)"),
+        (lambda: tsedge.train((np.zeros((4, 100, 6)), np.arange(4) % 2)), "looks like .cases, time, channels"),
+        (lambda: tsedge.export(run_folder, rat=50), "did you mean 'rate'"),
+        (lambda: tsedge.evaluate(run_folder, recordings, ignore_label="a"), "did you mean 'ignore_labels'"),
+    ]:
+        with pytest.raises(tsedge.TsedgeError, match=message):
+            call()
+
+
+def test_numpy_numbers_serve_as_settings(recordings, tmp_path):
+    tsedge.train(recordings, tmp_path / "run", window=16, settings={"kernels": np.int64(48)})
+    assert tsedge.load_run(tmp_path / "run").record.config.settings == {"kernels": 48}

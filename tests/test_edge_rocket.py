@@ -5,7 +5,8 @@ import torch
 import tsedge
 from tsedge.testing import example_data
 from tsedge.training.calibration import calibrate, sharpness, softmax
-from tsedge_plugins.models import ridge
+from tsedge_plugins.models import RocketSettings, overlap, ridge
+from tsedge_plugins.models.edge_rocket import EdgeRocket
 from tsedge_plugins.models.held_out import Blocks
 
 SMALL = {"kernels": 132}
@@ -77,3 +78,38 @@ def test_calibration_recovers_a_known_factor_and_stays_modest(random):
     np.testing.assert_allclose(shares, 1 / 3, atol=0.04)
     perfect = np.eye(2)[[0, 1] * 4]
     assert softmax(perfect * sharpness(perfect, np.array([0, 1] * 4))).max() == pytest.approx(0.9, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_features_are_the_same_however_windows_overlap(seed):
+    torch.manual_seed(seed)
+    series = torch.randn(600, 2).round() if seed % 2 else torch.randn(600, 2)  # rounded, values often coincide
+    series[200:300] = 0
+    x = series.unfold(0, 24, 1)[torch.randint(0, 26, (40,)).cumsum(0) % 570]
+    model = EdgeRocket(RocketSettings(kernels=60), (2, 24), 2)
+    for branch, one in zip(model.branches, model.inputs(x), strict=True):
+        branch.draw(one)
+    wanted = torch.cat([branch(one) for branch, one in zip(model.branches, model.inputs(x), strict=True)], dim=1)
+    torch.testing.assert_close(model.features(x), wanted, atol=1e-4, rtol=0)
+    assert len(overlap.join(x.transpose(1, 2))[0]) < 0.75 * 40 * 24
+
+
+def test_an_interrupted_fit_resumes_to_the_same_model(recordings, tmp_path, monkeypatch):
+    monkeypatch.setattr("tsedge.training.checkpoint.INTERVAL", 0)
+    monkeypatch.setattr("tsedge_plugins.models.ridge._SHARD", 100)
+    options, features, calls = {"window": 32, "settings": {"kernels": 60}}, EdgeRocket.features, []
+
+    def counted(model, x):
+        calls.append(len(x))
+        if len(calls) == stop:
+            raise KeyboardInterrupt
+        return features(model, x)
+
+    monkeypatch.setattr(EdgeRocket, "features", counted)
+    stop = None
+    wanted, whole = tsedge.train(recordings, **options).card.model_id, len(calls)
+    stop = 2 * whole - 1
+    with pytest.raises(KeyboardInterrupt):
+        tsedge.train(recordings, tmp_path / "run", **options)
+    assert tsedge.train(recordings, tmp_path / "run", **options).card.model_id == wanted
+    assert len(calls) - stop < whole / 2

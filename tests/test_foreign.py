@@ -126,3 +126,19 @@ def test_int8_is_smaller_window_exact_and_guarded(tmp_path, monkeypatch):
     monkeypatch.setattr("tsedge_exporters.int8._LEVELS", 0.4)  # every weight rounds to zero
     assert "int8 lowers the accuracy" in fails("export", "--onnx", tmp_path / "run", "--int8")
     assert exported.path.read_bytes() == exported.windowed.content
+
+
+def test_a_graph_that_is_frozen_at_one_window_says_so(tmp_path):
+    class Squeezed(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.inner = network()
+
+        def forward(self, x):
+            return self.inner(x).squeeze()
+
+    tsedge.export(saved(Squeezed().eval(), tmp_path / "other.onnx"), tmp_path / "out.onnx")
+    assert_streams_as(tmp_path / "out.onnx", lambda x: network(nn.Softmax(1))(torch.tensor(x)).detach())
+    attention = nn.Sequential(nn.TransformerEncoderLayer(40, 2, 8, batch_first=True), nn.Flatten(), nn.Linear(120, 3))
+    source = saved(attention.eval(), tmp_path / "attention.onnx")
+    assert "dynamic batch axis" in fails("export", source, "-o", tmp_path / "out.onnx")

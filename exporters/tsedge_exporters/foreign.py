@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import numpy_helper, version_converter
+from onnx import version_converter
 
 from tsedge.errors import TsedgeError
 from tsedge.exporting import Exported, Job
@@ -16,7 +16,7 @@ from tsedge.samples import Array, limits
 from tsedge.samples.reading import numbered
 from tsedge.training.calibration import softmax
 from tsedge_exporters.finish import HeldOut, finish, read_held_out
-from tsedge_exporters.graph import BATCH, OPSET, Builder, all_nodes, assemble, attributes, float_value
+from tsedge_exporters.graph import BATCH, OPSET, Builder, all_nodes, any_batch, assemble, float_value
 from tsedge_exporters.pair import Traced
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ def adopt(model: onnx.ModelProto, original: Callable[[Array], Array], job: Job) 
         else x
     )
     builder.add("Identity", x, output=given.name)
-    builder.nodes += _any_batch(graph, sizes[0], builder)
+    builder.nodes += any_batch(graph, sizes[0], builder)
     classes, to_logits = _add_outputs(builder, graph, scores(windows[:16]), job)
     outputs = [float_value(name, [BATCH, classes]) for name in ("probabilities", "logits")]
     adopted = assemble(
@@ -144,19 +144,6 @@ def _names(option: str, given: Sequence[str], count: int, default: Callable[[int
     if given and (len(set(given)), len(given)) != (count, count):
         raise TsedgeError(f"--{option} needs {count} different names, but has {len(set(given))}")
     return tuple(map(str, given)) or tuple(map(default, range(count)))
-
-
-def _any_batch(graph: onnx.GraphProto, batch: int | None, builder: Builder) -> list[onnx.NodeProto]:
-    """The nodes, with a frozen batch size taken out of their reshapes."""
-    shapes = {one.name: one for one in graph.initializer}
-    shapes |= {node.output[0]: attributes(node).get("value") for node in graph.node if node.op_type == "Constant"}
-    for node in graph.node if batch else []:
-        if node.op_type == "Reshape" and node.input[0] not in shapes and shapes.get(node.input[1]) is not None:
-            shape = numpy_helper.to_array(shapes[node.input[1]])
-            if shape[:1].tolist() == [batch]:
-                node.input[1] = builder.constant([0, *shape[1:]])
-                node.ClearField("attribute")  # allowzero
-    return list(graph.node)
 
 
 def _add_outputs(

@@ -15,14 +15,17 @@ from torch import Tensor, nn
 
 from tsedge.errors import TsedgeError
 from tsedge.exporting import Exported, Job
+from tsedge.runtime.session import open_session
 from tsedge.samples import Array
 from tsedge.training.classifier import Classifier
 from tsedge.training.keras_model import KerasModel
 from tsedge.training.modules import Embedder
 from tsedge.training.run import load_run
 from tsedge_exporters.finish import HeldOut, finish, read_held_out
-from tsedge_exporters.graph import BATCH, OPSET, Builder, assemble, float_value
+from tsedge_exporters.graph import BATCH, OPSET, Builder, any_batch, assemble, float_value
 from tsedge_exporters.pair import Traced
+
+_BATCH = 11  # of the example: a size that is seldom any other
 
 
 def export(job: Job) -> Exported:
@@ -48,8 +51,7 @@ class _Outputs(nn.Module):
 
 def trace(classifier: Classifier, windows: Array) -> onnx.ModelProto:
     model = classifier.model
-    # With a batch of one, the exporter would freeze the batch size.
-    example = {"window": torch.tensor(np.resize(windows, (3, *windows.shape[1:])))}
+    example = {"window": torch.tensor(np.resize(windows, (_BATCH, *windows.shape[1:])))}
     if isinstance(model, KerasModel):
         return _with_keras(_to_onnx(classifier.representation, example, ["represented"]), classifier, model)
     if isinstance(model, Embedder):
@@ -75,6 +77,25 @@ def _quiet() -> Iterator[None]:
 
 
 def _to_onnx(module: nn.Module, example: dict[str, Tensor], outputs: list[str]) -> onnx.ModelProto:
+    """Tracing with symbolic sizes takes three times as long, so it is for graphs whose reshapes cannot be freed."""
+    graph, builder = _convert(module, example, outputs, symbolic=False).graph, Builder("free")
+    nodes = any_batch(graph, _BATCH, builder)
+    model = assemble(nodes, [*graph.initializer, *builder.constants], graph.input, graph.output)
+    return model if _runs_any_batch(model, example) else _convert(module, example, outputs, symbolic=True)
+
+
+def _runs_any_batch(model: onnx.ModelProto, example: dict[str, Tensor]) -> bool:
+    """Whether it takes more windows and prototypes, and fewer windows get the answers that they have among more."""
+    session, feed = open_session(model.SerializeToString()), {name: one.numpy() for name, one in example.items()}
+    try:
+        whole, part = (session.run(None, feed | {"window": feed["window"][at:]}) for at in (0, _BATCH - 2))
+        session.run(None, {name: np.concatenate([one, one[:1]]) for name, one in feed.items()})
+    except Exception:  # onnxruntime's errors share no other base class
+        return False
+    return all(a[-2:].shape == b.shape and np.allclose(a[-2:], b, atol=1e-4) for a, b in zip(whole, part, strict=True))
+
+
+def _convert(module: nn.Module, example: dict[str, Tensor], outputs: list[str], symbolic: bool) -> onnx.ModelProto:
     inputs = tuple(example.values())
     varying = torch.export.ShapesCollection()
     for tensor in inputs:
@@ -87,7 +108,7 @@ def _to_onnx(module: nn.Module, example: dict[str, Tensor], outputs: list[str]) 
                 input_names=list(example),
                 output_names=outputs,
                 opset_version=OPSET,
-                dynamic_shapes=varying.dynamic_shapes(module, inputs),
+                dynamic_shapes=varying.dynamic_shapes(module, inputs) if symbolic else None,
                 optimize=False,
                 verbose=False,
             )
@@ -98,9 +119,10 @@ def _to_onnx(module: nn.Module, example: dict[str, Tensor], outputs: list[str]) 
         raise TsedgeError(f"torch cannot export this model to ONNX: {cause}") from None
     graph = program.model_proto.graph
     for value in (*graph.input, *graph.output):
-        for axis, dimension in enumerate(value.type.tensor_type.shape.dim):
-            if dimension.HasField("dim_param"):
-                dimension.dim_param = "classes" if axis or value.name == "prototypes" else BATCH
+        sizes = value.type.tensor_type.shape.dim
+        sizes[0].dim_param = "classes" if value.name == "prototypes" else BATCH
+        if "prototypes" in example and value.name in ("probabilities", "logits"):
+            sizes[1].dim_param = "classes"
         value.ClearField("metadata_props")
     return assemble(graph.node, graph.initializer, graph.input, graph.output)
 

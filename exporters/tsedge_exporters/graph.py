@@ -117,3 +117,16 @@ class Builder:
             return self.add("Gather", value, indices.astype(np.int32), axis=axis)
         first = int(indices[0])
         return value if len(indices) == size else self.add("Slice", value, [first], [first + len(indices)], [axis])
+
+
+def any_batch(graph: onnx.GraphProto, batch: int | None, builder: Builder) -> list[onnx.NodeProto]:
+    """The nodes, with a frozen batch size taken out of their reshapes."""
+    shapes = {one.name: one for one in graph.initializer}
+    shapes |= {node.output[0]: attributes(node).get("value") for node in graph.node if node.op_type == "Constant"}
+    for node in graph.node if batch else []:
+        if node.op_type == "Reshape" and node.input[0] not in shapes and shapes.get(node.input[1]) is not None:
+            first, *rest = numpy_helper.to_array(shapes[node.input[1]]).tolist() or [-1]
+            if first == batch or (batch and batch > 1 and first > 0 and first % batch == 0 and -1 not in rest):
+                node.input[1] = builder.constant([0 if -1 in rest else -1, *rest])
+                node.ClearField("attribute")  # allowzero
+    return list(graph.node)

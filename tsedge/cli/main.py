@@ -1,5 +1,7 @@
 """The command group. Subcommands are imported when needed, and every failure ends in one message."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -86,6 +88,9 @@ def show_messages() -> None:
 
 
 def main() -> None:
+    # torch makes millions of lasting objects. Collecting among them takes a sixth of an export, and a second at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     show_messages()
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)  # both unwind, so that events close and files stay whole

@@ -8,10 +8,10 @@ from tsedge.data.recordings import Recording, Runs
 from tsedge.errors import TsedgeError
 
 
-def check_order(name: str, cases: Any) -> None:
-    """For training, where no model says how many channels there are."""
+def check_order(name: str, cases: Any, channels: int) -> None:
+    """For training, where no model says how many channels there are. Up to `channels` steps are suspect."""
     shape: tuple[int, ...] = getattr(cases, "shape", ())
-    if len(shape) == 3 and shape[2] <= 32 and shape[1] > 4 * shape[2]:
+    if len(shape) == 3 and shape[2] <= channels and shape[1] > 4 * shape[2]:
         raise TsedgeError(f"{name}: X is {shape}, which looks like (cases, time, channels); use X.transpose(0, 2, 1)")
 
 

@@ -118,7 +118,7 @@ def _recordings(
 ) -> list[Recording]:
     if isinstance(data, tuple):
         if expected is None:
-            check_order("the array", data[0])
+            check_order("the array", data[0], channels=9)
         return loading.align(from_arrays("the array", *data), expected)
     return loading.read(Path(data), reading, expected, known, labelled)
 

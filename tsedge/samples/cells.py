@@ -49,7 +49,7 @@ def split(line: str, delimiter: str) -> list[str]:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     else:
         cells = line.split(None if delimiter == " " else delimiter)
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def key(name: str) -> str:
@@ -67,7 +67,8 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None and not is_date(cell)
+    plain = cell.removeprefix("-").replace(".", "", 1).isdecimal()  # most are, and this is far quicker
+    return plain or (_NUMBER.fullmatch(cell) is not None and not is_date(cell))
 
 
 def is_date(cell: str) -> bool:

@@ -37,7 +37,7 @@ def assign(
     twice = [name for name in names if keys.count(key(name)) > 1]
     if twice:
         raise TsedgeError(f"has two columns named {twice[0]!r}")
-    head = [[cell for cell in column if not cells.is_missing(cell)] for column in head]
+    head = [[cell for cell in column if cell.lower() not in cells.MISSING] for column in head]
     values = [_numbers(column, decimal) for column in head]
     chosen = named_channels(names, reading, expected)
     label, group = _find(names, reading.label), _find(names, reading.group)

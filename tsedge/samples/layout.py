@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import chain
+from statistics import median
 
 from tsedge.errors import TsedgeError
 from tsedge.samples import cells, limits
@@ -67,7 +67,7 @@ def detect(lines: Sequence[str], reading: Reading, expected: Inputs | None = Non
             delimiter, width, body = ";", 1, [[",".join(row)] for row in body]
             header = _header([[line.strip()] for line in lines[:skip]], body[0])
     names = tuple(name or numbered(position) for position, name in enumerate(header or [""] * width))
-    decimal = _decimal([cell for row in body for cell in row], delimiter, reading)
+    decimal = _decimal(list(chain.from_iterable(body)), delimiter, reading)
     columns = assign(names, list(zip(*body, strict=True)), decimal, reading, expected)
     return Layout(delimiter, decimal, skip, names, columns)
 
@@ -87,10 +87,12 @@ def _delimiter(lines: Sequence[str]) -> str:
     def merit(delimiter: str) -> tuple[float, bool]:
         rows = [cells.split(line, delimiter) for line in lines]
         filled = [[cell for cell in row if cell] or [""] for row in rows]
-        share = np.median([_count_values(row) / len(row) for row in filled][len(rows) // 2 :])
-        return float(share), bool(np.median([len(row) for row in rows]) > 1)
+        share = median([_count_values(row) / len(row) for row in filled][len(rows) // 2 :])
+        return float(share), bool(median([len(row) for row in rows]) > 1)
 
-    merits = {delimiter: merit(delimiter) for delimiter in _DELIMITERS}
+    text = "".join(lines)
+    absent = merit("\0")  # the same for every delimiter that is not there
+    merits = {delimiter: merit(delimiter) if delimiter in text else absent for delimiter in _DELIMITERS}
     # A tab or semicolon on most lines is never an accident, whatever text the cells hold.
     sure = [mark for mark in "\t;" if merits[mark][1] and merits[mark][0] and merits[","][0] < 1]
     return sure[0] if sure else max(merits, key=merits.__getitem__)
@@ -98,7 +100,7 @@ def _delimiter(lines: Sequence[str]) -> str:
 
 def _first_sample(rows: dict[int, list[str]], count: int) -> tuple[int, int]:
     """The line at which the samples start, and how many cells they have."""
-    numeric = {number: row for number, row in rows.items() if _count_values(row)}
+    numeric = {number: row for number, row in rows.items() if any(map(_is_value, row))}
     if not numeric:
         raise NoTable(f"has no rows of numbers in its first {count} lines")
     width = Counter(map(len, numeric.values())).most_common(1)[0][0]

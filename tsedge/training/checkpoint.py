@@ -4,6 +4,7 @@ import hashlib
 import logging
 import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import safetensors.torch
@@ -14,6 +15,8 @@ from tsedge.files import replace_files
 
 log = logging.getLogger(__name__)
 
+Tensors = dict[str, torch.Tensor]
+
 INTERVAL = 5.0  # seconds of training, at least, between two checkpoints
 
 
@@ -23,48 +26,54 @@ class Checkpoints:
     def __init__(self, folder: Path, identity: str) -> None:
         self.folder, self.identity = folder, identity
 
-    def slot(self, stage: str, module: nn.Module, optimiser: torch.optim.Optimizer) -> "Slot":
+    def slot(self, stage: str) -> "Slot":
         name = hashlib.sha256(f"{self.identity} {stage}".encode()).hexdigest()[:24]
-        return Slot(self.folder / f"{name}.safetensors", module, optimiser)
+        return Slot(self.folder / f"{name}.safetensors")
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
 class Slot:
-    def __init__(self, path: Path, module: nn.Module, optimiser: torch.optim.Optimizer) -> None:
-        self._path, self._module, self._optimiser = path, module, optimiser
-        self._saved = time.monotonic()
+    """The last saved state of one stage. Without a path, nothing is kept."""
 
-    def restore(self) -> list[float]:
-        """Load the checkpoint, if there is one, and return the losses of its epochs."""
-        if not self._path.exists():
-            return []
-        tensors = safetensors.torch.load(self._path.read_bytes())
-        self._module.load_state_dict({name: tensors[f"weights.{name}"] for name in self._module.state_dict()})
-        state = self._optimiser.state_dict()
-        for name, tensor in tensors.items():
-            if name.startswith("optimiser."):
-                _, parameter, key = name.split(".")
-                state["state"].setdefault(int(parameter), {})[key] = tensor
-        rate = self._optimiser.param_groups[0]["lr"]
-        self._optimiser.load_state_dict(state)
-        self._optimiser.param_groups[0]["lr"] = rate  # the loop schedules this very tensor
-        log.info("resuming after epoch %d", len(tensors["curve"]))
-        return tensors["curve"].tolist()
+    def __init__(self, path: Path | None = None) -> None:
+        self._path, self._saved = path, time.monotonic()
 
-    def save(self, curve: list[float], final: bool) -> None:
-        if time.monotonic() - self._saved < INTERVAL and not (final and self._path.exists()):
-            return
-        tensors = {f"weights.{name}": tensor for name, tensor in self._module.state_dict().items()}
-        for parameter, state in self._optimiser.state_dict()["state"].items():
-            tensors |= {f"optimiser.{parameter}.{key}": tensor for key, tensor in state.items()}
-        tensors["curve"] = torch.tensor(curve, dtype=torch.float64)
-        replace_files({self._path: serialise(tensors)})
-        self._saved = time.monotonic()
+    def load(self) -> Tensors:
+        return safetensors.torch.load(self._path.read_bytes()) if self._path and self._path.exists() else {}
+
+    def save(self, state: Callable[[], Tensors], final: bool) -> None:
+        if self._path and (time.monotonic() - self._saved >= INTERVAL or (final and self._path.exists())):
+            replace_files({self._path: serialise(state())})
+            self._saved = time.monotonic()
 
 
-def serialise(tensors: dict[str, torch.Tensor]) -> bytes:
+def descent_state(module: nn.Module, optimiser: torch.optim.Optimizer, curve: list[float]) -> Tensors:
+    tensors = {f"weights.{name}": tensor for name, tensor in module.state_dict().items()}
+    for parameter, state in optimiser.state_dict()["state"].items():
+        tensors |= {f"optimiser.{parameter}.{key}": tensor for key, tensor in state.items()}
+    return tensors | {"curve": torch.tensor(curve, dtype=torch.float64)}
+
+
+def resume_descent(module: nn.Module, optimiser: torch.optim.Optimizer, tensors: Tensors) -> list[float]:
+    """Take up a `descent_state`, if there is one, and return the losses of its epochs."""
+    if not tensors:
+        return []
+    module.load_state_dict({name: tensors[f"weights.{name}"] for name in module.state_dict()})
+    state = optimiser.state_dict()
+    for name, tensor in tensors.items():
+        if name.startswith("optimiser."):
+            _, parameter, key = name.split(".")
+            state["state"].setdefault(int(parameter), {})[key] = tensor
+    rate = optimiser.param_groups[0]["lr"]
+    optimiser.load_state_dict(state)
+    optimiser.param_groups[0]["lr"] = rate  # the loop schedules this very tensor
+    log.info("resuming after epoch %d", len(tensors["curve"]))
+    return tensors["curve"].tolist()
+
+
+def serialise(tensors: Tensors) -> bytes:
     # Copies, since safetensors refuses tensors that share memory.
     copies = {
         name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()

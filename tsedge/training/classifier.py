@@ -53,7 +53,7 @@ class Classifier(nn.Module):
 
     @torch.no_grad()
     def outputs(self, windows: Windows | Array) -> dict[str, Array]:
-        size, parts = max(1, 2048 // self.representation.window), []
+        size, parts = max(1, self.model.batch_steps // self.representation.window), []
         for at in range(0, len(windows), size):
             batch = windows[at : at + size]
             values = torch.tensor(batch.values() if isinstance(batch, Windows) else batch)

@@ -1,5 +1,7 @@
 """Runs trials on Ray Tune."""
 
+import contextlib
+import io
 import logging
 import os
 import site
@@ -62,7 +64,8 @@ def run_all(
         warnings.simplefilter("ignore")
         ray = _start(address, Path(scratch))
         try:
-            _tune(ray, work, waiting, journal, seconds, use_gpu, scratch)
+            with contextlib.redirect_stdout(io.StringIO()):  # Tune prints tables, however quiet it is told to be
+                _tune(ray, work, waiting, journal, seconds, use_gpu, scratch)
         finally:
             ray.shutdown()
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from tsedge.errors import TsedgeError
 from tsedge.settings import Recipe
-from tsedge.training.checkpoint import Checkpoints
+from tsedge.training.checkpoint import Checkpoints, Slot, descent_state, resume_descent
 from tsedge.training.cuda_graph import Graphed
 from tsedge.training.examples import Examples
 from tsedge.training.modules import Model
@@ -40,6 +40,10 @@ class Trainer:
             return (each * weights[targets]).mean()
 
         self.descend(model, loss, recipe, "cross-entropy", effort, model.mixed_precision)
+
+    def slot(self, stage: str) -> Slot:
+        """Where a stage keeps its state, from which an interrupted training goes on."""
+        return self.checkpoints.slot(f"{self.title} {stage}") if self.checkpoints else Slot()
 
     def plan(self, recipe: Recipe, effort: float = 1.0) -> tuple[int, int]:
         """Epochs and batch size. Small data sets get more passes, large ones larger batches."""
@@ -78,8 +82,8 @@ class Trainer:
 
         step = Graphed(update) if on_gpu and data.resident and getattr(module, "replayable", True) else update
         seed = int(torch.randint(1 << 31, ()))
-        slot = self.checkpoints and self.checkpoints.slot(f"{self.title} {stage}", trained, optimiser)
-        curve = self.curves[stage] = slot.restore() if slot else []
+        slot = self.slot(stage)
+        curve = self.curves[stage] = resume_descent(trained, optimiser, slot.load())
         module.train()
         with progress(f"{self.title}: {stage}", epochs * steps, len(curve) * steps) as advance:
             for epoch in range(len(curve), epochs):
@@ -92,8 +96,7 @@ class Trainer:
                 curve.append(total.item() / steps)
                 if not math.isfinite(curve[-1]):
                     raise TsedgeError(f"training diverged in epoch {epoch + 1}; lower --set learning_rate")
-                if slot:
-                    slot.save(curve, final=epoch == epochs - 1)
+                slot.save(lambda: descent_state(trained, optimiser, curve), final=epoch == epochs - 1)
         torch.manual_seed(seed + epochs)
         optimiser.zero_grad()
         module.eval()

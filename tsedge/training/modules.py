@@ -37,6 +37,7 @@ class Model(nn.Module):
 
     calibrated: ClassVar[bool] = False  # whether `fit` calibrates the probabilities itself
     mixed_precision: ClassVar[bool] = False  # whether bfloat16 is safe in training
+    batch_steps: ClassVar[int] = 2048  # time steps in a batch of predictions, few enough to stay in the cache
     replayable: ClassVar[bool] = True  # whether training steps have no effects in Python, which a CUDA graph would miss
 
     def __init__(self, settings: Any, shape: tuple[int, ...], classes: int) -> None:

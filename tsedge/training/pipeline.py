@@ -7,6 +7,7 @@ import shutil
 import time
 from dataclasses import replace
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -113,8 +114,8 @@ def run_training(
 
 def _sample(windows: Windows, most: int) -> Windows:
     """Evenly spaced, so that classes keep their shares."""
-    count = min(len(windows), most, max(8, _KEPT_VALUES // (windows.length * windows.corpus.samples.shape[1])))
-    chosen: Array = np.linspace(0, len(windows) - 1, count).astype(int)
+    size = min(len(windows), most, max(8, _KEPT_VALUES // (windows.length * windows.corpus.samples.shape[1])))
+    chosen: Array = np.linspace(0, len(windows) - 1, size).astype(int)
     return windows[chosen]
 
 
@@ -151,9 +152,13 @@ def _write(run: Run, folder: Path, predictions: Predictions | None, training: Wi
     with replace_folder(folder) as staged:
         run.write(staged)
         write_report(staged / "report.html", run, predictions, training)
-        # Exports, enrolments and notes in a replaced run's folder are the user's.
+        # What else a replaced run's folder holds is the user's. Its exports are set aside, lest they pass for new.
         kept = [path for path in folder.glob("*") if path.name not in RUN_FILES]
+        stale = [path for path in kept if path.name.endswith((".onnx", ".enrolled.json"))]
+        aside = next(name for number in count(1) if not (folder / (name := f"earlier-{number}")).exists())
         for path in kept:
-            shutil.copytree(path, staged / path.name, symlinks=True) if path.is_dir() else shutil.copy2(path, staged)
-    if any(path.suffix == ".onnx" for path in kept):
-        log.warning("the .onnx files in %s are of the earlier run; export again", folder)
+            target = staged / aside / path.name if path in stale else staged / path.name
+            target.parent.mkdir(exist_ok=True)
+            shutil.copytree(path, target, symlinks=True) if path.is_dir() else shutil.copy2(path, target)
+    if stale:
+        log.warning("the earlier run's exports and enrolments are now in %s", folder / aside)

@@ -10,7 +10,8 @@ from tsedge.data.windows import Windows
 from tsedge.samples import Array
 from tsedge.training.classifier import Classifier
 
-_KEPT = 0.925  # of held-out windows lie within the reach of their nearest class
+_USUAL = 0.7  # the quantile of its distances that is a class's usual one
+_KEPT = 0.905  # of held-out windows lie within the reach of their nearest class
 
 
 def distances(classifier: Classifier, outputs: dict[str, Array]) -> Array:
@@ -33,10 +34,10 @@ def choose(held_out: Array, targets: Array, nearest: Array) -> Array:
 
 
 def _usual(table: Array, targets: Array) -> Array:
-    """Each class's median distance to its own prototype, and at least half that of all classes."""
+    """Each class's usual distance to its own prototype, and at least half that of all classes."""
     own = table[np.arange(len(targets)), targets]
-    overall = float(np.median(own)) + 1e-3
+    overall = float(np.quantile(own, _USUAL)) + 1e-3
     usual = np.full(table.shape[1], overall)
     for target in np.unique(targets):
-        usual[target] = max(float(np.median(own[targets == target])), overall / 2)
+        usual[target] = max(float(np.quantile(own[targets == target], _USUAL)), overall / 2)
     return usual

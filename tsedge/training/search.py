@@ -75,7 +75,7 @@ def search(
         work = partial(run_trial, config=config, dataset=dataset, split_window=max(windows), device=device)
         cluster.run_all(work, waiting, journal, seconds, address, device != "cpu")
     # Ray is down by now, so nothing runs beside the timings.
-    done = [_timed(trial, journal) for candidate in wanted if (trial := journal.find(candidate))]
+    done = _timed([trial for candidate in wanted if (trial := journal.find(candidate))], journal)
     winner = _winner(done, budget)
     log.info(
         "the winner of %d trials: %s, %.0f µs, %.0f kB",
@@ -109,12 +109,11 @@ def _windows(config: Config, dataset: Dataset) -> list[int]:
     return [dataset.window, *(size for size in others if cut(dataset.corpus, size, size).class_counts().min() >= 8)]
 
 
-def _timed(trial: Trial, journal: Journal) -> Trial:
-    if trial.error:
-        return trial
-    return replace(
-        trial, latency_us=race({"push": decider(Model(Graph(journal.file(trial.candidate))))}, 0.3)["push"].median_us
-    )
+def _timed(trials: list[Trial], journal: Journal) -> list[Trial]:
+    """The files take turns, so that a busy moment costs none of them its place."""
+    working = [trial.candidate for trial in trials if not trial.error]
+    times = race({one.name: decider(Model(Graph(journal.file(one)))) for one in working}, 0.3)
+    return [one if one.error else replace(one, latency_us=times[one.candidate.name].median_us) for one in trials]
 
 
 def _winner(trials: list[Trial], budget: Budget) -> Trial:

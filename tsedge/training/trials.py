@@ -75,7 +75,8 @@ def candidates(models: Sequence[str], windows: Sequence[int], seed: int) -> list
                     if plain
                     else 3
                 )
-                ranked.append((rank, shuffle.random(), Candidate(model.name, source.name, settings, window)))
+                place = len(ranked) if rank == 1 else shuffle.random()  # as declared: the smallest first
+                ranked.append((rank, place, Candidate(model.name, source.name, settings, window)))
     return [candidate for *_, candidate in sorted(ranked, key=lambda entry: entry[:2])]
 
 

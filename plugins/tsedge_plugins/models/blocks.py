@@ -11,11 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tsedge_plugins.models.fused import EluBetween
-
-
-def patches(x: Tensor, steps: Tensor) -> Tensor:
-    """`x[:, steps]` for (batch, time, channels), in the form that exports as one Gather."""
-    return torch.unflatten(x.index_select(1, steps.flatten()), 1, steps.shape)
+from tsedge_plugins.patches import patches
 
 
 class TimeFirst(nn.Module):

@@ -12,19 +12,21 @@ from tsedge.training.modules import Embedder
 from tsedge.training.progress import progress
 from tsedge_plugins.models import RocketSettings
 from tsedge_plugins.models.edge_rocket import EdgeRocket
-from tsedge_plugins.models.held_out import INTERCEPT, Blocks, factorise
+from tsedge_plugins.models.held_out import INTERCEPT, Blocks, factorise, lower_gram
 from tsedge_plugins.models.invented import changes
 from tsedge_plugins.models.ridge import scaling
+from tsedge_plugins.models.whitening import Scores
 
 _WIDTH = 128  # of the embedding, at most, unless there are over 64 classes
 _REAL = 1536  # windows, at most
 _INVENTED = 1200, 4800  # windows in all changes together: from the fewest kernels to the most
 _WARP = 0.1
 _PENALTY = 0.15
-_SHRINKAGE = 0.02  # of the mean variance, so that whitening amplifies no noise
 
 
 class EdgeEmbedder(Embedder):
+    batch_steps = EdgeRocket.batch_steps
+
     def __init__(self, settings: RocketSettings, shape: tuple[int, ...], classes: int) -> None:
         super().__init__(settings, shape, classes)
         self.scores = EdgeRocket(settings, shape, classes)
@@ -43,15 +45,17 @@ class EdgeEmbedder(Embedder):
         wanted = functional.one_hot(targets, self.classes * len(versions)).double()
         mean, gain = scaling(x[: len(real)])
         x.sub_(mean).mul_(gain)
-        factor = factorise(x @ x.T, torch.ones_like(x[:, :1]), _PENALTY)
+        factor = factorise(lower_gram(x), torch.ones_like(x[:, :1]), _PENALTY)
         dual = torch.cholesky_solve(wanted, factor)
-        # A window is held out together with its changed copies.
-        held_out = wanted - Blocks(data.blocks[owners.cpu().numpy()], data.device).errors(factor, wanted)
-        whitener = _whitener(held_out[len(real) :], wanted[len(real) :])
+        blocks = data.blocks[owners.cpu().numpy()]  # a window is held out together with its changed copies
+        fitted, held_out = wanted - _PENALTY * dual, wanted - Blocks(blocks, data.device).errors(factor, wanted)
+        scores = Scores(wanted, fitted, held_out, len(real), self.classes)
+        whitener = scores.whitener()
         slopes, bias = x.T @ (dual @ whitener).float(), (INTERCEPT * dual.sum(dim=0) @ whitener).float()
         self.scores.set_head(slopes * gain[:, None], bias - (mean * gain) @ slopes)
-        unseen = (held_out[: len(real)] @ whitener).float()
-        self._place(x[: len(real)] @ slopes + bias, unseen, data.targets[real])
+        self.prototypes = functional.normalize(scores.sums(whitener)).float()
+        distances = scores.distances(blocks)
+        self.reaches = reach.choose(distances, data.targets[real].cpu().numpy(), distances.argmin(axis=1))
 
     def _features(self, data: Examples, title: str) -> tuple[list[Tensor], Tensor]:
         """The positions of the real windows and of those in each change, and the features of all."""
@@ -65,23 +69,3 @@ class EdgeEmbedder(Embedder):
                 features += [self.scores.features(change(data.warped(part, _WARP))) for part in version.split(128)]
                 advance()
         return versions, torch.cat(features)
-
-    def _place(self, fitted: Tensor, unseen: Tensor, targets: Tensor) -> None:
-        """Prototypes from the scores of the real windows, and reaches from their scores when held out."""
-        fitted, unseen = functional.normalize(fitted), functional.normalize(unseen)
-        sums = functional.one_hot(targets, self.classes).T.float() @ fitted
-        self.prototypes = functional.normalize(sums)
-        own = (unseen - functional.normalize(sums[targets] - fitted)).norm(dim=1, keepdim=True)
-        distances = torch.cdist(unseen, self.prototypes).scatter(1, targets[:, None], own)
-        self.reaches = reach.choose(*(part.cpu().numpy() for part in (distances, targets, distances.argmin(dim=1))))
-
-
-def _whitener(scores: Tensor, wanted: Tensor) -> Tensor:
-    """Takes out the mean over the classes, and evens out the scatter within them.
-
-    It is measured on the invented classes, which are many, and which leave the real ones unseen.
-    """
-    rest = scores - wanted @ (wanted.T @ scores / wanted.sum(dim=0).clamp(min=1)[:, None])
-    variances, directions = torch.linalg.eigh(rest.T @ rest / len(rest))
-    result: Tensor = (directions - directions.mean(dim=0)) * (variances + _SHRINKAGE * variances.mean() + 1e-9).rsqrt()
-    return result

@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from tsedge.training.examples import Examples
 from tsedge.training.loop import Trainer
 from tsedge.training.modules import Model, need_length
-from tsedge_plugins.models import RocketSettings
-from tsedge_plugins.models.blocks import patches
+from tsedge_plugins.models import RocketSettings, overlap
 from tsedge_plugins.models.kernels import View, draw_kernels
 from tsedge_plugins.models.ridge import Problem, fit_ridge
+from tsedge_plugins.patches import patches
 
 _TAPS = 9
 _THRESHOLDS = 4
@@ -80,13 +80,25 @@ class Branch(nn.Module):
         self.kernels, self.offsets = (kernels * gain).to(series.device), (0.5 - thresholds).to(series.device)
         return traits.repeat(_THRESHOLDS, 1)
 
+    def above(self, series: Tensor, taps: Tensor) -> Tensor:
+        responses = self.seen(patches(series, taps)).flatten(2) @ self.kernels  # (batch, positions, kernels)
+        return (responses[:, :, None] + self.offsets).clamp_(0, 1).flatten(2)
+
     def forward(self, series: Tensor) -> Tensor:
-        responses = self.seen(patches(series, self.taps)).flatten(2) @ self.kernels  # (batch, positions, kernels)
-        return (responses[:, :, None] + self.offsets).clamp_(0, 1).flatten(2).mean(dim=1)
+        return self.above(series, self.taps).mean(dim=1)
+
+    def means(self, series: Tensor, starts: Tensor, rows: int) -> Tensor:
+        """The same, for the windows at `starts` in one series."""
+
+        def at(steps: Tensor) -> Tensor:
+            return self.above(series, steps[:, None] + self.taps[0])[0]
+
+        return overlap.means(at, starts, len(self.taps), self.offsets.numel(), rows)
 
 
 class EdgeRocket(Model):
     calibrated = True
+    batch_steps = 1 << 15
     bias: Tensor
 
     def __init__(self, settings: RocketSettings, shape: tuple[int, ...], classes: int) -> None:
@@ -109,12 +121,15 @@ class EdgeRocket(Model):
         return [difference if branch.view == "difference" else series for branch in self.branches]
 
     def features(self, x: Tensor) -> Tensor:
-        # On a CPU, few enough windows at a time for a branch's values to stay in the cache.
-        room = 1 << (26 if x.is_cuda else 19)
-        columns = []
-        for branch, series in zip(self.branches, self.inputs(x), strict=True):
-            size = max(1, room // (len(branch.taps) * branch.offsets.numel()))
-            columns.append(torch.cat([branch(part) for part in series.split(size)]))
+        series, starts = overlap.join(x.transpose(1, 2))
+        shared = len(series) < 0.75 * len(x) * x.shape[2]
+        room, columns = 1 << (26 if x.is_cuda else 19), []  # on a CPU, the values at hand stay in the cache
+        for branch, seen in zip(self.branches, self.inputs(series.T[None] if shared else x), strict=True):
+            rows = max(1, room // branch.offsets.numel())
+            if shared:
+                columns.append(branch.means(seen, starts, rows))
+            else:
+                columns.append(torch.cat([branch(part) for part in seen.split(max(1, rows // len(branch.taps)))]))
         return torch.cat(columns, dim=1)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -130,7 +145,7 @@ class EdgeRocket(Model):
         data = trainer.data
         traits, weights = self.draw(data), data.class_weights()
         problem = Problem(lambda chosen: self.features(data[chosen]), traits, data.targets, weights, data.blocks)
-        self.set_head(*fit_ridge(problem, trainer.title))
+        self.set_head(*fit_ridge(problem, trainer))
 
     def draw(self, data: Examples) -> Tensor:
         """Draw every branch. Returns the features' traits."""

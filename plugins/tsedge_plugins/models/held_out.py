@@ -10,6 +10,7 @@ from tsedge.samples import Array
 
 INTERCEPT = 10.0  # the square of a constant feature, large enough to go unpenalised
 _PENALTIES = np.logspace(-3, 1, 7).tolist()  # for features scaled to a total variance of 1
+_BAND = 384  # rows
 _EMPHASES = (0.3, 3.0)
 
 
@@ -29,6 +30,14 @@ class Blocks:
         for rows in self._stacks:
             errors[rows] = torch.linalg.solve(inverse[rows[:, :, None], rows[:, None]], dual[rows])
         return errors
+
+
+def lower_gram(x: Tensor) -> Tensor:
+    """`x @ x.T` on and below the diagonal, which is all that `factorise` reads, in little over half the time."""
+    gram = x.new_zeros(len(x), len(x))
+    for start in range(0, len(x), _BAND):
+        gram[start : start + _BAND, : start + _BAND] = x[start : start + _BAND] @ x[: start + _BAND].T
+    return gram
 
 
 def factorise(gram: Tensor, root: Tensor, penalty: float) -> Tensor:
@@ -53,7 +62,7 @@ def choose_prior(x: Tensor, traits: Tensor, root: Tensor, wanted: Tensor, blocks
     """
     kinds, kind_of = traits.unique(dim=0, return_inverse=True)
     parts = (x[:, kind_of == kind] for kind in range(len(kinds)))
-    grams, shares = torch.stack([part @ part.T for part in parts]), kind_of.bincount() / len(kind_of)
+    grams, shares = torch.stack([lower_gram(part) for part in parts]), kind_of.bincount() / len(kind_of)
 
     def best(factor_sets: list[Tensor], penalties: list[float]) -> _Prior:
         tries = []

@@ -1,5 +1,6 @@
 """A calibrated ridge classifier on many features, in bounded memory and linear time."""
 
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,9 +11,13 @@ from torch.nn import functional
 
 from tsedge.samples import Array
 from tsedge.training.calibration import calibrate
+from tsedge.training.loop import Trainer
 from tsedge.training.progress import progress
-from tsedge_plugins.models.held_out import INTERCEPT, Blocks, choose_prior, factorise
+from tsedge_plugins.models.held_out import INTERCEPT, Blocks, choose_prior, factorise, lower_gram
 
+log = logging.getLogger(__name__)
+
+_BATCH = 128
 _SHARD = 3072  # windows that are solved for at once
 _SEARCHED = 1024  # windows on which the prior is chosen
 
@@ -26,43 +31,70 @@ class Problem:
     blocks: Array  # windows of one block are held out together
 
 
-def fit_ridge(problem: Problem, title: str) -> tuple[Tensor, Tensor]:
+@dataclass
+class _Fit:
+    """What the first shard settles, and what each adds to."""
+
+    mean: Tensor
+    gain: Tensor
+    penalty: Tensor
+    sharpness: Tensor
+    offsets: Tensor
+    weights: Tensor
+    averaged: Tensor
+    shards: Tensor  # that are done
+
+    def state(self) -> dict[str, Tensor]:
+        return vars(self)
+
+
+def fit_ridge(problem: Problem, trainer: Trainer) -> tuple[Tensor, Tensor]:
     """Weights (features, classes) and bias that map raw features to calibrated logits.
 
     The first shard of windows settles the weight of each trait, the penalty and the calibration, with whole blocks
     held out. Each further shard is fitted to what is left unexplained; the weights after the later half are averaged.
     """
-    traits, roots, device, size = problem.traits, problem.class_weights.sqrt(), problem.targets.device, 128
+    roots, device, slot = problem.class_weights.sqrt(), problem.targets.device, trainer.slot("ridge")
     order = torch.randperm(len(problem.targets)).to(device)
     shards = order[_interleaved(problem.targets[order])].tensor_split(math.ceil(len(order) / _SHARD))
-    weights = torch.zeros(len(traits) + 1, len(roots), device=device)
-    averaged = torch.zeros_like(weights)
-    with progress(f"{title}: ridge", sum(math.ceil(len(shard) / size) for shard in shards)) as advance:
-        for number, shard in enumerate(shards):
-            x, targets = torch.empty(len(shard), len(weights), device=device), problem.targets[shard]
-            for rows, chosen in zip(x.split(size), shard.split(size), strict=True):
-                rows[:, :-1] = problem.features(chosen)
+    saved = slot.load()
+    fit = _Fit(**{name: tensor.to(device) for name, tensor in saved.items()}) if saved else None
+    done, batches = int(fit.shards) if fit else 0, [math.ceil(len(shard) / _BATCH) for shard in shards]
+    if done:
+        log.info("resuming after part %d of %d", done, len(shards))
+    with progress(f"{trainer.title}: ridge", sum(batches), sum(batches[:done])) as advance:
+        for number, shard in enumerate(shards[done:], done):
+            x, targets = torch.empty(len(shard), len(problem.traits) + 1, device=device), problem.targets[shard]
+            for rows in shard.argsort().split(_BATCH):  # neighbours share much of their work
+                x[rows, :-1] = problem.features(shard[rows])
                 advance()
             root, values = roots[targets][:, None], x[:, :-1]
-            wanted = functional.one_hot(targets, len(roots)) * root
-            if number == 0:
-                blocks = problem.blocks[shard.cpu().numpy()]
-                mean, gain = scaling(values)
-                few = slice(_SEARCHED)
-                emphasis, penalty = choose_prior(
-                    (values[few] - mean) * gain * root[few], traits, root[few], wanted[few], Blocks(blocks[few], device)
-                )
-                gain, penalty = gain * emphasis, penalty * math.sqrt(max(1, len(shard) / _SEARCHED))
-            values.sub_(mean).mul_(gain * root)
+            wanted, blocks = functional.one_hot(targets, len(roots)) * root, problem.blocks[shard.cpu().numpy()]
+            fit = fit or _start(values, problem.traits, root, wanted, blocks)
+            values.sub_(fit.mean).mul_(fit.gain * root)
             x[:, -1:] = root * math.sqrt(INTERCEPT)
-            factor = factorise(values @ values.T, root, penalty)
+            factor = factorise(lower_gram(values), root, float(fit.penalty))
             if number == 0:
-                held_out = ((wanted - Blocks(blocks, device).errors(factor, wanted.double())) / root).cpu().numpy()
-                sharpness, offsets = calibrate(held_out, targets.cpu().numpy(), problem.class_weights.cpu().numpy())
-            weights += x.T @ torch.cholesky_solve((wanted - x @ weights).double(), factor).float()
-            averaged.lerp_(weights, 1 / max(1, number - len(shards) // 2 + 1))
-    slopes = averaged[:-1] * gain[:, None] * sharpness
-    return slopes, averaged[-1] * math.sqrt(INTERCEPT) * sharpness - mean @ slopes + slopes.new_tensor(offsets)
+                held_out = (wanted - Blocks(blocks, device).errors(factor, wanted.double())) / root
+                found = calibrate(*(part.cpu().numpy() for part in (held_out, targets, problem.class_weights)))
+                fit.sharpness, fit.offsets = map(x.new_tensor, found)
+            fit.weights += x.T @ torch.cholesky_solve((wanted - x @ fit.weights).double(), factor).float()
+            fit.averaged.lerp_(fit.weights, 1 / max(1, number - len(shards) // 2 + 1))
+            fit.shards += 1
+            slot.save(fit.state, final=number == len(shards) - 1)
+    assert fit is not None
+    slopes = fit.averaged[:-1] * fit.gain[:, None] * fit.sharpness
+    return slopes, fit.averaged[-1] * math.sqrt(INTERCEPT) * fit.sharpness - fit.mean @ slopes + fit.offsets
+
+
+def _start(values: Tensor, traits: Tensor, root: Tensor, wanted: Tensor, blocks: Array) -> _Fit:
+    (mean, gain), few = scaling(values), slice(_SEARCHED)
+    emphasis, penalty = choose_prior(
+        (values[few] - mean) * gain * root[few], traits, root[few], wanted[few], Blocks(blocks[few], values.device)
+    )
+    penalty *= math.sqrt(max(1, len(values) / _SEARCHED))
+    number, weights = values.new_tensor, values.new_zeros(len(traits) + 1, wanted.shape[1])
+    return _Fit(mean, gain * emphasis, number(penalty), number(1), number(0), weights, weights.clone(), number(0))
 
 
 def scaling(features: Tensor) -> tuple[Tensor, Tensor]:

@@ -31,7 +31,7 @@ def read(request: Request) -> list[Recording]:
             f"{path} needs numbers X (cases, channels, time) or samples (n, channels); it has {', '.join(arrays)}"
         )
     if not request.expected:
-        check_order(str(path), values)
+        check_order(str(path), values, channels=32)
     if values.ndim == 3 or not ("samples" in arrays or (values.shape[1] <= 32 and len(values) > 100 * values.shape[1])):
         recordings = from_arrays(str(path), values, labels, find("groups", "group", "subjects"))
     else:

@@ -9,7 +9,7 @@ from torch.nn import functional
 from tsedge.settings import Recipe
 from tsedge.training.loop import Trainer
 from tsedge.training.modules import Representation, need_length
-from tsedge_plugins.models.blocks import patches
+from tsedge_plugins.patches import patches
 from tsedge_plugins.representations import LshSettings
 from tsedge_plugins.representations.series import Series
 from tsedge_plugins.triplets import triplet_loss

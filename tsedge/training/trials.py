@@ -53,8 +53,8 @@ class Trial:
 
 def candidates(models: Sequence[str], windows: Sequence[int], seed: int) -> list[Candidate]:
     """The default model's variants first, then all that plugins add, then the other defaults, then the rest."""
-    registry, ranked = discover(), []
-    shuffle = random.Random(seed)
+    registry, shuffle = discover(), random.Random(seed)
+    ranked: list[tuple[int, float, Candidate]] = []
     for model in [registry.get(ModelSpec, name) for name in models] or registry.all(ModelSpec):
         for source in (spec for spec in registry.all(RepresentationSpec) if spec.yields in model.accepts):
             added = any(registry.entry(spec.kind, spec.name).plugin.package != "tsedge-kit" for spec in (model, source))

@@ -57,6 +57,11 @@ def test_a_sensor_with_other_channels_stays_refused(decide, lines):
         decide(*lines[:1500], LOST, *lines[1500:])
 
 
+def test_a_message_among_rows_neither_renames_their_columns_nor_is_a_sample(decide):
+    turned = csv_text(SAMPLES[:, ::-1], rate=0, header="").splitlines()
+    assert decide("z,y,x", *turned[:70], "x:0.01,y:0.02,z:0.03", *turned[70:]) == decide(*ROWS)
+
+
 def test_a_header_outlasts_an_outage(decide):
     turned = csv_text(SAMPLES[:, ::-1], rate=0, header="").splitlines()
     assert decide("x,y,z", *ROWS, "z,y,x", LOST, *turned) == decide("x,y,z", *ROWS, LOST, *ROWS)

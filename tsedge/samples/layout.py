@@ -15,6 +15,7 @@ from tsedge.samples.reading import Inputs, Reading, is_numbered, numbered
 
 HEAD = 1000  # lines of a file that the layout is worked out from
 _DELIMITERS = "\t;,| "
+_SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a cell such as #DIV/0! starts no comment
 _UNIT = re.compile(r"[(\[].*[)\]]|[mµun]?s|sec|m?g|m/s.*|(deg|rad|°).*|[µum]?[tv]|h?pa|%", re.I)
 
 
@@ -38,7 +39,7 @@ class Layout:
 def is_blank(line: str) -> bool:
     """Whether a line holds neither a sample nor a fault: it is empty, an empty row, or a comment."""
     line = line.strip(' \t\r\n,;|"')
-    return not line or line.startswith(("#", "%", "//"))
+    return not line or (line.startswith(("#", "%", "//")) and not _SHEET_ERROR.match(line))
 
 
 def has_values(line: str) -> bool:

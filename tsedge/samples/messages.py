@@ -11,10 +11,11 @@ from tsedge.samples.reading import Inputs, Reading
 
 UNFIT = "{...}"  # stands for a message that is no sample, whose numbers could pass for a row
 
-_STAMP = r"\d\d:\d\d:\d\d\.\d{3} -> "  # of Arduino's serial monitor: when the line reached the computer
+_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ")  # of Arduino's serial monitor: when the line reached the computer
 _PAIR = r"([A-Za-z_]\w*) ?[:=] ?([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?|nan)"
 _PAIRS = re.compile(rf"{_PAIR}(?:[,;\s]+{_PAIR})*[,;\s]*")
-_MESSAGE = re.compile(rf"\s*[{{\[]|{_STAMP}|{_PAIR}")
+_ROW = re.compile(r"\s*-?\d[\d.:\-TZ]*([,;|\s]+-?[\d.]+){2}")
+_MESSAGE = re.compile(rf"\s*[{{\[]|{_STAMP.pattern}|{_PAIR}")
 
 
 def is_message(line: str) -> bool:
@@ -30,15 +31,21 @@ class Messages:
     def __init__(self, reading: Reading, expected: Inputs | None) -> None:
         self._reading, self._expected = reading, expected
         self._header: dict[str, bool] = {}  # whether each name is needed
+        self._before = ""  # the last line
         self.problem = ""  # of the last line that became UNFIT
 
     def rewrite(self, lines: list[str]) -> list[str]:
         if not any(map(_MESSAGE.match, lines)):
+            self._before = lines[-1] if lines else self._before
             return lines
-        return [row for line in lines for row in (self._rewrite(line) if is_message(line) else [line])]
+        rows = []
+        for line in lines:
+            line = _STAMP.sub("", line)
+            rows += self._rewrite(line.strip()) if is_message(line) else [line]
+            self._before = line
+        return rows
 
     def _rewrite(self, line: str) -> list[str]:
-        line = re.sub(f"^{_STAMP}", "", line).strip()
         try:
             if line.startswith(("{", "[")):
                 return self._rows(json.loads(line))
@@ -67,6 +74,8 @@ class Messages:
         return rows
 
     def _names(self, sample: dict[str, Any]) -> dict[str, bool]:
+        if _ROW.match(self._before):  # its names would pass for those of the table's columns
+            raise TsedgeError("has a message among its rows")
         numbers = [at for at, value in enumerate(sample.values()) if isinstance(value, int | float)]
         needed = named_channels(list(sample), self._reading, self._expected) or numbers
         if self._expected and len(needed) < len(self._expected.channels):

@@ -8,6 +8,7 @@ import numpy as np
 
 from tsedge.samples import Array, cells, limits
 from tsedge.samples.layout import Layout, is_blank, repeats_header
+from tsedge.samples.messages import UNFIT
 
 
 @dataclass(frozen=True)
@@ -79,10 +80,12 @@ class RowParser:
         rows: list[list[str]] = []
         values, ticks, faults = [], [], []
         for position, line in enumerate(lines):
-            if is_blank(line) and not line.startswith("#N/A"):
+            if is_blank(line):
                 continue
             try:
                 limits.check("characters in a line", len(line), limits.LINE)
+                if line == UNFIT:
+                    raise ValueError("is no valid JSON, or lacks a channel")
                 row = self._fit(cells.split(line, self.layout.delimiter))
                 if repeats_header(row, self.layout):
                     continue

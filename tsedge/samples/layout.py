@@ -92,7 +92,7 @@ def _delimiter(lines: Sequence[str]) -> str:
         return float(share), bool(median([len(row) for row in rows]) > 1)
 
     text = "".join(lines)
-    absent = merit("\0")  # the same for every delimiter that is not there
+    absent = merit("\x1f")  # the same for every delimiter that is not there
     merits = {delimiter: merit(delimiter) if delimiter in text else absent for delimiter in _DELIMITERS}
     # A tab or semicolon on most lines is never an accident, whatever text the cells hold.
     sure = [mark for mark in "\t;" if merits[mark][1] and merits[mark][0] and merits[","][0] < 1]

@@ -187,6 +187,22 @@ def above_the_call(folder):
     return f"{np.median([pair['push'].median_us - pair['call'].median_us for pair in pairs]):.1f} µs"
 
 
+def replay(folder):
+    """The median of five turns. The command's start-up counts."""
+    path, samples = folder / "model.stream.onnx", np.random.default_rng(0).standard_normal((400_000, 6), np.float32)
+    np.savetxt(folder / "long.csv", samples, "%.4f", ",")
+    stream, shares = tsedge.load(path).stream(), []
+    for _ in range(5):
+        start = time.perf_counter()
+        for hop in samples.reshape(-1, 16, 6):
+            stream.push(hop)
+        middle = time.perf_counter()
+        command = [sys.executable, "-m", "tsedge", "stream", path, folder / "long.csv"]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        shares.append((middle - start) / (time.perf_counter() - middle))
+    return f"{np.median(shares):.0%}"
+
+
 def overhead():
     folder = files("edge-rocket", 128, 16)
     model, one = tsedge.load(folder / "model.stream.onnx"), np.zeros((1, 6), np.float32)
@@ -199,17 +215,6 @@ def overhead():
         "group": lambda: group.push(many),
     }
     times = {name: timing.median_us for name, timing in race(calls, 2 * SECONDS, rounds=200).items()}
-    samples = np.random.default_rng(0).standard_normal((1_000_000, 6), np.float32)
-    np.savetxt(folder / "long.csv", samples, "%.4f", ",")
-    start = time.perf_counter()
-    for hop in samples.reshape(-1, 16, 6):
-        stream.push(hop)
-    middle = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", "tsedge", "stream", folder / "model.stream.onnx", folder / "long.csv"],
-        stdout=subprocess.DEVNULL,
-        check=True,
-    )
     rows = [
         ["`Stream.push` above the bare onnxruntime call", above_the_call(folder)],
         ["the same for `fcn` at 512 / 8", above_the_call(files("fcn", 512, 8))],
@@ -218,10 +223,7 @@ def overhead():
             "a decision in `Streams.push` of 64, against one stream",
             f"{times['group'] / 64:.0f} µs, {times['push']:.0f} µs",
         ],
-        [
-            "`tsedge stream` on a million lines, against `Stream.push`",
-            f"{(middle - start) / (time.perf_counter() - middle):.0%}",
-        ],
+        ["`tsedge stream` on 400,000 lines, against `Stream.push`", replay(folder)],
     ]
     table(["edge-rocket at 128 / 16", ""], rows)
 

@@ -49,9 +49,7 @@ def conv(kind, weight, bias, padding):
 def plainly(module):
     """Rewrite a network in place as people write it: channels first, with Conv1d and Conv2d."""
     for name, child in module.named_children():
-        if isinstance(child, blocks.Disjoint) or (
-            isinstance(child, nn.Sequential) and isinstance(child[0], blocks.Taps)
-        ):
+        if isinstance(child, blocks.Disjoint | blocks.Convolution):
             setattr(module, name, Plain(child))
         elif isinstance(child, blocks.TimeFirst):
             setattr(module, name, nn.Identity())

@@ -10,7 +10,7 @@ from tsedge.registry import discover
 from tsedge.settings import Recipe
 from tsedge_plugins.models import AttentionSettings, DisjointSettings, SiameseSettings
 from tsedge_plugins.models.attention import Attention, Layer
-from tsedge_plugins.models.blocks import Disjoint, NormedLinear, Taps
+from tsedge_plugins.models.blocks import Convolution, Disjoint, NormedLinear, Taps
 from tsedge_plugins.models.disjoint import DisjointCnn
 from tsedge_plugins.models.siamese import Siamese
 from tsedge_plugins.representations import LshSettings
@@ -74,6 +74,19 @@ def test_same_padding_puts_the_extra_zero_after():
     taps = Taps(8)(torch.arange(1.0, 11).view(1, 10, 1))[0, :, :, 0]
     assert taps[0].tolist() == [0, 0, 0, 1, 2, 3, 4, 5]
     assert taps[-1].tolist() == [7, 8, 9, 10, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize(("channels", "kernel", "length"), [(16, 8, 40), (1, 5, 40), (16, 1, 7), (16, 8, 1)])
+def test_a_convolution_equals_its_product_over_taps(channels, kernel, length, training):
+    torch.manual_seed(0)
+    layer, x = Convolution(channels, kernel, 12), torch.randn(4, channels, length, requires_grad=True)
+    layer(torch.randn(4, 9, channels) + 1)  # moves the running moments
+    direct, plain = (form(x.transpose(1, 2)) for form in (layer.train(training), torch.nn.Sequential(*layer)))
+    torch.testing.assert_close(direct, plain, atol=1e-4, rtol=1e-4)
+    direction = torch.randn_like(plain)
+    gradients = [torch.autograd.grad(result, [x, *layer.parameters()], direction) for result in (direct, plain)]
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
 
 def test_the_fused_block_equals_torchs_own_layers():

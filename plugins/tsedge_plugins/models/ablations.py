@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from tsedge.settings import Recipe
 from tsedge.training.modules import Network
-from tsedge_plugins.models.blocks import Pool, Temporal, TimeFirst, convolution, dense
+from tsedge_plugins.models.blocks import Convolution, Pool, Temporal, TimeFirst, dense
 
 
 class _Ablation(Network):
@@ -31,9 +31,9 @@ class TemporalCnn(_Ablation):
 
 class SpatialCnn(_Ablation):
     def layers(self, channels: int) -> list[nn.Module]:
-        return [convolution(channels, 1, 64, he=True), nn.ELU(), Pool(5)]
+        return [Convolution(channels, 1, 64, he=True), nn.ELU(), Pool(5)]
 
 
 class SpatioTemporalCnn(_Ablation):
     def layers(self, channels: int) -> list[nn.Module]:
-        return [convolution(channels, 1, 64, he=True), nn.ELU(), convolution(64, 8, 64, he=True), nn.ELU(), Pool(5)]
+        return [Convolution(channels, 1, 64, he=True), nn.ELU(), Convolution(64, 8, 64, he=True), nn.ELU(), Pool(5)]

@@ -1,9 +1,12 @@
 """Layers that the convolutional models share.
 
 Series run as (batch, time, channels) here. Every convolution is then one matrix product over taps, which
-trains and exports faster than the convolution operators do. A layer followed by batch normalisation has no
-bias of its own, since the normalisation would cancel it.
+is how it is exported. A layer followed by batch normalisation has no bias of its own, since the normalisation
+would cancel it.
 """
+
+from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 import torch
@@ -32,10 +35,13 @@ class Taps(nn.Module):
         length, kernel = x.shape[1], self.kernel
         if kernel == 1:
             return x[:, :, None]
-        x = functional.pad(x, (0, 0, (kernel - 1) // 2, kernel // 2))
+        x = self.padded(x)
         if torch.compiler.is_exporting():
             return patches(x, torch.from_numpy(np.arange(length)[:, None] + np.arange(kernel)))
         return torch.stack([x[:, tap : tap + length] for tap in range(kernel)], dim=2)
+
+    def padded(self, x: Tensor) -> Tensor:
+        return functional.pad(x, (0, 0, (self.kernel - 1) // 2, self.kernel // 2))
 
 
 class NormedLinear(nn.Module):
@@ -46,12 +52,14 @@ class NormedLinear(nn.Module):
         self.weight = nn.Parameter(torch.empty(outputs, inputs))
         (nn.init.kaiming_uniform_ if he else nn.init.xavier_uniform_)(self.weight)
         self.norm = nn.BatchNorm1d(outputs, eps=1e-3)
+        self.narrow = 4 * inputs <= outputs
 
-    def forward(self, x: Tensor) -> Tensor:
-        if self.training and 4 * x.shape[-1] > len(self.weight):
-            result: Tensor = self.norm(functional.linear(x, self.weight).flatten(0, -2))
+    def forward(self, x: Tensor, product: Callable[..., Tensor] = functional.linear) -> Tensor:
+        """`product` takes the arguments of `functional.linear`. A narrow layer must keep that one."""
+        if self.training and not self.narrow:
+            result: Tensor = self.norm(product(x, self.weight).flatten(0, -2))
             return result.view(*x.shape[:-1], -1)
-        return functional.linear(x, *self.affine(x))
+        return product(x, *self.affine(x))
 
     def affine(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Weight and bias with the normalisation folded in.
@@ -110,9 +118,22 @@ class Disjoint(nn.Module):
         return result
 
 
-def convolution(channels: int, kernel: int, filters: int, he: bool = False) -> nn.Sequential:
+class Convolution(nn.Sequential):
     """An ordinary convolution with batch normalisation, before its activation."""
-    return nn.Sequential(Taps(kernel), nn.Flatten(2), NormedLinear(kernel * channels, filters, he))
+
+    def __init__(self, channels: int, kernel: int, filters: int, he: bool = False) -> None:
+        super().__init__(Taps(kernel), nn.Flatten(2), NormedLinear(kernel * channels, filters, he))
+
+    def forward(self, input: Tensor) -> Tensor:
+        linear = cast(NormedLinear, self[2])
+        if torch.compiler.is_exporting() or input.is_cuda or linear.narrow:
+            return cast(Tensor, super().forward(input))  # type: ignore[no-untyped-call]
+        return linear.forward(input, self._direct)
+
+    def _direct(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        """The same product as a channels-last image. oneDNN takes that, and uses AVX-512 on AMD, which MKL does not."""
+        image, filters = cast(Taps, self[0]).padded(x)[:, None], weight.view(len(weight), 1, -1, x.shape[2])
+        return functional.conv2d(image.movedim(3, 1), filters.movedim(3, 1), bias).movedim(1, 3).squeeze(1)
 
 
 class Pool(nn.Module):

@@ -4,12 +4,12 @@ from torch import nn
 
 from tsedge.settings import Recipe
 from tsedge.training.modules import Network
-from tsedge_plugins.models.blocks import Pool, TimeFirst, convolution
+from tsedge_plugins.models.blocks import Convolution, Pool, TimeFirst
 
 
 def fcn_layers(channels: int, he: bool = False) -> list[nn.Module]:
     table = [(channels, 8, 128), (128, 5, 256), (256, 3, 128)]
-    return [nn.Sequential(convolution(*row, he), nn.ReLU()) for row in table]
+    return [nn.Sequential(Convolution(*row, he), nn.ReLU()) for row in table]
 
 
 class Fcn(Network):

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from tsedge.settings import Recipe
 from tsedge.training.modules import Network
-from tsedge_plugins.models.blocks import Disjoint, Pool, TimeFirst, convolution
+from tsedge_plugins.models.blocks import Convolution, Disjoint, Pool, TimeFirst
 
 Block = Callable[[int, int, int], nn.Module]  # from channels, kernel and width
 
@@ -45,7 +45,7 @@ def _body(block: Block, activation: type[nn.Module], channels: int, width: int, 
 class ResNet(Network):
     def __init__(self, settings: Recipe, shape: tuple[int, ...], classes: int) -> None:
         super().__init__(settings, shape, classes)
-        self.body = _body(convolution, nn.ReLU, shape[0], 128, normed=128)
+        self.body = _body(Convolution, nn.ReLU, shape[0], 128, normed=128)
         self.head = nn.Linear(128, classes)
 
 

@@ -60,9 +60,9 @@ def torch_peer(name, x, y, batch):
     return fit
 
 
-def compare(device, peer, epochs):
+def compare(device, peer, fewest):
     rows = []
-    for name in ("disjoint-cnn", "fcn"):
+    for name, epochs in (("disjoint-cnn", fewest), ("fcn", 5 * fewest)):
         for cases, steps, batch in SHAPES:
             x, y = networks.noise(steps, cases)
             fits = ours(name, x, y, batch, device), peer(name, x, y, batch)

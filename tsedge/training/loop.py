@@ -84,6 +84,9 @@ class Trainer:
         seed = int(torch.randint(1 << 31, ()))
         slot = self.slot(stage)
         curve = self.curves[stage] = resume_descent(trained, optimiser, slot.load())
+        # Once it has freed a block this large, glibc keeps a step's buffers for the next (mallopt(3), on the dynamic
+        # threshold). Otherwise it returns them to the kernel, and a third of the time goes to page faults.
+        torch.empty(31 << 20, dtype=torch.uint8)
         module.train()
         with progress(f"{self.title}: {stage}", epochs * steps, len(curve) * steps) as advance:
             for epoch in range(len(curve), epochs):

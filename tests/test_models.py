@@ -12,6 +12,7 @@ from tsedge_plugins.models import AttentionSettings, DisjointSettings, SiameseSe
 from tsedge_plugins.models.attention import Attention, Layer
 from tsedge_plugins.models.blocks import Convolution, Disjoint, NormedLinear, Taps
 from tsedge_plugins.models.disjoint import DisjointCnn
+from tsedge_plugins.models.product import product
 from tsedge_plugins.models.siamese import Siamese
 from tsedge_plugins.representations import LshSettings
 from tsedge_plugins.representations.lsh import Lsh
@@ -74,6 +75,18 @@ def test_same_padding_puts_the_extra_zero_after():
     taps = Taps(8)(torch.arange(1.0, 11).view(1, 10, 1))[0, :, :, 0]
     assert taps[0].tolist() == [0, 0, 0, 1, 2, 3, 4, 5]
     assert taps[-1].tolist() == [7, 8, 9, 10, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_product_is_the_matrix_product_for_any_layout(dtype):
+    torch.manual_seed(0)
+    wide = torch.randn(40, 40, dtype=dtype)
+    layouts = [wide[:20, :20], wide[:20, :20].T, wide[::2, ::2], wide[:20, :20].clone(), wide[:20, :20].clone().T]
+    for matrix in [*layouts, wide[:20, :1], wide[0, :20, None]]:
+        for x in [*layouts, wide.view(4, 20, 20), wide[:0, :20]]:
+            torch.testing.assert_close(product(x, matrix), x @ matrix)
+    x = wide.clone().requires_grad_()
+    torch.testing.assert_close(*(torch.autograd.grad(result.sum(), x) for result in (product(x, wide), x @ wide)))
 
 
 @pytest.mark.parametrize("training", [True, False])

@@ -131,7 +131,7 @@ class Convolution(nn.Sequential):
         return linear.forward(input, self._direct)
 
     def _direct(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        """The same product as a channels-last image. oneDNN takes that, and uses AVX-512 on AMD, which MKL does not."""
+        """The same product on a channels-last image, which torch gives to oneDNN, gradient and all."""
         image, filters = cast(Taps, self[0]).padded(x)[:, None], weight.view(len(weight), 1, -1, x.shape[2])
         return functional.conv2d(image.movedim(3, 1), filters.movedim(3, 1), bias).movedim(1, 3).squeeze(1)
 

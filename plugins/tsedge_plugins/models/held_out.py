@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from tsedge.samples import Array
+from tsedge_plugins.models.product import product
 
 INTERCEPT = 10.0  # the square of a constant feature, large enough to go unpenalised
 _PENALTIES = np.logspace(-3, 1, 7).tolist()  # for features scaled to a total variance of 1
@@ -34,9 +35,9 @@ class Blocks:
 
 def lower_gram(x: Tensor) -> Tensor:
     """`x @ x.T` on and below the diagonal, which is all that `factorise` reads, in little over half the time."""
-    gram = x.new_zeros(len(x), len(x))
+    x, gram = x.contiguous(), x.new_zeros(len(x), len(x))
     for start in range(0, len(x), _BAND):
-        gram[start : start + _BAND, : start + _BAND] = x[start : start + _BAND] @ x[: start + _BAND].T
+        gram[start : start + _BAND, : start + _BAND] = product(x[start : start + _BAND], x[: start + _BAND].T)
     return gram
 
 

@@ -94,3 +94,9 @@ def test_the_sensors_of_a_phone_are_not_taken_for_one(tmp_path):
     with pytest.raises(TsedgeError, match=r"different sensors.*'\{label\}/\*/Accelerometer.csv'"):
         load(tmp_path)
     assert len(names(load(tmp_path, pattern="{label}/*/Accelerometer.csv")[0].corpus)) == 2
+
+
+def test_a_class_may_be_named_as_a_phones_folder_of_metadata(tmp_path):
+    for label, name in {"slow": "meta", "fast": "other"}.items():
+        write_csv(tmp_path / name / "monday.csv", signal(label, 40))
+    assert load(tmp_path)[0].corpus.labels == ("meta", "other")

@@ -57,7 +57,8 @@ def data_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     found = []
     for name in in_order(child.name for child in folder.iterdir()):
         child = folder / name
-        if child.is_dir() and not name.startswith((".", "__MACOSX")) and name != "meta":  # as phyphox writes
+        phyphox = name == "meta" and (child / "device.csv").exists()  # else it may be a class
+        if child.is_dir() and not name.startswith((".", "__MACOSX")) and not phyphox:
             found += data_files(child, suffixes) if child.resolve() not in folder.resolve().parents else []
         elif child.suffix.lower() in suffixes and not _NO_DATA.fullmatch(name):
             found.append(child)

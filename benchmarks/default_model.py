@@ -1,6 +1,5 @@
 """edge-rocket beside aeon's MultiRocket-Hydra and MiniRocket: accuracy, calibration, fit time and scaling."""
 
-import resource
 import subprocess
 import sys
 import tempfile
@@ -105,8 +104,17 @@ def size(data):
     table(["kernels", "30 UCR", "8 UEA", "step file, kB", "µs at 512 / 8"], rows)
 
 
+TSEDGE_THEN_PEAK = """
+import atexit
+from tsedge.cli.main import main
+from tsedge.runtime.bench import peak_memory_mb
+atexit.register(lambda: print(round(peak_memory_mb())))
+main()
+"""
+
+
 def scaling(data):
-    """Whole processes. Peak memory is the largest of any so far, so the small ones go first."""
+    """Whole processes."""
     rows, tests = [], {}
     with tempfile.TemporaryDirectory() as scratch:
         sources = {"BasicMotions": archive_set(data, "BasicMotions") / "BasicMotions_TRAIN.ts"}
@@ -119,16 +127,13 @@ def scaling(data):
             np.savez(tests.setdefault(path, path.with_suffix(".test.npz")), X=x[-600:], y=y[-600:])
         for name, source in sources.items():
             start, test = time.perf_counter(), ["--test", tests[source]] if source in tests else []
-            subprocess.run(
-                [sys.executable, "-m", "tsedge", "train", source, *test, "-o", f"{scratch}/run", "--force"],
-                check=True,
-                capture_output=True,
+            printed = subprocess.check_output(
+                [sys.executable, "-c", TSEDGE_THEN_PEAK, "train", source, *test, "-o", f"{scratch}/run", "--force"],
+                stderr=subprocess.DEVNULL,
             )
-            seconds, memory = (time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+            seconds, memory = time.perf_counter() - start, int(printed.split()[-1])
             record = tsedge.load_run(f"{scratch}/run").record
-            rows.append(
-                [name, f"{seconds:.1f}", round(memory * 1024 / 1e6), (record.test or record.validation).accuracy]
-            )
+            rows.append([name, f"{seconds:.1f}", memory, (record.test or record.validation).accuracy])
     table(["`tsedge train`", "seconds", "peak MB", "held-out accuracy"], rows)
 
 

@@ -85,6 +85,7 @@ def test_product_is_the_matrix_product_for_any_layout(dtype):
     for matrix in [*layouts, wide[:20, :1], wide[0, :20, None]]:
         for x in [*layouts, wide.view(4, 20, 20), wide[:0, :20]]:
             torch.testing.assert_close(product(x, matrix), x @ matrix)
+    torch.testing.assert_close(product(wide[:, :1], wide[:1]), wide[:, :1] @ wide[:1])
     x = wide.clone().requires_grad_()
     torch.testing.assert_close(*(torch.autograd.grad(result.sum(), x) for result in (product(x, wide), x @ wide)))
 
@@ -102,9 +103,10 @@ def test_a_convolution_equals_its_product_over_taps(channels, kernel, length, tr
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
 
-def test_the_fused_block_equals_torchs_own_layers():
+def test_the_fused_block_equals_torchs_own_layers(monkeypatch):
+    monkeypatch.setattr("tsedge_plugins.models.fused._ROOM", 0)  # many parts, and a last one of a single row
     torch.manual_seed(0)
-    block, x = Disjoint(3, 5, 32, 6).train(), torch.randn(4, 400, 3, requires_grad=True)
+    block, x = Disjoint(3, 5, 32, 6).train(), torch.randn(3, 395, 3, requires_grad=True)
     first, functional = block.temporal.linear, torch.nn.functional
     wide = functional.conv2d(x[:, None], first.weight[:, None, :, None], padding="same")
     wide = functional.elu(functional.batch_norm(wide, None, None, first.norm.weight, first.norm.bias, True, eps=1e-3))

@@ -54,12 +54,12 @@ class NormedLinear(nn.Module):
         self.norm = nn.BatchNorm1d(outputs, eps=1e-3)
         self.narrow = 4 * inputs <= outputs
 
-    def forward(self, x: Tensor, product: Callable[..., Tensor] = functional.linear) -> Tensor:
-        """`product` takes the arguments of `functional.linear`. A narrow layer must keep that one."""
+    def forward(self, x: Tensor, multiply: Callable[..., Tensor] = functional.linear) -> Tensor:
+        """`multiply` takes the arguments of `functional.linear`. A narrow layer must keep that one."""
         if self.training and not self.narrow:
-            result: Tensor = self.norm(product(x, self.weight).flatten(0, -2))
+            result: Tensor = self.norm(multiply(x, self.weight).flatten(0, -2))
             return result.view(*x.shape[:-1], -1)
-        return product(x, *self.affine(x))
+        return multiply(x, *self.affine(x))
 
     def affine(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Weight and bias with the normalisation folded in.

@@ -35,7 +35,7 @@ class Blocks:
 
 def lower_gram(x: Tensor) -> Tensor:
     """`x @ x.T` on and below the diagonal, which is all that `factorise` reads, in little over half the time."""
-    x, gram = x.contiguous(), x.new_zeros(len(x), len(x))
+    x, gram = x.contiguous(), x.new_zeros(len(x), len(x))  # one copy, not one for each band
     for start in range(0, len(x), _BAND):
         gram[start : start + _BAND, : start + _BAND] = product(x[start : start + _BAND], x[: start + _BAND].T)
     return gram

@@ -7,9 +7,9 @@ _BOTH = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available
 
 
 def product(x: Tensor, matrix: Tensor) -> Tensor:
-    """`x @ matrix`. oneDNN's has no gradient and no ONNX form, and is for float32 on a CPU."""
-    traced = torch.compiler.is_exporting() or (torch.is_grad_enabled() and (x.requires_grad or matrix.requires_grad))
-    if traced or not (_BOTH and x.is_cpu and x.dtype == torch.float32):
+    """`x @ matrix`. oneDNN's has no gradient, and is for float32 on a CPU."""
+    needs_gradient = torch.is_grad_enabled() and (x.requires_grad or matrix.requires_grad)
+    if needs_gradient or not (_BOTH and x.is_cpu and x.dtype == torch.float32):
         return x @ matrix
     if not matrix.T.is_contiguous():  # with gaps between its rows, oneDNN is a thousand times slower
         matrix = matrix.contiguous()

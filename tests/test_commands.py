@@ -130,7 +130,7 @@ def test_bad_files_get_one_message(model_file, run_folder, tmp_path):
     run = shutil.copytree(run_folder, tmp_path / "run")
     write(run / "weights.safetensors", b"junk")
     assert "weights.safetensors is damaged" in fails("export", "--onnx", run)
-    write(run / "run.json", '{"format": 2}')
+    write(run / "run.json", '{"format": 99}')
     assert "newer" in fails("export", "--onnx", run)
     assert "is no run folder" in fails("export", "--onnx", tmp_path)
 
@@ -150,7 +150,7 @@ def test_a_run_is_replaced_only_on_request_and_only_whole(run_folder, recordings
     assert "--force" in fails("train", recordings, "-o", run, *FAST)
     assert "is no run folder" in fails("train", recordings, "-o", tmp_path, "--force", *FAST)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("tsedge.training.pipeline.write_report", interrupt)
+        patch.setattr("tsedge.training.saving.write_report", interrupt)
         tsedge.train(recordings, run, force=True, settings={"kernels": 66})
     assert contents(tmp_path) == before
     succeeds("train", recordings, "-o", run, "--force", *FAST)

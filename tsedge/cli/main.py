@@ -68,7 +68,7 @@ class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         clear = "\r\x1b[J" if sys.stderr.isatty() else ""  # a live view may be in the way
         print(
-            f"{clear}{'note: ' if record.levelno > logging.INFO else ''}{printable(record.getMessage())}",
+            f"{clear}{'warning: ' if record.levelno > logging.INFO else ''}{printable(record.getMessage())}",
             file=sys.stderr,
             flush=True,
         )

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsedge.data.recordings import Recording, Times, in_order, label_key
+from tsedge.data.classes import find_classes
+from tsedge.data.recordings import Recording, Times
 from tsedge.errors import TsedgeError
-from tsedge.samples import Array, limits
+from tsedge.samples import Array
 from tsedge.samples.conditioner import Conditioner, Piece, hold, is_clean
 from tsedge.samples.reading import Inputs, Reading
 from tsedge.samples.resample import rate_ratio
@@ -65,7 +66,7 @@ def assemble(
     labelled: bool = True,
 ) -> Corpus:
     """With `length`, every recording is one series and is stretched to that. `known` labels keep their places."""
-    labels, targets = _classes(recordings if labelled else [], reading, known)
+    labels, targets = find_classes(recordings if labelled else [], reading, known)
     clocks = [measure(one.times.ticks) if one.times and not one.whole else None for one in recordings]
     rates = [_rate(one, clock, reading) for one, clock in zip(recordings, clocks, strict=True)]
     rate = expected.rate if expected else reading.rate or _commonest(rates, recordings)
@@ -113,28 +114,6 @@ def assemble(
 def only(corpus: Corpus, recordings: Array) -> Corpus:
     """The corpus with the spans of the recordings marked True."""
     return replace(corpus, spans=corpus.spans[recordings[corpus.recording_at(corpus.spans[:, 0])]])
-
-
-def _classes(
-    recordings: Sequence[Recording], reading: Reading, known: Sequence[str]
-) -> tuple[tuple[str, ...], dict[str, int]]:
-    """The class names, and the class of every spelling."""
-    found = dict.fromkeys(name for one in recordings if one.labels for name in one.labels.names)
-    ignored = set(map(label_key, reading.ignore_labels))
-    if not known and (absent := ignored - set(map(label_key, found))) and recordings:
-        raise TsedgeError(f"--ignore-label {min(absent)!r} is no label of this data: {', '.join(list(found)[:20])}")
-    # Only an empty cell or NaN is no label: "none", "null" and "NA" are names that users give to classes.
-    spellings = [name for name in found if label_key(name) not in ignored and name.lower() not in ("", "nan")]
-    limits.check("classes", len(set(map(label_key, spellings))), limits.CLASSES)
-    names: dict[str, str] = {}
-    for name in [*known, *in_order(spellings)]:
-        names.setdefault(label_key(name), name)
-    for spelt in Counter(name.casefold() for name in names.values()).most_common(1):
-        if spelt[1] > 1 and not known:
-            twins = " and ".join(repr(name) for name in names.values() if name.casefold() == spelt[0])
-            log.warning("%s are different classes", twins)
-    order = {key: position for position, key in enumerate(names)}
-    return tuple(names.values()), {name: order[label_key(name)] for name in spellings}
 
 
 def _rate(recording: Recording, clock: Clock | None, reading: Reading) -> float | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tsedge.data.recordings import Recording, Runs, open_text
 from tsedge.errors import TsedgeError
-from tsedge.samples import cells
+from tsedge.samples import cells, dates
 from tsedge.samples.layout import is_blank
 from tsedge.samples.reading import Reading
 
@@ -75,15 +75,15 @@ def label_runs(recording: Recording, intervals: list[Interval], reading: Reading
         try:
             bounds = [interval.start, interval.end]
             if times and times.form:
-                form = cells.date_format(bounds, times.form)
-                start, end = (cells.seconds(bound, form) for bound in bounds)
+                form = dates.date_format(bounds, times.form)
+                start, end = (dates.seconds(bound, form) for bound in bounds)
             else:
                 start, end = (cells.number(bound, "," if "," in bound else ".") for bound in bounds)
         except ValueError as error:
             raise TsedgeError(f"{interval.where}: {error}") from None
         inside, code = (ticks >= start) & (ticks < end), names.index(interval.label)
         if not inside.any():
-            first, last = (cells.shown_time(float(tick), times.form if times else None) for tick in ticks[[0, -1]])
+            first, last = (dates.shown_time(float(tick), times.form if times else None) for tick in ticks[[0, -1]])
             raise TsedgeError(
                 f"{interval.where}: {interval.start} to {interval.end} holds no sample of {recording.name}, "
                 f"which runs from {first} to {last}"

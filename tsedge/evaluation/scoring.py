@@ -20,7 +20,7 @@ from tsedge.runtime.classes import Classes
 from tsedge.runtime.model import Model
 from tsedge.runtime.stream import Decision
 from tsedge.samples import Array
-from tsedge.samples.cells import shown_time
+from tsedge.samples.dates import shown_time
 from tsedge.samples.reading import Reading
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from tsedge.samples.reading import Inputs, Reading
 from tsedge.samples.scale import Scale
 
 KEY = "tsedge"
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ class Card:
     reaches: tuple[float, ...] = ()  # farther than its reach from the nearest prototype is unknown
     reading: Reading = field(default_factory=Reading)
     columns: int | None = None  # see Inputs
+    time_scale: float | None = None  # see Inputs
     whole_series: bool = False  # trained on whole series, not on windows cut from recordings
     scale: Scale | None = None
 
@@ -65,7 +66,7 @@ class Card:
 
     @property
     def inputs(self) -> Inputs:
-        return Inputs(self.channels, self.sample_rate, self.columns)
+        return Inputs(self.channels, self.sample_rate, self.columns, self.time_scale, self.reading.time_unit)
 
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self), ensure_ascii=False)

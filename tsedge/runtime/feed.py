@@ -10,11 +10,12 @@ from tsedge.runtime.faults import FaultLog
 from tsedge.runtime.model import Model
 from tsedge.runtime.stream import Decision
 from tsedge.samples import Array, limits
-from tsedge.samples.cells import shown_time
+from tsedge.samples.dates import shown_time
 from tsedge.samples.live_table import PROBE, Break, Item, LiveTable, Skipped
 from tsedge.samples.reading import Reading
 from tsedge.samples.resample import rate_ratio
 from tsedge.samples.rows import Rows
+from tsedge.samples.time_units import time_scale
 from tsedge.samples.timing import Clock, measure, newest_first
 
 log = logging.getLogger(__name__)
@@ -87,6 +88,8 @@ class Feed:
         clock, scale, rate = None, self._table.layout.columns.time_scale, self._model.sample_rate
         if self._held[0].ticks is not None:
             ticks = np.concatenate([rows.ticks for rows in self._held if rows.ticks is not None])
+            name = self._table.layout.names[self._table.layout.columns.time or 0].lower()
+            scale = scale or time_scale(name, ticks, self._reading, self._reading.rate or rate)
             if newest_first(ticks):
                 self._held = []
                 raise TsedgeError(f"{self.name} has its newest samples first; `tsedge predict` reads such a file")
@@ -98,7 +101,7 @@ class Feed:
                 self._held = [Rows(values, ticks)]
                 return []
         self._held = []
-        decisions = self._retime(clock)
+        decisions = self._retime(clock, scale)
         self._held = None
         self._look_at(values)
         return decisions + self._classify(values, ticks)
@@ -110,8 +113,7 @@ class Feed:
         if card.scale and (doubt := card.scale.doubt(values, card.channels)):
             self._faults.add("doubts", f"{self.name}: {doubt}")
 
-    def _retime(self, clock: Clock | None) -> list[Decision]:
-        scale = self._table.layout.columns.time_scale if self._table.layout else None
+    def _retime(self, clock: Clock | None, scale: float | None) -> list[Decision]:
         rate = 1 / (clock.period * scale) if clock and scale else self._reading.rate
         try:
             ratio = rate_ratio(rate, self._model.sample_rate)

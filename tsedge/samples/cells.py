@@ -4,15 +4,9 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
-from datetime import datetime, timezone
 
-import numpy as np
+from tsedge.samples import limits
 
-from tsedge.errors import TsedgeError
-from tsedge.samples import Array, limits
-
-ISO, ELAPSED = "iso", "elapsed"  # forms of time besides those of strptime
 MISSING = frozenset(["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"])
 
 _NUMBER = re.compile(r"[+\-−]?((\d+([.,'’\u00a0\u202f]\d+)*\.?|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.I)
@@ -22,17 +16,7 @@ _DATE = re.compile(
     r"|\d{1,4}([-/.])(\d{1,2}|[a-z]{3})\6\d{2,4}",
     re.I,
 )
-_ELAPSED = re.compile(r"(\d+) days? (\d+):(\d\d):(\d\d(?:\.\d+)?)")  # as pandas writes durations
-_ISO_UTC = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?")
-_DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d.%m.%Y", "%d.%m.%y"] + [
-    f"{first}{mark}{second}{mark}{year}"
-    for mark in "/-"
-    for year in ("%Y", "%y")
-    for first, second in (("%d", "%m"), ("%m", "%d"))
-]
-_HOURS = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%z", "%H:%M:%S %Z"]
-_FORMATS = _HOURS + _DAYS + [day + mark + hour for day in _DAYS for mark in " T" for hour in _HOURS]
-_FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
+DURATION = re.compile(r"(\d+) days? (\d+):(\d\d):(\d\d(?:\.\d+)?)")  # as pandas writes durations
 _PLAIN = {".": str.maketrans("−", "-", ",'’\u00a0\u202f"), ",": str.maketrans("−,", "-.", ".'’\u00a0\u202f")}
 _GROUPED = {
     ".": re.compile(r"[+\-−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
@@ -72,7 +56,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_date(cell: str) -> bool:
-    return bool(_DATE.fullmatch(cell) or _ELAPSED.fullmatch(cell)) and not _GROUPED[","].fullmatch(cell)
+    return bool(_DATE.fullmatch(cell) or DURATION.fullmatch(cell)) and not _GROUPED[","].fullmatch(cell)
 
 
 def is_grouped(cell: str, decimal: str) -> bool:
@@ -90,65 +74,3 @@ def number(cell: str, decimal: str = ".") -> float:
     if other in cell and not is_grouped(cell, decimal):
         raise ValueError(f"{cell[:40]!r} is not a number where the decimal mark is {decimal!r}")
     return float(cell.translate(_PLAIN[decimal]))
-
-
-def seconds(cell: str, form: str) -> float:
-    """A date as seconds since 1970. One without a zone is taken as UTC."""
-    try:
-        if form == ISO:
-            if not _ISO_UTC.fullmatch(cell):
-                raise ValueError
-            return float(iso_seconds(np.array([cell]))[0])
-        if form == ELAPSED:
-            if not (found := _ELAPSED.fullmatch(cell)):
-                raise ValueError
-            return sum(float(part) * unit for part, unit in zip(found.groups(), (86_400, 3600, 60, 1), strict=True))
-        fraction = None if "%f" in form else _FRACTION.search(cell)
-        moment = datetime.strptime(cell.replace(fraction[0], "", 1) if fraction else cell, form)
-    except ValueError:
-        raise ValueError(f"{cell[:40]!r} is not a time of the form {form}") from None
-    moment = moment.replace(tzinfo=moment.tzinfo or timezone.utc)
-    return moment.timestamp() + (float(f"0.{fraction[1]}") if fraction else 0)
-
-
-def iso_seconds(dates: Array) -> Array:
-    moments = np.char.strip(dates, " Z").astype("datetime64[us]")
-    result: Array = (moments - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-    return result
-
-
-def date_format(dates: Sequence[str], preferred: str | None) -> str:
-    """The one format that reads these dates."""
-    dates = [*dates[:: max(1, len(dates) // 50)], dates[-1]]
-
-    def reads(form: str) -> bool:
-        try:
-            for date in dates:
-                seconds(date, form)
-        except ValueError:
-            return False
-        return True
-
-    for form in filter(None, (preferred, ISO, ELAPSED)):
-        if reads(form):
-            return form
-    forms = [form for form in _FORMATS if reads(form)]
-    if len(forms) == 1:
-        return forms[0]
-    if forms:
-        options = " or ".join(f"--time-format '{form}'" for form in forms)
-        raise TsedgeError(f"the date {dates[0]!r} can be read day first or month first; give {options}")
-    raise TsedgeError(
-        f"cannot read times like {dates[0]!r}; give their strptime form with --time-format, "
-        "or --time none to do without them"
-    )
-
-
-def shown_time(tick: float, form: str | None) -> float | str:
-    """A timestamp for output: a number as the source gave it, a date in ISO form."""
-    if form is None or form == ELAPSED:
-        return int(tick) if tick.is_integer() else tick
-    text = str(np.datetime64(round(tick * 1e6), "us")).rstrip("0").rstrip(".")
-    if form.startswith(("%H", "%I")):
-        return text.partition("T")[2]
-    return f"{text}Z" if "%z" in form else text

@@ -1,4 +1,4 @@
-"""Tells the columns that count time or rows from the channels, and finds their unit."""
+"""Tells the columns that count time or rows from the channels."""
 
 import re
 from collections.abc import Sequence
@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tsedge.samples import Array, cells
-from tsedge.samples.reading import Reading, is_numbered
-from tsedge.samples.timing import newest_first
+from tsedge.samples.reading import is_numbered
 
 _UNIT = r"(s|secs?|seconds?|ms|msec|millis(econds?)?|[uμ]s|usec|micros(econds?)?|ns|nsec|nanos(ec|econds?)?)"
 _LONG = r"(min|minutes?|h|hours?)"
@@ -19,7 +18,6 @@ _TIME = re.compile(
 )
 _CALENDAR = re.compile(r"year|month|day|hour|minute")
 _INDEX = re.compile(r"index|idx|id|n|no\.?|nr\.?|#|row|seq|sample|counter|count|frame|packet|unnamed: \d+")
-SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _SPELLINGS = {"min": 60.0, "h": 3600.0, "m": 1e-3, "u": 1e-6, "μ": 1e-6, "mic": 1e-6, "n": 1e-9, "s": 1.0}
 
 
@@ -72,26 +70,7 @@ def finest(keys: Sequence[str], head: Sequence[Sequence[str]], clocks: Sequence[
     return max(times, key=lambda at: (bool(_TIME.fullmatch(keys[at])), len(set(head[at]))), default=None)
 
 
-def time_scale(name: str, ticks: Array, reading: Reading, rate: float | None) -> float | None:
-    """Seconds per unit of a numeric time column."""
-    if hint := re.search(rf"(?:^|[ _.\-(\[]|time|stamp){_SUFFIX}$", name):
-        return _SPELLINGS.get(hint[1][:3]) or _SPELLINGS[hint[1][0]]
-    steps = np.diff(ticks)
-    steps = -steps if newest_first(ticks) else steps
-    steps = steps[steps >= 0]
-    middle = float(np.median(ticks))
-    epoch = [scale for scale in SECONDS.values() if 9e8 < middle * scale < 4e9]
-    step = float(np.median(steps) or np.mean(steps)) if np.any(steps > 0) else 0.0
-    if 20_000 < middle < 80_000 and step < (1 if "date" in name else 5e-5):
-        return 86_400.0  # a spreadsheet's dates are days since 1900
-    if rate and step:
-        nearest = min(SECONDS.values(), key=lambda scale: abs(np.log(step * scale * rate)))
-        if abs(np.log(step * nearest * rate)) < 0.3 and not (step == 1 and not epoch):
-            return nearest
-    if reading.time_unit and not (epoch and epoch[0] < 1):
-        return SECONDS[reading.time_unit]
-    if epoch and (epoch[0] < 1 or step <= 3600):
-        return epoch[0]
-    if step == 1 or not step:
-        return None
-    return 1.0 if step < 1 else 1e-3 if step <= 2000 else 1e-6 if step < 1e6 else 1e-9
+def stated_scale(name: str) -> float | None:
+    """Seconds per unit of a numeric time column, where its key names the unit."""
+    hint = re.search(rf"(?:^|[ _.\-(\[]|time|stamp){_SUFFIX}$", name)
+    return (_SPELLINGS.get(hint[1][:3]) or _SPELLINGS[hint[1][0]]) if hint else None

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from tsedge.errors import TsedgeError, unknown
-from tsedge.samples import Array, cells, clocks, limits
+from tsedge.samples import Array, cells, clocks, dates, limits
 from tsedge.samples.cells import key
 from tsedge.samples.reading import Inputs, Reading, is_numbered
 
@@ -23,7 +23,7 @@ class Columns:
     channels: tuple[int, ...]
     time: int | None = None
     time_format: str | None = None  # for dates
-    time_scale: float | None = None  # seconds per unit; None for a counter that gives no rate
+    time_scale: float | None = None  # seconds per unit, where the header or the form of the dates states it
     label: int | None = None
     group: int | None = None
     notes: tuple[str, ...] = ()  # what the user should be told about
@@ -87,11 +87,11 @@ def assign(
         )
     form = scale = None
     if time is not None:
-        if (ticks := values[time]) is None:
-            dates = [cell for cell in head[time] if cells.is_date(cell)] or head[time]
-            form, scale = cells.date_format(dates, reading.time_format), 1.0
+        if values[time] is None:
+            stamps = [cell for cell in head[time] if cells.is_date(cell)] or head[time]
+            form, scale = dates.date_format(stamps, reading.time_format), 1.0
         else:
-            scale = clocks.time_scale(keys[time], ticks, reading, reading.rate or (expected.rate if expected else None))
+            scale = clocks.stated_scale(keys[time])
     return Columns(tuple(channels), time, form, scale, label, group, tuple(notes))
 
 

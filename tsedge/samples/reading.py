@@ -69,6 +69,8 @@ class Inputs:
     channels: tuple[str, ...]
     rate: float | None = None
     columns: int | None = None  # width of the training table, where that had no header
+    time_scale: float | None = None  # seconds per tick of the training data's timestamps
+    time_unit: str | None = None  # the --time-unit of training
 
     @property
     def named(self) -> bool:

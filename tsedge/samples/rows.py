@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsedge.samples import Array, cells, limits
+from tsedge.samples import Array, cells, dates, limits
 from tsedge.samples.layout import Layout, is_blank, repeats_header
 from tsedge.samples.messages import UNFIT
 
@@ -120,7 +120,7 @@ class RowParser:
         if columns.time is None:
             return 0.0
         if columns.time_format:
-            return cells.seconds(row[columns.time], columns.time_format)
+            return dates.seconds(row[columns.time], columns.time_format)
         tick = cells.number(row[columns.time], self.layout.decimal)
         if not math.isfinite(tick):
             raise ValueError("has no time")
@@ -128,6 +128,6 @@ class RowParser:
 
 
 def _dates(texts: Array, form: str) -> Array:
-    if form == cells.ISO and np.char.str_len(texts).min() >= 10 and np.char.count(texts, ":").max() < 3:
-        return cells.iso_seconds(texts)
-    return np.array([cells.seconds(text.strip(), form) for text in texts.tolist()])
+    if form == dates.ISO and np.char.str_len(texts).min() >= 10 and np.char.count(texts, ":").max() < 3:
+        return dates.iso_seconds(texts)
+    return np.array([dates.seconds(text.strip(), form) for text in texts.tolist()])

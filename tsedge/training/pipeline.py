@@ -1,13 +1,10 @@
 """One training from start to end: validate, fit on everything, test once, write the run."""
 
 import hashlib
-import logging
 import platform
-import shutil
 import time
 from dataclasses import replace
 from importlib.metadata import version
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +17,6 @@ from tsedge.errors import TsedgeError
 from tsedge.evaluation import events
 from tsedge.evaluation.metrics import score
 from tsedge.evaluation.predictions import Predictions
-from tsedge.files import replace_folder
 from tsedge.registry import discover
 from tsedge.runtime.card import Card, EventSettings
 from tsedge.samples import Array
@@ -32,12 +28,10 @@ from tsedge.training.config import Config
 from tsedge.training.method import Method, resolve
 from tsedge.training.modules import Embedder
 from tsedge.training.reach import spreads
-from tsedge.training.record import FORMAT, RUN_FILES, Record, scratch_folder
-from tsedge.training.report import write_report
+from tsedge.training.record import FORMAT, Record, scratch_folder
 from tsedge.training.run import Run
+from tsedge.training.saving import save
 from tsedge.training.validation import Validation, validate
-
-log = logging.getLogger(__name__)
 
 _KEPT_VALUES = 1 << 20  # in each sample of windows that a run keeps
 
@@ -107,7 +101,7 @@ def run_training(
     )
     run = Run(record, classifier, windows, twin, folder)
     if folder and checkpoints:
-        _write(run, folder, results.get("test") or results.get("validation"), dataset.windows)
+        save(run, folder, results.get("test") or results.get("validation"), dataset.windows)
         checkpoints.clear()
     return run
 
@@ -143,22 +137,7 @@ def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: 
         reaches=reaches,
         reading=config.reading.lasting(),
         columns=corpus.inputs.columns,
+        time_scale=corpus.inputs.time_scale,
         whole_series=corpus.whole,
         scale=Scale.of(_sample(dataset.windows, 1 << 16).values().swapaxes(1, 2).reshape(-1, corpus.samples.shape[1])),
     )
-
-
-def _write(run: Run, folder: Path, predictions: Predictions | None, training: Windows) -> None:
-    with replace_folder(folder) as staged:
-        run.write(staged)
-        write_report(staged / "report.html", run, predictions, training)
-        # What else a replaced run's folder holds is the user's. Its exports are set aside, lest they pass for new.
-        kept = [path for path in folder.glob("*") if path.name not in RUN_FILES]
-        stale = [path for path in kept if path.name.endswith((".onnx", ".enrolled.json"))]
-        aside = next(name for number in count(1) if not (folder / (name := f"earlier-{number}")).exists())
-        for path in kept:
-            target = staged / aside / path.name if path in stale else staged / path.name
-            target.parent.mkdir(exist_ok=True)
-            shutil.copytree(path, target, symlinks=True) if path.is_dir() else shutil.copy2(path, target)
-    if stale:
-        log.warning("the earlier run's exports and enrolments are now in %s", folder / aside)

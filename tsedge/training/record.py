@@ -13,7 +13,7 @@ from tsedge.training.config import Config
 from tsedge.training.method import Method
 
 RECORD = "run.json"
-FORMAT = 1  # of the run folder
+FORMAT = 2  # of the run folder
 RUN_FILES = (
     RECORD,
     "weights.safetensors",

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tsedge.data.recordings import Runs
-from tsedge.samples import Array, cells
+from tsedge.samples import Array, dates
 from tsedge.samples.columns import Columns
 from tsedge.samples.layout import Layout
 from tsedge_plugins.readers.table import Block
@@ -16,7 +16,7 @@ from tsedge_plugins.readers.table import Block
 def parse_text(text: str, layout: Layout) -> Block | None:
     """The rows of these lines, or None if they hold anything that needs a closer look."""
     columns = layout.columns
-    if layout.delimiter in (" ", layout.decimal) or columns.time_format not in (None, cells.ISO) or "#" in text:
+    if layout.delimiter in (" ", layout.decimal) or columns.time_format not in (None, dates.ISO) or "#" in text:
         return None
     kinds = {str(at): pa.float32() for at in columns.channels}
     kinds |= {str(at): pa.string() for at in (columns.label, columns.group) if at is not None}
@@ -58,7 +58,7 @@ def _ticks(column: Any, form: str | None) -> Array:
         return _numpy(column.cast(pa.float64(), safe=False))
     if pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
         return _numpy(column.cast(pa.int64())) / (np.timedelta64(1, "s") / np.timedelta64(1, column.type.unit))
-    return np.array([cells.seconds(str(cell), form) for cell in column.to_pylist()])
+    return np.array([dates.seconds(str(cell), form) for cell in column.to_pylist()])
 
 
 def _runs(column: Any) -> Runs:

@@ -9,8 +9,8 @@ from tsedge.data.arrays import check_order, from_arrays
 from tsedge.data.recordings import Recording, Request, Runs, Times
 from tsedge.errors import TsedgeError
 from tsedge.samples import Array
-from tsedge.samples.clocks import SECONDS
 from tsedge.samples.reading import numbered
+from tsedge.samples.time_units import SECONDS
 from tsedge_plugins.readers.series import with_channels
 
 

@@ -12,6 +12,7 @@ from tsedge.samples import Array
 from tsedge.samples.columns import Columns
 from tsedge.samples.reading import is_numbered
 from tsedge.samples.rows import Rows
+from tsedge.samples.time_units import time_scale
 from tsedge.samples.timing import newest_first
 
 _TURN = 16  # rows: groups whose stretches are no longer than this take turns
@@ -60,6 +61,10 @@ class Table:
         labels = Runs(tuple(self.labels), tuple(self.labels.values())) if self.labels else None
         channels = tuple(names[at] for at in columns.channels)
         renamed = self._request.expected is not None  # already in the model's order
+        reading, expected, scale = self._request.reading, self._request.expected, columns.time_scale
+        if columns.time is not None and not scale and len(ticks):
+            rate = reading.rate or (expected.rate if expected else None)
+            scale = time_scale(names[columns.time].lower(), ticks[:1000], reading, rate)
         recordings = []
         for group, rows in self._parts():
             rows = np.r_[rows][::-1] if newest_first(ticks[rows] if len(ticks) else ticks) else rows
@@ -70,7 +75,7 @@ class Table:
                     () if renamed else channels,
                     labels and labels.take(rows),
                     group,
-                    None if columns.time is None else Times(ticks[rows], columns.time_scale, columns.time_format),
+                    None if columns.time is None else Times(ticks[rows], scale, columns.time_format),
                     columns=len(names) if all(map(is_numbered, names)) else None,
                     notes=columns.notes,
                 )

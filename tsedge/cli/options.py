@@ -41,17 +41,20 @@ table = _together(
     click.option(
         "--channels", multiple=True, callback=listed, metavar="A,B", help="Columns to use, by name or number."
     ),
+    click.option("--group", metavar="COLUMN", help="Column that names the subject or device, whose rows stay apart."),
     click.option("--rate", type=float, metavar="HZ", help="Sample rate of data without times."),
     click.option("--time", metavar="COLUMN", help="The time column, or 'none'. Found by itself otherwise."),
     click.option("--time-unit", type=click.Choice(["s", "ms", "us", "ns"]), help="Unit of a numeric time column."),
     click.option("--time-format", metavar="FORMAT", help="strptime form of dates."),
     click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark, where a file leaves it open."),
+    click.option(
+        "--row-channels", type=int, metavar="N", help="Each row is a whole series of N channels: x1 y1 z1 x2 y2 z2 ..."
+    ),
 )
 labels = _together(
     click.option("--label", metavar="COLUMN", help="Take labels from this column."),
     click.option("--pattern", help="Take labels and groups from paths, as in '{label}_{trial}/sub_{group}.csv'."),
     click.option("--intervals", metavar="FILE", help="Take labels from a table of file, start, end, label."),
-    click.option("--group", metavar="COLUMN", help="Column that names the subject or device."),
     click.option(
         "--ignore-label", "ignore_labels", multiple=True, metavar="LABEL", help="Leave out samples with this label."
     ),

@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 @click.option(
     "--timeout", default=30.0, show_default=True, help="Seconds to wait for the first valid sample; 0 for ever."
 )
-@click.option("--group", metavar="COLUMN", help="Column that names the device; each gets a stream of its own.")
 @options.device
 @options.table
 def command(model: Path, source: str, as_json: bool, device: str, **given: Any) -> None:

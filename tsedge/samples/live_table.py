@@ -101,8 +101,7 @@ class LiveTable:
     def _accept(self, rows: Rows, start: int, stop: int) -> Iterator[Rows]:
         if stop > start:
             self._bad_run, self._settled = 0, True
-            ticks = None if rows.ticks is None else rows.ticks[start:stop]
-            yield Rows(rows.values[start:stop], ticks) if rows.faults else rows
+            yield rows.between(start, stop) if rows.faults else rows
 
     def _renames(self, line: str, layout: Layout) -> bool:
         """Whether a line is a new header, with the model's channels in other columns."""

@@ -27,8 +27,11 @@ class Reading:
     time_format: str | None = None
     decimal: Literal[".", ","] | None = None
     rate: float | None = None
+    row_channels: int | None = None  # each row is a whole series of this many channels, sample after sample
 
     def __post_init__(self) -> None:
+        if self.row_channels is not None and self.row_channels < 1:
+            raise TsedgeError(f"--row-channels must be at least 1, not {self.row_channels}")
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise TsedgeError(f"--rate must be above 0, not {self.rate}")
 

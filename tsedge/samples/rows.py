@@ -28,6 +28,13 @@ class Rows:
     groups: Array | None = None
     faults: tuple[Fault, ...] = ()
 
+    def between(self, start: int, stop: int) -> "Rows":
+        """These samples, without the faults."""
+        ticks, labels, groups = (
+            None if column is None else column[start:stop] for column in (self.ticks, self.labels, self.groups)
+        )
+        return Rows(self.values[start:stop], ticks, labels, groups)
+
 
 class RowParser:
     """Parses a block of lines in one library call, and line by line where that finds anything unusual."""
@@ -72,7 +79,8 @@ class RowParser:
         if ticks is not None and not np.isfinite(ticks).all():
             raise ValueError("a time is missing")
         words = table if words is None else words
-        labels, groups = (None if at is None else words[str(at)] for at in (columns.label, columns.group))
+        labels = None if columns.label is None else words[str(columns.label)]
+        groups = None if columns.group is None else _stripped(words[str(columns.group)])
         return Rows(values, ticks, labels, groups)
 
     def _parse_each(self, lines: Sequence[str]) -> Rows:
@@ -125,6 +133,10 @@ class RowParser:
         if not math.isfinite(tick):
             raise ValueError("has no time")
         return tick
+
+
+def _stripped(texts: Array) -> Array:
+    return np.array(list(map(str.strip, texts.tolist())), object)
 
 
 def _dates(texts: Array, form: str) -> Array:

@@ -9,7 +9,8 @@ from google.protobuf.message import DecodeError
 
 from tsedge.errors import TsedgeError
 from tsedge.exporting import Exported, Job
-from tsedge.runtime.card import KEY, parse_card
+from tsedge.runtime.card import Card
+from tsedge.runtime.onnx_file import has_card, read_card
 from tsedge.runtime.session import open_session
 from tsedge.samples import Array
 from tsedge_exporters import verify
@@ -21,13 +22,14 @@ from tsedge_exporters.pair import Traced
 
 def export(job: Job) -> Exported:
     assert isinstance(job.source, Path)
+    content = job.source.read_bytes()
+    card = read_card(content, job.source) if has_card(content) else None
     try:
         model = onnx.load(job.source)
     except (DecodeError, onnx.checker.ValidationError) as error:
         raise TsedgeError(f"{job.source} is damaged or is no ONNX model: {error}") from None
-    metadata = {entry.key: entry.value for entry in model.metadata_props}
-    if KEY in metadata:
-        return _again(model, metadata, job)
+    if card:
+        return _again(model, card, job)
     model.ir_version = min(model.ir_version, 10)  # what later versions add does not concern a float32 classifier
     session = open_session(model.SerializeToString(), origin=job.source)
     if len(session.get_inputs()) != 1:
@@ -44,9 +46,9 @@ def export(job: Job) -> Exported:
     return adopt(onnx.inliner.inline_local_functions(model), original, job)
 
 
-def _again(model: onnx.ModelProto, metadata: dict[str, str], job: Job) -> Exported:
+def _again(model: onnx.ModelProto, card: Card, job: Job) -> Exported:
     job.check_own()
-    card, graph, builder = parse_card(metadata, job.source), model.graph, Builder("again")
+    graph, builder = model.graph, Builder("again")
     if card.kind == "step" or any(node.output[0].startswith("int8/") for node in graph.node):
         raise TsedgeError(f"{job.source} is compiled for its hop; export its run, or its float32 model.onnx")
     last = next(node for node in graph.node if "probabilities" in node.output)

@@ -6,8 +6,9 @@ import onnx
 
 from tsedge.exporting import Exported, Measured
 from tsedge.runtime.bench import decider, race
-from tsedge.runtime.card import KEY, Card
+from tsedge.runtime.card import FORMAT, KEY, Card
 from tsedge.runtime.model import Graph, Model
+from tsedge.runtime.onnx_file import CHECKSUM_KEY, graph_checksum
 from tsedge.samples import Array
 from tsedge_exporters import int8, verify
 from tsedge_exporters.graph import with_outputs
@@ -58,15 +59,17 @@ class Compiler:
 
 
 def pack(model: onnx.ModelProto, card: Card) -> bytes:
-    """The file: without the logits, which served the checks, and with its card."""
+    """The file: without the logits, which served the checks, and with its card and checksum."""
     final = with_outputs(model, [value.name for value in model.graph.output if value.name != "logits"])
     final.metadata_props.add(key=KEY, value=card.to_json())
+    final.metadata_props.add(key=CHECKSUM_KEY, value=graph_checksum(final.SerializeToString()))
     content: bytes = final.SerializeToString()
     return content
 
 
 def make_pair(compiler: Compiler, card: Card, windows: Array, difference: float) -> Exported:
     """`difference` is what the check of the windowed graph found."""
+    card = replace(card, format=FORMAT)  # it may come from a run or a file of an earlier format
     files, notes = {"windowed": pack(compiler.windowed, card)}, []
     try:
         steps = {"incremental": compiler.step(card)}

@@ -3,10 +3,10 @@
 import dataclasses
 import json
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from tsedge.errors import TsedgeError
-from tsedge.records import from_json
+from tsedge.records import from_stored, stored_fields
 from tsedge.samples.reading import Inputs, Reading
 from tsedge.samples.scale import Scale
 
@@ -72,25 +72,8 @@ class Card:
         return json.dumps(dataclasses.asdict(self), ensure_ascii=False)
 
 
-def versioned(text: str | bytes, origin: object, newest: int) -> dict[str, Any]:
-    """A stored JSON object whose `format` this release can read."""
-    try:
-        fields: dict[str, Any] = json.loads(text)
-        newer = fields["format"] > newest
-    except (ValueError, TypeError, KeyError) as error:
-        raise TsedgeError(f"{origin} is damaged: {error}") from None
-    if newer:
-        raise TsedgeError(
-            f"{origin} has format {fields['format']}, newer than this tsedge reads ({newest}); upgrade tsedge-kit"
-        )
-    return fields
-
-
 def parse_card(metadata: dict[str, str], origin: object) -> Card:
     if KEY not in metadata:
         raise TsedgeError(f"{origin} has no tsedge model card; add one with: tsedge export --onnx {origin} -o OUT.onnx")
-    fields = versioned(metadata[KEY], f"the model card of {origin}", FORMAT)
-    try:
-        return from_json(Card, fields)
-    except (TypeError, ValueError) as error:
-        raise TsedgeError(f"the model card of {origin} is damaged: {error}") from None
+    described = f"the model card of {origin}"
+    return from_stored(Card, stored_fields(metadata[KEY], described, FORMAT), described)

@@ -3,19 +3,31 @@
 import glob
 import json
 import logging
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tsedge.errors import TsedgeError
 from tsedge.files import replace_files
-from tsedge.runtime.card import Card, versioned
+from tsedge.records import from_stored, stored_fields
+from tsedge.runtime.card import Card
 from tsedge.samples import Array, limits
 
 FORMAT = 1
 Enrolled = dict[str, Array]  # label to the embeddings of its examples
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """What an enrolment file holds."""
+
+    format: int
+    model_id: str
+    classes: dict[str, Any]  # for each label, a list of embeddings
 
 
 def _stem(model: Path) -> str:
@@ -33,17 +45,20 @@ def read(model: Path, card: Card) -> Enrolled:
         for other in model.parent.glob(f"{glob.escape(_stem(model))}.{'?' * len(card.model_id)}.enrolled.json"):
             log.warning("%s belongs to another model and is not used; enrol its classes again", other)
         return {}
-    fields = versioned(path.read_bytes(), path, FORMAT)
+    stored = from_stored(_Stored, stored_fields(path.read_bytes(), path, FORMAT), path)
+    if stored.model_id != card.model_id:
+        raise TsedgeError(f"{path} is damaged: it names the model {stored.model_id}, not {card.model_id}")
+    return {label: _embeddings(rows, card, path) for label, rows in stored.classes.items()}
+
+
+def _embeddings(rows: Any, card: Card, path: Path) -> Array:
     try:
-        enrolled = {label: np.array(rows, np.float32) for label, rows in fields["classes"].items()}
-        fits = all(
-            rows.shape[1:] == (len(card.prototypes[0]),) and np.isfinite(rows).all() for rows in enrolled.values()
-        )
-        if fields["model_id"] != card.model_id or not fits:
-            raise ValueError("it does not fit the model")
-    except (KeyError, ValueError, TypeError, AttributeError) as error:
+        embeddings = np.array(rows, np.float32)
+    except (ValueError, TypeError) as error:
         raise TsedgeError(f"{path} is damaged: {error}") from None
-    return enrolled
+    if embeddings.shape[1:] != (len(card.prototypes[0]),) or not np.isfinite(embeddings).all():
+        raise TsedgeError(f"{path} is damaged: its embeddings do not fit the model")
+    return embeddings
 
 
 def check(card: Card, label: str) -> None:
@@ -72,7 +87,7 @@ def remove(model: Path, card: Card, label: str) -> Path:
 
 def _write(model: Path, card: Card, enrolled: Enrolled) -> Path:
     classes = {label: rows.tolist() for label, rows in enrolled.items()}
-    text = json.dumps({"format": FORMAT, "model_id": card.model_id, "classes": classes}, allow_nan=False)
+    text = json.dumps(vars(_Stored(FORMAT, card.model_id, classes)), allow_nan=False)
     path = path_for(model, card)
     replace_files({path: text.encode()})
     return path

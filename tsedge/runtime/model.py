@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from tsedge.errors import TsedgeError
 from tsedge.runtime import enrolment
-from tsedge.runtime.card import Card, parse_card
+from tsedge.runtime.card import Card
 from tsedge.runtime.classes import Classes
 from tsedge.runtime.events import EventDetector
+from tsedge.runtime.onnx_file import read_card
 from tsedge.runtime.runner import Runner, StepRunner, WindowRunner
 from tsedge.runtime.session import Session, open_session
 from tsedge.runtime.stream import Stream, Streams
@@ -28,8 +29,8 @@ class Graph:
 
     def __init__(self, content: bytes, device: str = "cpu", origin: object = "the graph") -> None:
         self.content, self._device = content, device
+        self.card = card = read_card(content, origin)
         self.session = open_session(content, device, origin=origin)
-        self.card = card = parse_card(self.session.get_modelmeta().custom_metadata_map, origin)
         channels = len(card.channels)
         wanted = {"window": [channels, card.window]} if card.kind == "window" else {"samples": [card.hop, channels]}
         wanted |= {state.input: list(state.shape) for state in card.state}

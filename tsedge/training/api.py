@@ -16,7 +16,7 @@ from tsedge.data.summary import summarise
 from tsedge.errors import TsedgeError
 from tsedge.training.config import Config, read_toml
 from tsedge.training.method import choose
-from tsedge.training.record import RECORD, read_record
+from tsedge.training.record import RECORD, read_record_alone
 
 if TYPE_CHECKING:
     from tsedge.training.run import Run
@@ -61,9 +61,8 @@ def configure(
     }
     if config is None:
         return Config().updated(options | paths)
-    return (read_record(Path(config)).config if Path(config).is_dir() else read_toml(Path(config))).updated(
-        options | paths
-    )
+    stored = read_record_alone(Path(config)).config if Path(config).is_dir() else read_toml(Path(config))
+    return stored.updated(options | paths)
 
 
 def check_output(folder: Path, force: bool) -> None:

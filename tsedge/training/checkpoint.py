@@ -4,6 +4,7 @@ import hashlib
 import logging
 import shutil
 import time
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 Tensors = dict[str, torch.Tensor]
 
 INTERVAL = 5.0  # seconds of training, at least, between two checkpoints
+_CHECKSUM_BYTES = 4  # a checkpoint is a CRC-32, and then its tensors as safetensors
 
 
 class Checkpoints:
@@ -28,7 +30,7 @@ class Checkpoints:
 
     def slot(self, stage: str) -> "Slot":
         name = hashlib.sha256(f"{self.identity} {stage}".encode()).hexdigest()[:24]
-        return Slot(self.folder / f"{name}.safetensors")
+        return Slot(self.folder / f"{name}.checkpoint")
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -41,12 +43,24 @@ class Slot:
         self._path, self._saved = path, time.monotonic()
 
     def load(self) -> Tensors:
-        return safetensors.torch.load(self._path.read_bytes()) if self._path and self._path.exists() else {}
+        if not self._path or not self._path.exists():
+            return {}
+        content = self._path.read_bytes()
+        checksum, tensors = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        if not tensors or checksum != _checksum(tensors):
+            log.info("the checkpoint %s is damaged, so this stage starts over", self._path)
+            return {}
+        return safetensors.torch.load(tensors)
 
     def save(self, state: Callable[[], Tensors], final: bool) -> None:
         if self._path and (time.monotonic() - self._saved >= INTERVAL or (final and self._path.exists())):
-            replace_files({self._path: serialise(state())})
+            tensors = serialise(state())
+            replace_files({self._path: _checksum(tensors) + tensors})
             self._saved = time.monotonic()
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(_CHECKSUM_BYTES, "little")
 
 
 def descent_state(module: nn.Module, optimiser: torch.optim.Optimizer, curve: list[float]) -> Tensors:

@@ -1,28 +1,28 @@
 """run.json, the record of a training. Imports no torch."""
 
+import dataclasses
+import hashlib
+import json
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tsedge.data.summary import Summary
 from tsedge.errors import TsedgeError
 from tsedge.evaluation.metrics import Scores
-from tsedge.records import from_json
-from tsedge.runtime.card import Card, versioned
+from tsedge.records import check_format, from_stored, stored_fields
+from tsedge.runtime.card import FORMAT as CARD_FORMAT
+from tsedge.runtime.card import Card
 from tsedge.training.config import Config
 from tsedge.training.method import Method
 
-RECORD = "run.json"
 FORMAT = 2  # of the run folder
-RUN_FILES = (
-    RECORD,
-    "weights.safetensors",
-    "validation.safetensors",
-    "windows.safetensors",
-    "report.html",
-    "search.html",
-    "search.json",
-)
+RECORD = "run.json"
+WEIGHTS = "weights.safetensors"
+VALIDATION_WEIGHTS = "validation.safetensors"
+WINDOWS = "windows.safetensors"
+RUN_FILES = (WEIGHTS, VALIDATION_WEIGHTS, WINDOWS, "report.html", "search.html", "search.json", RECORD)
+_CHECKSUMS = "sha256"  # the key in run.json under which each tensor file has its hash
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,62 @@ def scratch_folder(run: Path, purpose: str) -> Path:
     return run.resolve().with_name(f".{run.resolve().name}.{purpose}")
 
 
+def record_json(record: Record, tensor_files: dict[str, bytes]) -> bytes:
+    """The content of run.json, for a run whose other files have these names and contents."""
+    fields = dataclasses.asdict(record)
+    fields["format"] = FORMAT
+    fields[_CHECKSUMS] = {name: hashlib.sha256(content).hexdigest() for name, content in tensor_files.items()}
+    return json.dumps(fields, indent=1, ensure_ascii=False, allow_nan=False).encode()
+
+
+def read_run(folder: Path) -> tuple[Record, dict[str, bytes]]:
+    """The record, and the content of each tensor file by name. A damaged run is refused."""
+    record, checksums = _parse(folder)
+    names = [WEIGHTS, WINDOWS, VALIDATION_WEIGHTS] if record.twin else [WEIGHTS, WINDOWS]
+    tensor_files = {}
+    for name in names:
+        if not (folder / name).is_file():
+            raise TsedgeError(f"{folder} is damaged: it has no {name}. Copy the run again, or train again")
+        content = (folder / name).read_bytes()
+        if record.format == 1:
+            intact = name != WEIGHTS or _fits_model_id(content, record.card)
+        else:
+            intact = checksums.get(name) == hashlib.sha256(content).hexdigest()
+        if not intact:
+            raise TsedgeError(
+                f"{folder / name} is damaged: it does not match the checksum in {RECORD}. "
+                "Copy the run again, or train again"
+            )
+        tensor_files[name] = content
+    return record, tensor_files
+
+
 def read_record(folder: Path) -> Record:
-    if not (folder / RECORD).is_file():
-        raise TsedgeError(
-            f"{folder} is no run folder: it has no {RECORD}" if folder.exists() else f"{folder}: no such run folder"
-        )
-    fields: Any = versioned((folder / RECORD).read_bytes(), folder / RECORD, FORMAT)
-    try:
-        return from_json(Record, fields)
-    except (TypeError, ValueError) as error:
-        raise TsedgeError(f"{folder / RECORD} is damaged: {error}") from None
+    """The record of a run that is not damaged."""
+    return read_run(folder)[0]
+
+
+def read_record_alone(folder: Path) -> Record:
+    """The record, whatever state the weights are in. It is enough to repeat the training."""
+    return _parse(folder)[0]
+
+
+def _parse(folder: Path) -> tuple[Record, dict[str, str]]:
+    path = folder / RECORD
+    if not folder.exists():
+        raise TsedgeError(f"{folder}: no such run folder")
+    if not path.is_file():
+        raise TsedgeError(f"{folder} is no run folder: it has no {RECORD}")
+    fields = stored_fields(path.read_bytes(), path, FORMAT)
+    checksums = from_stored(dict[str, str], fields.pop(_CHECKSUMS, {}), path)
+    record = from_stored(Record, fields, path)
+    check_format(record.card.format, f"the model card in {path}", CARD_FORMAT)
+    return record, checksums
+
+
+def _fits_model_id(weights: bytes, card: Card) -> bool:
+    """Format 1 has no checksums, but its model id is a hash of the weights file and of the labels' `repr`."""
+    # How `repr` writes a recent character depends on the Python that trained, so the id of such labels proves nothing.
+    if any(unicodedata.ucd_3_2_0.category(character) == "Cn" for character in "".join(card.labels)):
+        return True
+    return hashlib.sha256(weights + repr(card.labels).encode()).hexdigest().startswith(card.model_id)

@@ -1,7 +1,8 @@
 """The run folder: JSON and safetensors, never pickle."""
 
 import dataclasses
-import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,13 +13,17 @@ import safetensors.torch
 from numpy.typing import ArrayLike
 
 from tsedge.errors import TsedgeError
+from tsedge.records import UPGRADE
+from tsedge.registry import discover
 from tsedge.runtime.card import Card
 from tsedge.runtime.classes import Classes
 from tsedge.runtime.model import check_windows
 from tsedge.samples import Array
+from tsedge.specs import ModelSpec, RepresentationSpec
 from tsedge.training.checkpoint import serialise
 from tsedge.training.classifier import Classifier
-from tsedge.training.record import RECORD, Record, read_record
+from tsedge.training.method import Method
+from tsedge.training.record import RECORD, VALIDATION_WEIGHTS, WEIGHTS, WINDOWS, Record, read_run, record_json
 
 
 @dataclass
@@ -55,33 +60,55 @@ class Run:
         return self.classes.name_all(self.outputs(windows))
 
     def write(self, folder: Path) -> None:
-        record = json.dumps(dataclasses.asdict(self.record), indent=1, ensure_ascii=False, allow_nan=False)
-        (folder / RECORD).write_text(record, encoding="utf-8")
-        (folder / "weights.safetensors").write_bytes(serialise(self.classifier.state_dict()))
+        files = {WEIGHTS: serialise(self.classifier.state_dict()), WINDOWS: safetensors.numpy.save(self.windows)}
         if self.twin:
-            (folder / "validation.safetensors").write_bytes(serialise(self.twin.state_dict()))
-        (folder / "windows.safetensors").write_bytes(safetensors.numpy.save(self.windows))
+            files[VALIDATION_WEIGHTS] = serialise(self.twin.state_dict())
+        files[RECORD] = record_json(self.record, files)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
 
 
 def load_run(path: str | PathLike[str]) -> Run:
     """Open a run folder, on the CPU."""
     folder = Path(path)
-    record = read_record(folder)
-    card, file = record.card, folder / "windows.safetensors"
+    record, files = read_run(folder)
+    card = record.card
+
+    def restore(method: Method, name: str) -> Classifier:
+        _check_settings_known(method, folder / RECORD)
+        with _naming_damage(folder / name):
+            weights = safetensors.torch.load(files[name])
+            return Classifier.restore(method, len(card.channels), card.window, len(card.labels), weights)
+
+    with _naming_damage(folder / WINDOWS):
+        windows = safetensors.numpy.load(files[WINDOWS])
+    classifier = restore(record.method, WEIGHTS)
+    twin = restore(record.twin, VALIDATION_WEIGHTS) if record.twin else None
+    return Run(record, classifier, windows, twin, folder)
+
+
+@contextmanager
+def _naming_damage(file: Path) -> Iterator[None]:
     try:
-        windows = safetensors.numpy.load(file.read_bytes())
-        classifiers = []
-        for file, method in {
-            folder / "weights.safetensors": record.method,
-            folder / "validation.safetensors": record.twin,
-        }.items():
-            if method:
-                weights = safetensors.torch.load(file.read_bytes())
-                classifiers.append(
-                    Classifier.restore(method, len(card.channels), card.window, len(card.labels), weights)
-                )
+        yield
     except (safetensors.SafetensorError, RuntimeError) as error:
-        raise TsedgeError(
-            f"{file} is damaged or does not fit the model: {' '.join(str(error).split())[:300]}"
-        ) from None
-    return Run(record, classifiers[0], windows, classifiers[1] if record.twin else None, folder)
+        cause = " ".join(str(error).split())[:300]
+        raise TsedgeError(f"{file} is damaged or does not fit the model: {cause}") from None
+
+
+def _check_settings_known(method: Method, origin: Path) -> None:
+    """A setting that the installed plugin lacks comes from a newer release of its package."""
+    parts = {
+        (ModelSpec.kind, method.model.name): method.model,
+        (RepresentationSpec.kind, method.representation.name): method.representation,
+    }
+    for entry in discover().entries:
+        part = parts.get((entry.kind, entry.name))
+        if part is None:
+            continue
+        unknown = part.settings.keys() - {field.name for field in dataclasses.fields(entry.item.settings)}
+        if unknown:
+            fix = UPGRADE if part.package == "tsedge-kit" else f"upgrade the package {part.package}"
+            raise TsedgeError(
+                f"{origin} was written by a newer {part.name}: the setting {min(unknown)!r} is unknown; {fix}"
+            )

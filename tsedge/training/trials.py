@@ -13,8 +13,9 @@ from typing import Any
 from tsedge.data.dataset import Dataset
 from tsedge.exporting import export
 from tsedge.files import replace_files
-from tsedge.records import from_json
+from tsedge.records import from_stored
 from tsedge.registry import discover
+from tsedge.runtime.onnx_file import read_card
 from tsedge.settings import describe
 from tsedge.specs import ModelSpec, RepresentationSpec
 from tsedge.training.config import Config
@@ -116,8 +117,15 @@ class Journal:
         )
 
     def find(self, candidate: Candidate) -> Trial | None:
+        """None if the trial has not run, or if its files are damaged, so that it runs again."""
         path = self._path(candidate.name, ".json")
-        return from_json(Trial, json.loads(path.read_bytes())) if path.exists() else None
+        try:
+            trial = from_stored(Trial, json.loads(path.read_bytes()), path)
+            if not trial.error:
+                read_card(self.file(candidate), path)
+        except (FileNotFoundError, ValueError):
+            return None
+        return trial
 
     def file(self, candidate: Candidate) -> bytes:
         return self._path(candidate.name, ".onnx").read_bytes()

@@ -76,8 +76,10 @@ def test_an_interrupted_training_resumes_to_the_same_model(tmp_path, monkeypatch
     total, stop, epochs = len(epochs), len(epochs) - 1, []
     with pytest.raises(KeyboardInterrupt):
         tsedge.train(output=tmp_path / "run", **options)
-    assert not (tmp_path / "run").exists()
+    assert [path.name for path in (tmp_path / "run").iterdir()] == [".tsedge"]
+    assert "the same command resumes it" in fails("export", tmp_path / "run")
     resumed = tsedge.train(output=tmp_path / "run", **options)
     assert len(epochs) == total + 1
     assert (resumed.card, resumed.record.curves) == (wanted.card, wanted.record.curves)
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
+    assert not list((tmp_path / "run").glob(".*"))

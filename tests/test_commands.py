@@ -321,6 +321,7 @@ def test_the_demo_runs_and_says_that_it_is_simulated(tmp_path):
     assert "simulated" in said and all(f"$ tsedge {verb} " in said for verb in ("train", "export", "stream"))
     assert 0.6 < tsedge.load_run(tmp_path / "demo" / "run").record.validation.accuracy < 1
     assert "not empty" in fails("demo", "-o", tmp_path)
+    assert "$ tsedge stream " in succeeds("demo", "-o", tmp_path / "demo").stdout
 
 
 def test_mistakes_in_options_are_named_before_any_work(run_folder, recordings, tmp_path):

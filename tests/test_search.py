@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import Process, add_plugin, needs, until
+from helpers import Process, add_plugin, fails, needs, until
 
 import tsedge
 from tsedge.training import cluster
@@ -60,11 +60,13 @@ def test_a_search_stays_on_loopback_survives_a_failure_and_resumes(recordings, p
         running.says("macro F1", timeout=200)
         opened = {address.rpartition(":")[0] for address in listening() - before}
         assert opened and opened <= {"127.0.0.1", "[::ffff:127.0.0.1]", "[::1]"}
+        assert "another training or search" in fails("train", recordings, "-o", run)
         running.process.terminate()
-        assert running.process.wait(60) != 0 and not run.exists()
+        assert running.process.wait(60) != 0 and not (run / "run.json").exists()
     with Process(*arguments, env={"PYTHONPATH": str(plugin_path)}) as running:
         running.says("resuming after")
         assert running.process.wait(300) == 0
+    assert not list(run.glob(".*"))
     results = json.loads((run / "search.json").read_text())
     assert [trial["candidate"]["model"] for trial in results["trials"] if trial["error"]] == ["broken"]
     assert len(results["trials"]) == 4 and results["winner"]["size_kb"] <= 150 < max(

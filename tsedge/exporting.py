@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 from tsedge.data.dataset import Data
 from tsedge.data.windows import Length, check_lengths
 from tsedge.errors import TsedgeError, unknown
-from tsedge.files import replace_files
+from tsedge.files import holds_data, is_stream, real_path, replace_files, same_file
+from tsedge.locks import taking_turns
 from tsedge.registry import discover
 from tsedge.runtime.card import Card
 from tsedge.runtime.model import step_path
+from tsedge.runtime.onnx_file import has_card
 from tsedge.samples.reading import Reading
 from tsedge.specs import ExporterSpec
 
@@ -93,10 +95,50 @@ def export(source: "str | PathLike[str] | Run", output: str | PathLike[str] | No
     if not fitting or (origin and origin.is_file() and not suffix):
         known = ", ".join(name for spec in registry.all(ExporterSpec) for name in spec.suffixes if name)
         raise TsedgeError(f"cannot export {origin}: give a run folder, or a file that ends in {known}")
+    check_replaceable(path)
     result: Exported = fitting[0].load()(job)
-    # The step file goes first, or goes away, so that a new model never meets a stale one.
-    replace_files({step_path(path): result.step.content if result.step else None, path: result.windowed.content})
+    _write_pair(path, result, origin if not suffix else None)
     return Exported(result.card, result.windowed, result.step, result.notes, path)
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse an export to `path` that would replace anything but an earlier export."""
+    for file in (path, *_step_files(path)):
+        if holds_data(file) and not (file.is_file() and has_card(file.read_bytes())):
+            raise TsedgeError(
+                f"that would overwrite {file}, which tsedge did not export, or which is too damaged to tell; "
+                "choose another -o, or remove it"
+            )
+    if same_file(path, step_path(path)):
+        raise TsedgeError(f"{path} and {step_path(path)} are one file, but export writes two; choose another -o")
+
+
+def _step_files(path: Path) -> list[Path]:
+    """Where `path` is a link, a step file beside its target belongs to the model as well."""
+    beside_target = step_path(real_path(path))
+    if beside_target.exists() and real_path(beside_target) != real_path(step_path(path)):
+        return [beside_target, step_path(path)]
+    return [step_path(path)]
+
+
+def _write_pair(path: Path, result: Exported, run_folder: Path | None) -> None:
+    folder = path.parent if is_stream(path) else real_path(path).parent
+    with taking_turns(folder):
+        check_replaceable(path)  # again, since something may have appeared there meanwhile
+        if run_folder and same_file(folder, run_folder):
+            _check_run_is_current(run_folder, result.card)
+        # The step file goes first, or goes away, so that a new model never meets a stale one.
+        contents = dict.fromkeys(_step_files(path), result.step.content if result.step else None)
+        replace_files({**contents, path: result.windowed.content})
+
+
+def _check_run_is_current(folder: Path, card: Card) -> None:
+    from tsedge.training.record import RECORD, read_record_alone
+
+    if (folder / RECORD).exists() and read_record_alone(folder).card.model_id != card.model_id:
+        raise TsedgeError(
+            f"another training has replaced the run in {folder}; export that, or give an -o outside the folder"
+        )
 
 
 def _target(origin: Path | None, suffix: str, output: str | PathLike[str] | None) -> Path:
@@ -112,6 +154,13 @@ def _target(origin: Path | None, suffix: str, output: str | PathLike[str] | None
         raise TsedgeError(
             f"-o names the windowed file, as in model.onnx, not {path.name}; the step file goes beside it"
         )
-    if origin and origin.resolve() in (path.resolve(), step_path(path).resolve()):
-        raise TsedgeError(f"that would overwrite the source, {origin}; choose another -o")
+    if origin:
+        _check_spares_source(path, origin)
     return path
+
+
+def _check_spares_source(path: Path, origin: Path) -> None:
+    sources = [origin, step_path(origin)] if origin.suffix == ".onnx" else [origin]
+    for source in sources:
+        if any(same_file(source, file) for file in (path, *_step_files(path))):
+            raise TsedgeError(f"that would overwrite the source, {source}; choose another -o")

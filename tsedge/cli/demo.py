@@ -1,4 +1,5 @@
 import contextlib
+import dataclasses
 import io
 import json
 import shlex
@@ -7,8 +8,15 @@ from pathlib import Path
 
 import click
 
+import tsedge
+from tsedge import locks
 from tsedge.cli import options
 from tsedge.cli.output import say
+from tsedge.errors import TsedgeError
+
+_PATTERN = "{label}/motor_{group}.csv"
+_WINDOW = 512
+_HOP = 8
 
 
 @click.command("demo")
@@ -16,6 +24,11 @@ from tsedge.cli.output import say
 @click.pass_context
 def command(context: click.Context, output: Path) -> None:
     """Train, export and stream on simulated data."""
+    with locks.claimed(output, "demo", f"another demo is running in {output}; wait for it, or choose another -o"):
+        _demonstrate(context, output)
+
+
+def _demonstrate(context: click.Context, output: Path) -> None:
     from tsedge.data.simulation import write_demo
 
     def run(*arguments: object) -> None:
@@ -27,29 +40,17 @@ def command(context: click.Context, output: Path) -> None:
         return arguments
 
     truth = write_demo(output)
+    _check_models_are_the_demos(output)
     say([f"Wrote simulated vibration recordings of 24 motors to {output / 'data'}. No real sensor made them."])
-    run(
-        *show(
-            "train",
-            output / "data",
-            "--pattern",
-            "{label}/motor_{group}.csv",
-            "--window",
-            512,
-            "--hop",
-            8,
-            "-o",
-            output / "run",
-            "--force",
-        )
-    )
+    training = ["--pattern", _PATTERN, "--window", _WINDOW, "--hop", _HOP]
+    run(*show("train", output / "data", *training, "-o", output / "run", "--force"))
     run(*show("export", "--onnx", output / "run", "-o", output / "model.onnx"))
     arguments = show("stream", output / "model.stream.onnx", output / "unseen.csv")
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         run(*arguments)
     lines = printed.getvalue().splitlines()
     decisions = [json.loads(line) for line in lines]
-    right = sum(one["label"] == truth[one["index"] - 256] for one in decisions)
+    right = sum(one["label"] == truth[one["index"] - _WINDOW // 2] for one in decisions)
     say(
         [
             *lines[:2],
@@ -58,3 +59,21 @@ def command(context: click.Context, output: Path) -> None:
     )
     say([f"It went through: {', '.join(label for label, _ in groupby(truth))}"])
     run(*show("stream", output / "model.stream.onnx", output / "unseen.csv", "--events"))
+
+
+def _check_models_are_the_demos(output: Path) -> None:
+    """The demo replaces its own run and model, but none that the user has put in their place."""
+    from tsedge.data.simulation import STATES
+    from tsedge.training.config import Config
+    from tsedge.training.record import RECORD, read_record_alone
+
+    run, model = output / "run", output / "model.onnx"
+    model_id = None
+    if (run / RECORD).exists():
+        record = read_record_alone(run)
+        ours = Config().updated({"pattern": _PATTERN, "window": _WINDOW, "hop": _HOP})
+        if dataclasses.replace(record.config, data=None, representation=None) != ours or record.card.labels != STATES:
+            raise TsedgeError(f"{run} is not the run of the demo, and would be replaced; choose another -o")
+        model_id = record.card.model_id
+    if model.exists() and tsedge.load(model).card.model_id != model_id:
+        raise TsedgeError(f"{model} is not the export of {run}, and would be replaced; choose another -o")

@@ -1,15 +1,21 @@
 import csv
 import io
 import sys
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from tsedge.cli import options
+from tsedge.cli import options, predict_output
 from tsedge.cli.output import JsonLines, cell
 from tsedge.errors import TsedgeError
-from tsedge.files import replace_files
+
+if TYPE_CHECKING:
+    from tsedge.runtime.stream import Decision
+
+Predictions = Iterable[tuple[str, "Decision"]]  # each with the name of its recording
 
 
 @click.command("predict")
@@ -20,7 +26,7 @@ from tsedge.files import replace_files
     "--output",
     type=options.PATH,
     metavar="FILE",
-    help="Write to a file: CSV if it ends in .csv, else JSON lines.",
+    help="Write to a file: CSV if it ends in .csv, else JSON lines. Only earlier predictions are replaced.",
 )
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV instead of JSON lines.")
 @click.option("--embeddings", is_flag=True, help="Add the embeddings, for a model that has them.")
@@ -33,33 +39,38 @@ def command(
     from tsedge.evaluation.scoring import open_trained, predict
     from tsedge.samples.reading import Reading
 
-    if output and output.suffix.lower() not in ("", ".csv", ".jsonl", ".ndjson", ".json", ".txt"):
-        raise TsedgeError(f"cannot write {output.suffix} files; let -o end in .csv or .jsonl")
-    trained = open_trained(model, device)
-    if embeddings and not trained.card.prototypes:
-        raise TsedgeError(f"{trained.card.model} has no embeddings; train with --model edge-embedder or siamese")
-    if output and output.resolve() in (model.resolve(), data.resolve()):
-        raise TsedgeError(f"that would overwrite {output}, which is being read; choose another -o")
-    predictions, labels = predict(trained, data, Reading.take(given)), trained.classes.labels
-    text = io.StringIO() if output else sys.stdout
-    if as_csv or (output and output.suffix.lower() == ".csv"):
-        writer, width = (csv.writer(text, lineterminator="\n"), len(trained.card.prototypes[0]) if embeddings else 0)
-        header = [
-            "recording",
-            "index",
-            "time",
-            "label",
-            *(f"p({label})" for label in labels),
-            *(f"e{at}" for at in range(width)),
-        ]
-        for number, (recording, one) in enumerate(predictions):
-            values = [*one.probabilities, *(one.embedding if width and one.embedding is not None else ())]
-            row = [cell(recording), one.index, one.time, cell(one.label or ""), *(f"{value:.7g}" for value in values)]
-            writer.writerows([row] if number else [list(map(cell, header)), row])
-    else:
-        lines = JsonLines(labels)
-        text.writelines(
-            lines.decision(one, {"recording": recording}, embeddings) + "\n" for recording, one in predictions
-        )
-    if output and isinstance(text, io.StringIO):
-        replace_files({output: text.getvalue().encode()})
+    with predict_output.reserved(output, data) if output else nullcontext():
+        trained = open_trained(model, device)
+        if embeddings and not trained.card.prototypes:
+            raise TsedgeError(f"{trained.card.model} has no embeddings; train with --model edge-embedder or siamese")
+        predictions = predict(trained, data, Reading.take(given))
+        collected = io.StringIO()
+        text = collected if output else sys.stdout
+        if as_csv or (output and output.suffix.lower() == ".csv"):
+            embedding_width = len(trained.card.prototypes[0]) if embeddings else 0
+            _write_csv(text, predictions, trained.classes.labels, embedding_width)
+        else:
+            _write_json_lines(text, predictions, trained.classes.labels, embeddings)
+        if output:
+            predict_output.write(output, collected.getvalue())
+
+
+def _write_csv(text: TextIO, predictions: Predictions, labels: Sequence[str], embedding_width: int) -> None:
+    writer = csv.writer(text, lineterminator="\n")
+    header = [*predict_output.CSV_COLUMNS]
+    header += [f"p({label})" for label in labels]
+    header += [f"e{position}" for position in range(embedding_width)]
+    for number, (recording, decision) in enumerate(predictions):
+        if number == 0:  # the data is read only now, and an error in it should leave no output
+            writer.writerow(map(cell, header))
+        values = list(decision.probabilities)
+        if embedding_width and decision.embedding is not None:
+            values.extend(decision.embedding)
+        numbers = [f"{value:.7g}" for value in values]
+        writer.writerow([cell(recording), decision.index, decision.time, cell(decision.label or ""), *numbers])
+
+
+def _write_json_lines(text: TextIO, predictions: Predictions, labels: Sequence[str], embeddings: bool) -> None:
+    lines = JsonLines(labels)
+    for recording, decision in predictions:
+        text.write(lines.decision(decision, {"recording": recording}, embeddings) + "\n")

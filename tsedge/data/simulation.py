@@ -1,10 +1,12 @@
 """Simulated vibration of motors, for the demo. Motors differ in speed, mounting and noise, and faults in strength."""
 
+import io
 from pathlib import Path
 
 import numpy as np
 
 from tsedge.errors import TsedgeError
+from tsedge.files import HIDDEN_PREFIX, replace_files
 from tsedge.samples import Array
 
 RATE = 200
@@ -29,23 +31,30 @@ def _motor(seed: int, states: list[str]) -> Array:
     return signal + random.normal(0, noise, signal.shape)
 
 
-def _write(path: Path, signal: Array) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def _as_csv(signal: Array) -> bytes:
     table = np.column_stack([np.arange(len(signal)) / RATE, signal])
-    np.savetxt(path, table, "%.3f", ",", header="time_s,x,y,z", comments="")
+    content = io.BytesIO()
+    np.savetxt(content, table, "%.3f", ",", header="time_s,x,y,z", comments="")
+    return content.getvalue()
 
 
 def write_demo(folder: Path) -> list[str]:
-    """Write data/ and unseen.csv. Returns the true state at each sample of the latter."""
-    if folder.exists() and any(folder.iterdir()) and not (folder / _MARK).exists():
+    """Write data/ and unseen.csv, where they are missing. Returns the true state at each sample of the latter."""
+    is_empty = all(path.name.startswith(HIDDEN_PREFIX) for path in folder.glob("*"))
+    if not is_empty and not (folder / _MARK).exists():
         raise TsedgeError(f"{folder} is not empty and holds no earlier demo; choose another -o")
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / _MARK).write_text("`tsedge demo` simulated the recordings in this folder.\n")
-    for motor in range(1, 25):
-        for state in STATES:
-            _write(folder / "data" / state / f"motor_{motor}.csv", _motor(motor, [state] * 6 * RATE))
     truth = [
         state for state in ("healthy", "imbalance", "healthy", "worn_bearing", "misaligned") for _ in range(15 * RATE)
     ]
-    _write(folder / "unseen.csv", _motor(25, truth))
+    contents = {folder / _MARK: b"`tsedge demo` simulated the recordings in this folder.\n"}
+    for motor in range(1, 25):
+        for state in STATES:
+            contents[folder / "data" / state / f"motor_{motor}.csv"] = _as_csv(_motor(motor, [state] * 6 * RATE))
+    contents[folder / "unseen.csv"] = _as_csv(_motor(25, truth))
+    for path, content in contents.items():
+        if path.exists() and path.read_bytes().splitlines() != content.splitlines():
+            raise TsedgeError(f"{path} is not as the demo writes it, and would be overwritten; choose another -o")
+    for path, content in contents.items():
+        if not path.exists():
+            replace_files({path: content})
     return truth

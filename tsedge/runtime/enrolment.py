@@ -1,8 +1,9 @@
 """Classes taught after training. They live in a file beside the model, which itself never changes."""
 
-import glob
 import json
 import logging
+import re
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from tsedge.errors import TsedgeError
-from tsedge.files import replace_files
+from tsedge.files import real_path, replace_files
+from tsedge.locks import taking_turns
 from tsedge.records import from_stored, stored_fields
 from tsedge.runtime.card import Card
 from tsedge.samples import Array, limits
 
 FORMAT = 1
+SUFFIX = ".enrolled.json"
 Enrolled = dict[str, Array]  # label to the embeddings of its examples
 
 log = logging.getLogger(__name__)
@@ -36,13 +39,19 @@ def _stem(model: Path) -> str:
 
 def path_for(model: Path, card: Card) -> Path:
     """The id in the name keeps one model's enrolments from those of a model that took its place."""
-    return model.with_name(f"{_stem(model)}.{card.model_id}.enrolled.json")
+    return model.with_name(f"{_stem(model)}.{card.model_id}{SUFFIX}")
+
+
+def files_beside(model: Path) -> list[Path]:
+    """The enrolments of this model, and of every model that had its name."""
+    pattern = re.compile(rf"{re.escape(_stem(model))}\.[^.]+{re.escape(SUFFIX)}")
+    return sorted(path for path in model.parent.glob(f"*{SUFFIX}") if pattern.fullmatch(path.name))
 
 
 def read(model: Path, card: Card) -> Enrolled:
     path = path_for(model, card)
     if not card.prototypes or not path.exists():
-        for other in model.parent.glob(f"{glob.escape(_stem(model))}.{'?' * len(card.model_id)}.enrolled.json"):
+        for other in files_beside(model):
             log.warning("%s belongs to another model and is not used; enrol its classes again", other)
         return {}
     stored = from_stored(_Stored, stored_fields(path.read_bytes(), path, FORMAT), path)
@@ -72,17 +81,24 @@ def check(card: Card, label: str) -> None:
 
 def add(model: Path, card: Card, label: str, embeddings: Array) -> Path:
     """Add examples to an enrolled class, which is new or keeps its earlier ones. The label has passed `check`."""
-    enrolled = read(model, card)
-    enrolled[label] = np.concatenate([enrolled.get(label, embeddings[:0]), embeddings])
-    limits.check("classes", len(card.labels) + len(enrolled), limits.CLASSES)
-    return _write(model, card, enrolled)
+    with _turn(model, card):
+        enrolled = read(model, card)
+        enrolled[label] = np.concatenate([enrolled.get(label, embeddings[:0]), embeddings])
+        limits.check("classes", len(card.labels) + len(enrolled), limits.CLASSES)
+        return _write(model, card, enrolled)
 
 
 def remove(model: Path, card: Card, label: str) -> Path:
-    enrolled = read(model, card)
-    if enrolled.pop(label, None) is None:
-        raise TsedgeError(f"{label!r} is not enrolled; enrolled are: {', '.join(enrolled) or 'none'}")
-    return _write(model, card, enrolled)
+    with _turn(model, card):
+        enrolled = read(model, card)
+        if enrolled.pop(label, None) is None:
+            raise TsedgeError(f"{label!r} is not enrolled; enrolled are: {', '.join(enrolled) or 'none'}")
+        return _write(model, card, enrolled)
+
+
+def _turn(model: Path, card: Card) -> AbstractContextManager[None]:
+    """Held from reading to writing, so that enrolments made at the same time are all kept."""
+    return taking_turns(real_path(path_for(model, card)).parent)
 
 
 def _write(model: Path, card: Card, enrolled: Enrolled) -> Path:

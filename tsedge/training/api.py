@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,8 @@ from tsedge.data.summary import summarise
 from tsedge.errors import TsedgeError
 from tsedge.training.config import Config, read_toml
 from tsedge.training.method import choose
-from tsedge.training.record import RECORD, read_record_alone
+from tsedge.training.record import read_record_alone
+from tsedge.training.run_folder import claim
 
 if TYPE_CHECKING:
     from tsedge.training.run import Run
@@ -42,12 +44,11 @@ def train(
     plan = configure(data, test, config, options)
     method = choose(plan.model, plan.representation, plan.settings)
     folder = None if output is None else Path(output)
-    if folder:
-        check_output(folder, force)
-    dataset, held_out = load_data(plan, data, test)
-    from tsedge.training.pipeline import run_training
+    with claim(folder, force) if folder else nullcontext():
+        dataset, held_out = load_data(plan, data, test)
+        from tsedge.training.pipeline import run_training
 
-    return run_training(plan, method, dataset, held_out, device, folder)
+        return run_training(plan, method, dataset, held_out, device, folder)
 
 
 def configure(
@@ -63,15 +64,6 @@ def configure(
         return Config().updated(options | paths)
     stored = read_record_alone(Path(config)).config if Path(config).is_dir() else read_toml(Path(config))
     return stored.updated(options | paths)
-
-
-def check_output(folder: Path, force: bool) -> None:
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    if not (folder / RECORD).is_file():
-        raise TsedgeError(f"{folder} exists and is no run folder; choose another -o")
-    if not force:
-        raise TsedgeError(f"{folder} already holds a run; choose another -o, or replace it with --force")
 
 
 def load_data(config: Config, data: Data | None = None, test: Data | None = None) -> tuple[Dataset, Corpus | None]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from tsedge.data.summary import Summary
 from tsedge.errors import TsedgeError
 from tsedge.evaluation.metrics import Scores
+from tsedge.files import HIDDEN_PREFIX
 from tsedge.records import check_format, from_stored, stored_fields
 from tsedge.runtime.card import FORMAT as CARD_FORMAT
 from tsedge.runtime.card import Card
@@ -22,6 +23,8 @@ WEIGHTS = "weights.safetensors"
 VALIDATION_WEIGHTS = "validation.safetensors"
 WINDOWS = "windows.safetensors"
 RUN_FILES = (WEIGHTS, VALIDATION_WEIGHTS, WINDOWS, "report.html", "search.html", "search.json", RECORD)
+WORK_FOLDER = HIDDEN_PREFIX  # within a run folder
+BACKUP = "earlier-run"  # the scratch folder that holds a run while it is being replaced
 _CHECKSUMS = "sha256"  # the key in run.json under which each tensor file has its hash
 
 
@@ -48,8 +51,8 @@ class Record:
 
 
 def scratch_folder(run: Path, purpose: str) -> Path:
-    """Where unfinished work for a run folder is kept."""
-    return run.resolve().with_name(f".{run.resolve().name}.{purpose}")
+    """Where unfinished work for a run folder is kept: within it, since its parent may be read-only."""
+    return run.resolve() / WORK_FOLDER / purpose
 
 
 def record_json(record: Record, tensor_files: dict[str, bytes]) -> bytes:
@@ -62,6 +65,19 @@ def record_json(record: Record, tensor_files: dict[str, bytes]) -> bytes:
 
 def read_run(folder: Path) -> tuple[Record, dict[str, bytes]]:
     """The record, and the content of each tensor file by name. A damaged run is refused."""
+    try:
+        return _read_run(folder)
+    except TsedgeError:
+        backup = scratch_folder(folder, BACKUP)
+        if (backup / RECORD).exists():
+            raise TsedgeError(
+                f"{folder} is being replaced, or that was cut short. The earlier run is whole in {backup}, "
+                f"and the next tsedge train into {folder} puts it back first"
+            ) from None
+        raise
+
+
+def _read_run(folder: Path) -> tuple[Record, dict[str, bytes]]:
     record, checksums = _parse(folder)
     names = [WEIGHTS, WINDOWS, VALIDATION_WEIGHTS] if record.twin else [WEIGHTS, WINDOWS]
     tensor_files = {}
@@ -96,6 +112,8 @@ def _parse(folder: Path) -> tuple[Record, dict[str, str]]:
     path = folder / RECORD
     if not folder.exists():
         raise TsedgeError(f"{folder}: no such run folder")
+    if not path.is_file() and (folder / WORK_FOLDER).is_dir():
+        raise TsedgeError(f"{folder} holds no finished run; if its training has stopped, the same command resumes it")
     if not path.is_file():
         raise TsedgeError(f"{folder} is no run folder: it has no {RECORD}")
     fields = stored_fields(path.read_bytes(), path, FORMAT)

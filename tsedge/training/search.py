@@ -13,19 +13,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Data, Dataset
 from tsedge.data.windows import cut, in_seconds
 from tsedge.errors import TsedgeError
 from tsedge.evaluation import plots
-from tsedge.exporting import export
+from tsedge.exporting import check_replaceable, export
+from tsedge.files import replace_files, scratch_in
 from tsedge.runtime.bench import decider, race
 from tsedge.runtime.model import Graph, Model
 from tsedge.training import cluster
-from tsedge.training.api import check_output, configure, load_data
+from tsedge.training.api import configure, load_data
 from tsedge.training.config import Config
 from tsedge.training.method import choose
 from tsedge.training.record import scratch_folder
-from tsedge.training.trials import Journal, Trial, candidates, run_trial
+from tsedge.training.run_folder import claim
+from tsedge.training.trials import Candidate, Journal, Trial, candidates, run_trial
 
 if TYPE_CHECKING:
     from tsedge.training.run import Run
@@ -58,47 +61,68 @@ def search(
     **options: Any,
 ) -> "Run":
     """Write the winner to `output` as an ordinary run, with its ONNX files. `options` are those of `train`."""
-    folder, budget, seconds = (Path(output), Budget(max_latency_us, max_size_kb), in_seconds("time-limit", time_limit))
+    folder = Path(output)
+    budget = Budget(max_latency_us, max_size_kb)
+    seconds = in_seconds("time-limit", time_limit)
     config = configure(data, test, None, options)
-    check_output(folder, force)
-    dataset, held_out = load_data(config, data, test)
-    windows = _windows(config, dataset)
-    wanted = candidates(models, windows, config.seed)[:trials]
-    journal = Journal(scratch_folder(folder, "search"), dataset.digest(config.seed, config.folds, dataset.hop, windows))
+    with claim(folder, force):
+        check_replaceable(folder / "model.onnx")
+        dataset, held_out = load_data(config, data, test)
+        windows = _windows(config, dataset)
+        wanted = candidates(models, windows, config.seed)[:trials]
+        identity = dataset.digest(config.seed, config.folds, dataset.hop, windows)
+        journal = Journal(scratch_folder(folder, "search"), identity)
+        if waiting := _waiting(wanted, journal):
+            work = partial(run_trial, config=config, dataset=dataset, split_window=max(windows), device=device)
+            cluster.run_all(work, waiting, journal, seconds, address, device != "cpu")
+        # Ray is down by now, so nothing runs beside the timings.
+        done = _timed([trial for candidate in wanted if (trial := journal.find(candidate))], journal)
+        winner = _winner(done, budget)
+        log.info(
+            "the winner of %d trials: %s, %.0f µs, %.0f kB",
+            len(done),
+            winner.candidate.name,
+            winner.latency_us,
+            winner.size_kb,
+        )
+        run = _train_winner(winner, config, dataset, held_out, device, folder)
+        _export_winner(run, budget)
+        _write_results(folder, done, winner, budget)
+        shutil.rmtree(journal.folder)
+    return run
+
+
+def _waiting(wanted: list[Candidate], journal: Journal) -> list[Candidate]:
+    """The candidates that are still to be tried, in order."""
     earlier = [journal.find(candidate) for candidate in wanted]
     # What failed may have lacked a GPU, an extra or a node, so it gets another try, after all that is new.
     waiting = [candidate for candidate, trial in zip(wanted, earlier, strict=True) if not trial]
     waiting += [trial.candidate for trial in earlier if trial and trial.error]
     if len(waiting) < len(wanted):
         log.info("resuming after %d trials", len(wanted) - len(waiting))
-    if waiting:
-        work = partial(run_trial, config=config, dataset=dataset, split_window=max(windows), device=device)
-        cluster.run_all(work, waiting, journal, seconds, address, device != "cpu")
-    # Ray is down by now, so nothing runs beside the timings.
-    done = _timed([trial for candidate in wanted if (trial := journal.find(candidate))], journal)
-    winner = _winner(done, budget)
-    log.info(
-        "the winner of %d trials: %s, %.0f µs, %.0f kB",
-        len(done),
-        winner.candidate.name,
-        winner.latency_us,
-        winner.size_kb,
-    )
+    return waiting
+
+
+def _train_winner(
+    winner: Trial, config: Config, dataset: Dataset, held_out: Corpus | None, device: str, folder: Path
+) -> "Run":
     from tsedge.training.pipeline import run_training
 
     config, dataset = winner.candidate.apply(config, dataset)
-    run = run_training(
-        config, choose(config.model, config.representation, config.settings), dataset, held_out, device, folder
-    )
+    method = choose(config.model, config.representation, config.settings)
+    return run_training(config, method, dataset, held_out, device, folder)
+
+
+def _export_winner(run: "Run", budget: Budget) -> None:
     exported = export(run)
     final = exported.step or exported.windowed
-    if not budget.allows(final.decision_us, len(final.content) / 1000):
+    size_kb = len(final.content) / 1000
+    if not budget.allows(final.decision_us, size_kb):
         log.warning(
-            "fitted on all the data, the winner takes %.0f µs and %.0f kB", final.decision_us, len(final.content) / 1000
+            "fitted on all the data, the winner is over the budget: it takes %.0f µs and %.0f kB",
+            final.decision_us,
+            size_kb,
         )
-    _write_results(folder, done, winner, budget)
-    shutil.rmtree(journal.folder)
-    return run
 
 
 def _windows(config: Config, dataset: Dataset) -> list[int]:
@@ -134,7 +158,13 @@ def _winner(trials: list[Trial], budget: Budget) -> Trial:
 
 def _write_results(folder: Path, trials: list[Trial], winner: Trial, budget: Budget) -> None:
     results = {"budget": asdict(budget), "winner": asdict(winner), "trials": list(map(asdict, trials))}
-    (folder / "search.json").write_text(json.dumps(results, indent=1))
+    with scratch_in(folder) as scratch:
+        _write_page(scratch / "search.html", trials, winner, budget)
+        page = (scratch / "search.html").read_bytes()
+    replace_files({folder / "search.json": json.dumps(results, indent=1).encode(), folder / "search.html": page})
+
+
+def _write_page(path: Path, trials: list[Trial], winner: Trial, budget: Budget) -> None:
     working = sorted((trial for trial in trials if not trial.error), key=lambda trial: -trial.macro_f1)
     latencies = np.array([trial.latency_us for trial in working] + [budget.latency_us or winner.latency_us])
     scores = np.array([trial.macro_f1 for trial in working])
@@ -144,7 +174,7 @@ def _write_results(folder: Path, trials: list[Trial], winner: Trial, budget: Bud
     )
     plots.render(
         "search.html",
-        folder / "search.html",
+        path,
         points=[
             (x, y, trial, budget.allows(trial.latency_us, trial.size_kb))
             for x, y, trial in zip(xs, ys, working, strict=False)

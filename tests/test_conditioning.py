@@ -4,14 +4,24 @@ import numpy as np
 import pytest
 
 from tsedge.samples.conditioner import Conditioner
+from tsedge.samples.reading import Inputs, Reading
+from tsedge.samples.time_units import TimeColumn
+from tsedge.samples.timeline import Timeline
 from tsedge.samples.timing import measure
 
 NAN = np.nan
 
 
 def stretches(conditioner, values, ticks=None, cuts=()):
-    chunks = np.split(np.arange(len(values)), cuts)
-    pieces = [piece for at in chunks for piece in conditioner.push(values[at], None if ticks is None else ticks[at])]
+    """The count and values of each sample of each unbroken stretch."""
+    timeline, pieces = Timeline(TimeColumn(), Reading(), Inputs(("x", "y")[: values.shape[1]])), []
+    for at in np.split(np.arange(len(values)), cuts):
+        if ticks is None:
+            pieces += conditioner.push(values[at])
+        for stretch in [] if ticks is None else timeline.push(values[at], ticks[at]):
+            pieces += conditioner.push(stretch.rows.values, stretch.lost)
+    for stretch in timeline.finish():
+        pieces += conditioner.push(stretch.rows.values, stretch.lost)
     found = []
     for piece in pieces + conditioner.finish():
         found += [[]] * piece.fresh
@@ -30,9 +40,9 @@ def test_four_missing_samples_are_a_hole_and_five_a_gap():
 
 def test_timestamps_reveal_holes_gaps_and_jumps_back():
     ticks = np.r_[0:50, 54:100, 105:150, 120:140] * 10.0
-    found = stretches(Conditioner(measure(ticks)), np.float32(ticks)[:, None], ticks)
+    found = stretches(Conditioner(), np.arange(len(ticks), dtype=np.float32)[:, None], ticks)
     assert list(map(len, found)) == [100, 45, 20]
-    assert found[0][49:55] == [(50, [490])] * 5 + [(51, [540])]
+    assert found[0][49:55] == [(50, [49])] * 5 + [(51, [50])]
 
 
 @pytest.mark.parametrize("kind", ["jitter", "packets", "coarse", "rounded"])
@@ -47,7 +57,7 @@ def test_an_unsteady_clock_loses_and_invents_no_samples(kind, random):
     ticks[2000:] += 60_000
     clock = measure(ticks)
     assert clock.period == pytest.approx(15.625, rel=0.02)
-    assert list(map(len, stretches(Conditioner(clock), np.zeros((4000, 1), np.float32), ticks))) == [2000, 2000]
+    assert list(map(len, stretches(Conditioner(), np.zeros((4000, 1), np.float32), ticks))) == [2000, 2000]
 
 
 @pytest.mark.parametrize("ratio", [0.37, 0.5, 1.3, 4.0])
@@ -70,10 +80,10 @@ def test_chunking_changes_nothing(seed):
     for start in random.integers(300, size=8):
         values[start : start + random.integers(1, 8), random.integers(2)] = NAN
     ticks = np.cumsum(random.choice([1.0, 3, 9], 300, p=[0.96, 0.03, 0.01])) if seed % 2 else None
-    clock, ratio = measure(ticks) if seed % 2 else None, random.choice([1, 1, 0.7, 2.5])
-    whole = Conditioner(clock, ratio)
+    ratio = random.choice([1, 1, 0.7, 2.5])
+    whole = Conditioner(ratio)
     wanted = stretches(whole, values, ticks)
     for cuts in (np.arange(300), np.sort(random.integers(300, size=40))):
-        chunked = Conditioner(clock, ratio)
+        chunked = Conditioner(ratio)
         assert stretches(chunked, values, ticks, cuts) == wanted
         assert (chunked.gaps, chunked.missing) == (whole.gaps, whole.missing)

@@ -1,25 +1,25 @@
 """Recordings at one rate, with holes filled and gaps marked, laid end to end in one array."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tsedge.data import rates
 from tsedge.data.classes import find_classes
+from tsedge.data.conditioning import Conditioning, stretched, with_scale
 from tsedge.data.recordings import Recording, Times
-from tsedge.errors import TsedgeError
 from tsedge.samples import Array
-from tsedge.samples.conditioner import Conditioner, Piece, hold, is_clean
+from tsedge.samples.conditioner import Piece
 from tsedge.samples.reading import Inputs, Reading
-from tsedge.samples.resample import rate_ratio
-from tsedge.samples.timing import Clock, measure, same_rate
+from tsedge.samples.time_units import Guess
+from tsedge.samples.timeline import report_rate
+from tsedge.samples.timing import same_rate
 
 log = logging.getLogger(__name__)
 
 NO_LABEL = -1
-_BLOCK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Corpus:
     counts: Array | None  # each sample's number in its own recording, from 1; kept for predictions only
     gaps: int
     filled: int
+    repeats: int = 0  # rows that came twice, and count once
+    guessed_unit: Guess | None = None  # of the timestamps, where the rate rests on a guess
 
     def recording_at(self, positions: Array) -> Array:
         return np.searchsorted([origin.start for origin in self.origins], positions, "right") - 1
@@ -67,95 +69,95 @@ def assemble(
 ) -> Corpus:
     """With `length`, every recording is one series and is stretched to that. `known` labels keep their places."""
     labels, targets = find_classes(recordings if labelled else [], reading, known)
-    clocks = [measure(one.times.ticks) if one.times and not one.whole else None for one in recordings]
-    rates = [_rate(one, clock, reading) for one, clock in zip(recordings, clocks, strict=True)]
-    rate = expected.rate if expected else reading.rate or _commonest(rates, recordings)
-    if length and (stretched := sum(len(one.values) != length for one in recordings)):
-        log.warning("%d of %d series are stretched or squeezed to %d steps", stretched, len(recordings), length)
-    samples, counts = bytearray(), bytearray()  # these grow in place, where joining arrays would copy them
-    breaks, origins = [], []
-    run_starts, run_targets = [np.zeros(1, int)], [np.full(1, NO_LABEL)]
-    size = gaps = filled = 0
-    for one, clock, own_rate in zip(recordings, clocks, rates, strict=True):
-        origins.append(Origin(one.name, one.group, size, own_rate, None if labelled else one.times))
-        try:
-            conditioner = Conditioner(clock, 1.0 if length else rate_ratio(own_rate, rate))
-        except TsedgeError as error:
-            raise TsedgeError(f"{one.name}: {error}") from None
-        starts = np.array(one.labels.starts if labelled and one.labels else [0])
-        codes = np.array([targets.get(name, NO_LABEL) for name in one.labels.names] if labelled and one.labels else [0])
-        for piece in _pieces(one, conditioner, length):
-            breaks += [size] * piece.fresh
-            if len(piece.values):
-                first, last = np.searchsorted(starts, piece.counts[[0, -1]] - 1, "right")
-                run_starts.append(size + np.r_[0, np.searchsorted(piece.counts - 1, starts[first:last])])
-                run_targets.append(codes[first - 1 : last])
-                samples += np.ascontiguousarray(piece.values, np.float32).data
-                counts += b"" if labelled else piece.counts.astype(np.int64).data
-                size += len(piece.values)
-        gaps, filled = gaps + conditioner.gaps, filled + conditioner.missing
-    runs = _merge_runs(np.concatenate(run_starts), np.concatenate(run_targets), size)
-    first_named = next((one for one in recordings if one.channels), recordings[0])
-    inputs = expected or Inputs(first_named.channel_names, rate, first_named.columns)
+    inputs, guess = expected, None
+    if inputs is None:
+        settled = rates.settle(recordings, reading)
+        first_named = next((one for one in recordings if one.channels), recordings[0])
+        inputs = Inputs(first_named.channel_names, settled.rate, first_named.columns, settled.time_scale)
+        recordings, guess = list(map(with_scale, recordings, settled.scales)), settled.guess
+    if length and (count := sum(len(one.values) != length for one in recordings)):
+        log.warning("%d of %d series are stretched or squeezed to the model's %d steps", count, len(recordings), length)
+    # Recordings at other rates may lean on the unit that was guessed for most, since only their ratio counts.
+    timing = replace(inputs, time_unit=guess.unit) if guess else inputs
+
+    joined, done = _Joined(targets if labelled else None), []
+    for one in recordings:
+        if length:
+            joined.add(one, [stretched(one, length)], rate=None)
+        else:
+            done.append(conditioning := Conditioning(one, reading, timing))
+            rate = conditioning.timeline.rate if conditioning.timeline else reading.rate
+            joined.add(conditioning.recording, conditioning.pieces(), rate)
+    _report_rates(done, reading, inputs, training=expected is None)
+    runs = _merge_runs(np.concatenate(joined.run_starts), np.concatenate(joined.run_targets), joined.size)
     return Corpus(
-        np.frombuffer(samples, np.float32).reshape(size, len(inputs.channels)),
-        _spans(np.array(breaks, int), *runs, size),
-        *runs,
-        labels,
-        inputs,
-        tuple(origins),
-        length is not None,
-        None if labelled else np.frombuffer(counts, np.int64),
-        gaps,
-        filled,
+        samples=np.frombuffer(joined.samples, np.float32).reshape(joined.size, len(inputs.channels)),
+        spans=_spans(np.array(joined.breaks, int), *runs, joined.size),
+        run_starts=runs[0],
+        run_targets=runs[1],
+        labels=labels,
+        inputs=inputs,
+        origins=tuple(joined.origins),
+        whole=length is not None,
+        counts=None if labelled else np.frombuffer(joined.counts, np.int64),
+        gaps=sum(one.conditioner.gaps for one in done),
+        filled=sum(one.conditioner.missing for one in done),
+        repeats=sum(one.timeline.sorter.repeats for one in done if one.timeline),
+        guessed_unit=guess,
     )
+
+
+def _report_rates(done: Sequence[Conditioning], reading: Reading, inputs: Inputs, training: bool) -> None:
+    """Each kind of remark once, with the first recording that it concerns."""
+    kinds: dict[str, list[Conditioning]] = {}
+    for one in done:
+        rate = (one.timeline.rate if one.timeline else None) or reading.rate
+        kind = "no rate" if rate is None else "same" if same_rate(rate, inputs.rate or rate) else "resampled"
+        kinds.setdefault(kind, []).append(one)
+    for kind, (first, *others) in kinds.items():
+        name = first.recording.name + (f" (and {len(others)} more)" if others else "")
+        if not training:
+            report_rate(name, first.timeline, reading.rate, inputs.rate)
+        elif kind == "no rate" and inputs.rate:
+            log.warning("%s shows no rate, so it is assumed to be at the %g Hz of the others", name, inputs.rate)
+
+
+class _Joined:
+    """The arrays of a corpus while they grow. `targets` has the class of each label, or is None to keep times."""
+
+    def __init__(self, targets: Mapping[str, int] | None) -> None:
+        self._targets = targets
+        self.size = 0
+        self.samples, self.counts = bytearray(), bytearray()  # these grow in place, where joining would copy them
+        self.breaks: list[int] = []
+        self.origins: list[Origin] = []
+        self.run_starts, self.run_targets = [np.zeros(1, int)], [np.full(1, NO_LABEL)]
+
+    def add(self, recording: Recording, pieces: Iterable[Piece], rate: float | None) -> None:
+        times = recording.times if self._targets is None else None
+        self.origins.append(Origin(recording.name, recording.group, self.size, rate, times))
+        starts, targets = np.zeros(1, int), np.zeros(1, int)
+        if self._targets is not None and recording.labels:
+            starts = np.array(recording.labels.starts)
+            targets = np.array([self._targets.get(name, NO_LABEL) for name in recording.labels.names])
+        for piece in pieces:
+            if piece.fresh:
+                self.breaks.append(self.size)
+            if not len(piece.values):
+                continue
+            rows = piece.counts - 1
+            first, last = np.searchsorted(starts, rows[[0, -1]], "right")
+            self.run_starts.append(self.size + np.concatenate([[0], np.searchsorted(rows, starts[first:last])]))
+            self.run_targets.append(targets[first - 1 : last])
+            self.samples += np.ascontiguousarray(piece.values, np.float32).data
+            if self._targets is None:
+                self.counts += piece.counts.astype(np.int64).data
+            self.size += len(piece.values)
 
 
 def only(corpus: Corpus, recordings: Array) -> Corpus:
     """The corpus with the spans of the recordings marked True."""
     return replace(corpus, spans=corpus.spans[recordings[corpus.recording_at(corpus.spans[:, 0])]])
-
-
-def _rate(recording: Recording, clock: Clock | None, reading: Reading) -> float | None:
-    if clock and recording.times and recording.times.scale:
-        return 1 / (clock.period * recording.times.scale)
-    return reading.rate
-
-
-def _commonest(rates: Sequence[float | None], recordings: Sequence[Recording]) -> float | None:
-    """The rate at which most of the recorded time was sampled; of two, the lower."""
-    seconds: Counter[float] = Counter()
-    for rate, one in sorted(zip(rates, recordings, strict=True), key=lambda pair: pair[0] or 0):
-        if rate:
-            seconds[next((other for other in seconds if same_rate(rate, other)), rate)] += round(
-                len(one.values) / rate * 1000
-            )
-    if not seconds:
-        return None
-    usual = seconds.most_common(1)[0][0]
-    return float(f"{np.median([rate for rate in rates if rate and same_rate(rate, usual)]):.4g}")
-
-
-def _pieces(recording: Recording, conditioner: Conditioner, length: int | None) -> Iterator[Piece]:
-    values = recording.values
-    if length:
-        yield Piece(_stretch(recording, length), np.full(length, len(values)), True)
-        return
-    for at in range(0, len(values), _BLOCK):
-        ticks = recording.times.ticks[at : at + _BLOCK] if recording.times and not recording.whole else None
-        yield from conditioner.push(values[at : at + _BLOCK], ticks)
-    yield from conditioner.finish()
-
-
-def _stretch(recording: Recording, length: int) -> Array:
-    """A whole series cannot be broken at a gap, so there every missing value is the last one."""
-    values = recording.values if is_clean(recording.values) else hold(recording.values)
-    if not len(values) or not is_clean(values):
-        raise TsedgeError(f"{recording.name} has a channel without any value")
-    if len(values) == length:
-        return values
-    positions = np.linspace(0, len(values) - 1, length)
-    return np.stack([np.interp(positions, np.arange(len(values)), channel) for channel in values.T], axis=1)
 
 
 def _merge_runs(starts: Array, targets: Array, size: int) -> tuple[Array, Array]:

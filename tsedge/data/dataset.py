@@ -18,7 +18,16 @@ from tsedge.data.corpus import Corpus, assemble, only
 from tsedge.data.labelling import NoLabels
 from tsedge.data.paths import official_parts
 from tsedge.data.recordings import Recording, in_order, label_key
-from tsedge.data.windows import Length, Windows, check_lengths, count_windows, cut, default_window, in_samples
+from tsedge.data.windows import (
+    Length,
+    Windows,
+    check_lengths,
+    count_windows,
+    cut,
+    default_window,
+    in_samples,
+    is_duration,
+)
 from tsedge.errors import TsedgeError, unknown
 from tsedge.samples import limits
 from tsedge.samples.reading import Inputs, Reading
@@ -156,6 +165,7 @@ def for_training(
     rate, used = corpus.inputs.rate, int(np.diff(corpus.spans, axis=1).sum())
     if 2 * used < len(corpus.samples) and not reading.ignore_labels:
         log.warning("%d of %d samples have no label and are left out", len(corpus.samples) - used, len(corpus.samples))
+    _check_durations(corpus, window=window, hop=hop, stride=stride)
     size = series or (default_window(corpus) if window is None else in_samples("window", window, rate))
     dense = min(size, max(1, size // 4, len(corpus.samples) // _ENOUGH))
     return Dataset(
@@ -164,6 +174,17 @@ def for_training(
         max(1, size // 8) if hop is None else in_samples("hop", hop, rate),
         dense if stride is None else in_samples("stride", stride, rate),
     )
+
+
+def _check_durations(corpus: Corpus, **lengths: Length | None) -> None:
+    """A duration is refused where the rate may be a thousand times the one that was guessed."""
+    guess = corpus.guessed_unit
+    for option, length in lengths.items():
+        if guess and guess.rival and is_duration(length):
+            raise TsedgeError(
+                f"--{option} {length} depends on the unit of column {guess.column!r}, which the data leaves open; give "
+                f"--time-unit {guess.unit} ({guess.rate:.4g} Hz) or --time-unit {guess.rival} ({guess.rate:.4g} kHz)"
+            )
 
 
 def for_model(

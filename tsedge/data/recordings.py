@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
@@ -13,6 +13,7 @@ import numpy as np
 from tsedge.errors import TsedgeError
 from tsedge.samples import Array
 from tsedge.samples.reading import Inputs, Reading, numbered
+from tsedge.samples.time_units import TimeColumn
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,13 @@ class Runs:
 @dataclass(frozen=True)
 class Times:
     ticks: Array
-    scale: float | None  # seconds per tick, if known
+    scale: float | None  # seconds per tick, where the file states it
     form: str | None = None  # of dates
+    name: str = "time"  # of the column
+
+    @property
+    def column(self) -> TimeColumn:
+        return TimeColumn(self.name, self.scale, self.form)
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,11 @@ class Recording:
     @property
     def channel_names(self) -> tuple[str, ...]:
         return self.channels or tuple(map(numbered, range(self.values.shape[1])))
+
+    def take(self, rows: slice | Array) -> "Recording":
+        """The recording of these samples."""
+        times = self.times and replace(self.times, ticks=self.times.ticks[rows])
+        return replace(self, values=self.values[rows], labels=self.labels and self.labels.take(rows), times=times)
 
 
 def label_key(label: str) -> str:

@@ -24,12 +24,16 @@ class Summary:
     hop: int
     stride: int
     windows: dict[str, int]  # training windows of each class
+    repeats: int = 0  # rows that came twice
+    guessed_unit: str | None = None  # on which the rate rests
 
     def lines(self, short: bool = False) -> list[str]:
         def some(names: list[str] | tuple[str, ...]) -> str:
             return ", ".join(names[:12]) + ", ..." if short and len(names) > 12 else ", ".join(names)
 
         rate = f"{self.rate:g} Hz" if self.rate else "not known"
+        if self.guessed_unit:
+            rate += f", {self.guessed_unit}"
         seconds = f" ({self.window / self.rate:.3g} s)" if self.rate else ""
         stride = "" if self.whole_series else f", training stride {self.stride}"
         rows = {
@@ -38,6 +42,7 @@ class Summary:
             "rate": rate + (f"; {self.resampled} recordings resampled" if self.resampled else ""),
             "groups": f"{len(self.groups)}: {some(self.groups)}" if self.groups else "none",
             "gaps": f"{self.gaps:,}; {self.filled:,} missing samples filled" if self.gaps or self.filled else "none",
+            **({"repeats": f"{self.repeats:,} rows came twice, and count once"} if self.repeats else {}),
             "window": f"{self.window}{seconds}, hop {self.hop}{stride}",
             "windows": some([f"{label}: {count:,}" for label, count in self.windows.items()]),
         }
@@ -63,4 +68,6 @@ def summarise(dataset: Dataset) -> Summary:
         dict(zip(corpus.labels, dataset.windows.class_counts().tolist(), strict=True))
         if corpus.labels
         else {"no label": len(dataset.windows)},
+        repeats=corpus.repeats,
+        guessed_unit=str(corpus.guessed_unit) if corpus.guessed_unit else None,
     )

@@ -12,6 +12,7 @@ from tsedge.errors import TsedgeError
 from tsedge.samples import Array, limits
 
 Length = int | str  # samples, or a duration such as "2s"
+_LONGEST_CLIP = 256  # samples
 _SECONDS = {"ms": 1e-3, "": 1.0, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0}
 
 
@@ -101,7 +102,7 @@ def in_samples(option: str, length: Length, rate: float | None) -> int:
     if not text.isdecimal() and text[-1].isdecimal():
         raise TsedgeError(f"--{option} {length} is no whole number of samples; for seconds, write {length}s")
     if not text.isdecimal() and rate is None:
-        raise TsedgeError(f"--{option} {length} needs a sample rate, and the data has no times; give --rate")
+        raise TsedgeError(f"--{option} {length} needs a sample rate, and the data shows none; give --rate")
     samples = int(text) if text.isdecimal() else round(number * (rate or 0))
     if samples < 1:
         raise TsedgeError(f"--{option} {length} is less than one sample")
@@ -109,18 +110,24 @@ def in_samples(option: str, length: Length, rate: float | None) -> int:
     return samples
 
 
+def is_duration(length: Length | None) -> bool:
+    return length is not None and str(length).strip()[-1:].isalpha()
+
+
 def check_lengths(**lengths: Length | None) -> None:
     """Refuse what is wrong at any rate, before the slow work."""
     for option, length in lengths.items():
-        if length is not None:
-            in_seconds(option, length) if str(length).strip()[-1:].isalpha() else in_samples(option, length, None)
+        if length is not None and is_duration(length):
+            in_seconds(option, length)
+        elif length is not None:
+            in_samples(option, length, None)
 
 
 def default_window(corpus: Corpus) -> int:
     """The length of short clips; else the power of two nearest to 2 s, within what every class allows."""
     lengths = np.diff(corpus.spans, axis=1)[:, 0]
-    if not corpus.continuous and len(lengths) >= 2 * len(corpus.labels) and np.median(lengths) <= 256:
-        return int(np.percentile(lengths, 5, method="lower"))
+    if clip := _clip_length(corpus, lengths):
+        return clip
     rate = corpus.inputs.rate
     window = int(np.clip(2 ** round(np.log2(2 * rate)), 32, 1024)) if rate else 128
     runs = np.diff(np.r_[corpus.run_starts, len(corpus.samples)])
@@ -130,3 +137,21 @@ def default_window(corpus: Corpus) -> int:
     while window > 8 and window > min(longest, lengths.max()):
         window //= 2
     return window
+
+
+def _clip_length(corpus: Corpus, lengths: Array) -> int | None:
+    """Where the data is short clips of one class each, a length that nearly all of them reach.
+
+    What a gap has broken off a clip does not count, nor does a clip that was cut short, unless its class has no other.
+    """
+    recordings = corpus.recording_at(corpus.spans[:, 0])
+    clips = np.zeros(len(corpus.origins), int)
+    np.maximum.at(clips, recordings, lengths)
+    counted = lengths >= clips[recordings] / 2
+    usual = np.median(lengths[counted])
+    if corpus.continuous or np.count_nonzero(counted) < 2 * len(corpus.labels) or usual > _LONGEST_CLIP:
+        return None
+    counted &= lengths >= usual / 2
+    targets = majority(corpus, corpus.spans[:, 0], 1)
+    longest_of_classes = [lengths[targets == target].max() for target in np.unique(targets)]
+    return int(min(np.percentile(lengths[counted], 5, method="lower"), *longest_of_classes))

@@ -1,8 +1,9 @@
 """Samples in, decisions out: for one sensor, or for many in one batched call."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,13 @@ from tsedge.runtime.runner import Runner
 from tsedge.samples import Array, limits
 from tsedge.samples.columns import named_channels
 from tsedge.samples.conditioner import Conditioner, Piece
+from tsedge.samples.dates import shown_time
 from tsedge.samples.reading import Reading
-from tsedge.samples.timing import Clock
+from tsedge.samples.time_units import TimeColumn
+from tsedge.samples.timeline import Stretch, Timeline
 
 _BLANKS = 32
+_RECENT = 2048  # timestamps that are kept: more than a resampler holds back
 _FLOAT = np.dtype(np.float32)
 # The byte of a float32 that holds its sign and most of its exponent. `_SIZES` makes it ASCII if the number is modest.
 _EXPONENTS = slice(3 if sys.byteorder == "little" else 0, None, 4)
@@ -40,15 +44,7 @@ class Decision:
 class Stream:
     """One sensor's way through a model. Streams share the model, never state."""
 
-    def __init__(
-        self,
-        card: Card,
-        classes: Classes,
-        runner: Runner,
-        lane: int = 0,
-        ratio: float = 1.0,
-        clock: Clock | None = None,
-    ) -> None:
+    def __init__(self, card: Card, classes: Classes, runner: Runner, lane: int = 0, ratio: float = 1.0) -> None:
         self._classes, self._runner, self._hop, self._window = classes, runner, card.hop, card.window
         self._buffer = runner.samples[lane]
         self._row = self._buffer.shape[1:]
@@ -56,7 +52,7 @@ class Stream:
         self._probabilities = runner.outputs["probabilities"][lane]
         self._shares: Any = self._probabilities.data
         self._embedding = runner.outputs["embedding"][lane] if "embedding" in runner.outputs else None
-        self._ratio, self._clock, self._inputs = ratio, clock, card.inputs
+        self._ratio, self._inputs = ratio, card.inputs
         self._fill = self._wait = 0  # samples in the buffer; steps before the next decision
         self._direct = False  # whether clean samples may go past the conditioner
         self._blanks: list[tuple[Decision, Any]] = []
@@ -64,45 +60,50 @@ class Stream:
         self.reset()
 
     @property
+    def count(self) -> int:
+        """The samples so far, as `index` counts them."""
+        return self._count
+
+    @property
     def wanted(self) -> int:
         """Samples that can wait to be pushed together, since fewer complete no hop."""
-        return self._hop - self._fill if self._direct and self._hop <= self._window else 1
+        steady = self._direct and not (self.timeline and self.timeline.waiting)
+        return self._hop - self._fill if steady and self._hop <= self._window else 1
 
     def reset(self) -> None:
         """Start again as a new stream: `index` counts from 0."""
-        self.conditioner = Conditioner(self._clock, self._ratio)
+        self.conditioner = Conditioner(self._ratio)
+        self.timeline: Timeline | None = None
+        self._ticks = np.empty(0)  # of the last samples
         self._count = 0
         self._restart()
 
     def gap(self) -> list[Decision]:
         """Say that samples were lost, or have ended. `index` goes on; the next decision needs a full window.
 
-        Returns the decisions that a resampler was still holding back.
+        Returns the decisions that were still held back, for a resampler or for timestamps to show their clock.
         """
-        self._catch_up()
-        pieces = self.conditioner.finish()
-        self._direct = False
-        return self._run(self._cut_all(pieces))
+        decisions = self._follow(self.timeline.finish()) if self.timeline else []
+        return decisions + self._timed(self._drain(self.conditioner.finish))
 
-    def retime(self, clock: Clock | None, ratio: float) -> list[Decision]:
-        """A gap, after which samples come by another clock."""
-        decisions = self.gap()
-        self._clock, self._ratio = clock, ratio
-        self.conditioner = Conditioner(clock, ratio, self._count)
-        return decisions
+    def retime(self, ratio: float, timeline: Timeline | None) -> None:
+        """After `gap`, go on at this ratio of rates, or by the timestamps of this timeline."""
+        self.conditioner.retime(ratio)
+        self.timeline = timeline
 
-    def push(self, samples: ArrayLike, ticks: Array | None = None) -> list[Decision]:
-        """Take (n, channels) samples, for any n, and return the decisions that they complete."""
+    def push(self, samples: ArrayLike, times: ArrayLike | None = None) -> list[Decision]:
+        """Take (n, channels) samples, for any n, and return the decisions that they complete.
+
+        `times` has the time of each, in seconds. They show the rate, gaps, and samples that are out of order.
+        """
+        if times is not None:
+            return self._push_timed(self._check(samples), times)
         # A step leaves the caches cold, and then each call into numpy costs microseconds. Bytes cost less.
         values: Any = samples
         if type(values) is not np.ndarray or values.dtype is not _FLOAT or values.shape[1:] != self._row:
             values = self._check(values)
-        if (
-            not self._direct
-            or not (data := values.tobytes())[_EXPONENTS].translate(_SIZES).isascii()
-            or (ticks is not None and not self.conditioner.on_time(ticks))
-        ):
-            return self._run(self._hops(values, ticks))
+        if not self._direct or not (data := values.tobytes())[_EXPONENTS].translate(_SIZES).isascii():
+            return self._run(self._hops(values, None))
         fill, count, size = self._fill, self._count, self._sample_size
         new = len(data) // size
         end, self._count = fill + new, count + new
@@ -115,6 +116,38 @@ class Stream:
         self._fill = 0
         self._runner.step(True)
         return self._decide(self._count)
+
+    def _push_timed(self, values: Array, times: ArrayLike) -> list[Decision]:
+        ticks = np.asarray(times)
+        if ticks.dtype.kind in "mM":  # numpy's durations and dates
+            ticks = (ticks - np.zeros((), ticks.dtype)) / np.timedelta64(1, "s")
+        if ticks.dtype.kind not in "fiu" or ticks.shape != (len(values),) or not np.isfinite(ticks).all():
+            raise TsedgeError(f"times must be {len(values)} finite numbers of seconds, one for each sample")
+        self.timeline = self.timeline or Timeline(TimeColumn(scale=1.0), Reading(), self._inputs)
+        return self._follow(self.timeline.push(values, ticks.astype(np.float64, copy=False)))
+
+    def _follow(self, stretches: list[Stretch]) -> list[Decision]:
+        decisions = []
+        for stretch in stretches:
+            if stretch.ratio is not None:
+                decisions += self._timed(self._drain(partial(self.conditioner.retime, stretch.ratio)))
+            self._ticks = np.concatenate([self._ticks[-_RECENT:], stretch.rows.ticks])
+            values, lost = stretch.rows.values, stretch.lost
+            decisions += self._timed(self.push(values) if lost is None else self._run(self._hops(values, lost)))
+        return decisions
+
+    def _timed(self, decisions: list[Decision]) -> list[Decision]:
+        if self.timeline:
+            for decision in decisions:
+                tick = self._ticks.item(decision.index - self._count - 1)
+                decision.time = shown_time(tick, self.timeline.column.form)
+        return decisions
+
+    def _drain(self, release: Callable[[], list[Piece]]) -> list[Decision]:
+        """Decide on what the conditioner held back, as it gives that up."""
+        self._catch_up()
+        self._direct = False
+        return self._run(self._cut_all(release()))
 
     def _check(self, samples: Any) -> Array:
         if hasattr(samples, "columns") and all(isinstance(name, str) for name in samples.columns):  # a data frame
@@ -140,10 +173,10 @@ class Stream:
         if self._direct and self.conditioner.count != self._count:
             self.conditioner.bypassed(self._count, self._buffer[self._fill - 1])
 
-    def _hops(self, values: Array, ticks: Array | None) -> Iterator[int]:
+    def _hops(self, values: Array, lost: Array | None) -> Iterator[int]:
         self._catch_up()
         self._count += len(values)
-        yield from self._cut_all(self.conditioner.push(values, ticks))
+        yield from self._cut_all(self.conditioner.push(values, lost))
         self._direct = self.conditioner.transparent
 
     def _cut_all(self, pieces: list[Piece]) -> Iterator[int]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsedge.samples import Array, limits
 from tsedge.samples.resample import Resampler
-from tsedge.samples.timing import HOLE, Clock
+from tsedge.samples.timing import HOLE
 
 
 @dataclass(frozen=True)
@@ -36,44 +36,32 @@ class Conditioner:
     Incomplete samples wait until a complete one shows that they were a hole, so chunking changes nothing.
     """
 
-    def __init__(self, clock: Clock | None = None, ratio: float = 1.0, count: int = 0) -> None:
-        self.count = count
+    def __init__(self, ratio: float = 1.0) -> None:
+        """`ratio` is the samples that come for each one that goes out."""
+        self.count = 0  # of the samples that came
         self.missing = self.gaps = 0
-        self._clock = clock
         self._resampler = None if ratio == 1 else Resampler(ratio)
-        self._tick: float | None = None
         # The last complete sample, then the incomplete ones since. None after a gap.
         self._tail: tuple[Array, Array] | None = None
 
     @property
     def transparent(self) -> bool:
-        """Whether clean samples that are on time would come out as they went in."""
+        """Whether clean samples would come out as they went in."""
         return self._resampler is None and self._tail is not None and len(self._tail[0]) == 1
-
-    def on_time(self, ticks: Array) -> bool:
-        """Whether no sample is lost up to the last of these timestamps, which then count as seen."""
-        if self._clock is None:
-            return True
-        if self._tick is None or not self._clock.unbroken(stamps := [self._tick, *ticks.tolist()]):
-            return False
-        self._tick = stamps[-1]
-        return True
 
     def bypassed(self, count: int, last: Array) -> None:
         """Take note that clean samples, up to number `count`, went past while this was transparent."""
         self.count, self._tail = count, (last[None].copy(), np.array([count]))
 
-    def push(self, values: Array, ticks: Array | None = None) -> list[Piece]:
+    def push(self, values: Array, lost: Array | None = None) -> list[Piece]:
+        """`lost` has, for each sample, how many were lost before it."""
         if not len(values):
             return []
         counts = np.arange(self.count + 1, self.count + len(values) + 1)
         self.count += len(values)
-        if ticks is not None and self._clock is not None:
-            lost = self._clock.missing(np.diff(ticks, prepend=ticks[0] if self._tick is None else self._tick))
-            self._tick = float(ticks[-1])
-            if lost.any():
-                before = np.repeat(np.arange(len(values)), lost)
-                values, counts = (np.insert(values, before, np.nan, 0), np.insert(counts, before, counts[before] - 1))
+        if lost is not None:
+            before = np.repeat(np.arange(len(values)), lost)
+            values, counts = np.insert(values, before, np.nan, 0), np.insert(counts, before, counts[before] - 1)
         pieces = []
         for piece in self._fill(values, counts):
             pieces += self._resample(piece)
@@ -81,8 +69,14 @@ class Conditioner:
 
     def finish(self) -> list[Piece]:
         """What the resampler still holds. What follows counts as after a gap."""
-        self._tail = self._tick = None
+        self._tail = None
         return self._drain()
+
+    def retime(self, ratio: float) -> list[Piece]:
+        """Go on at another ratio, without a gap. Returns what the resampler still held."""
+        rest = self._drain()
+        self._resampler = None if ratio == 1 else Resampler(ratio)
+        return rest
 
     def _fill(self, values: Array, counts: Array) -> list[Piece]:
         tail = self._tail

@@ -12,6 +12,8 @@ from tsedge.samples.cells import DURATION
 
 ISO, ELAPSED = "iso", "elapsed"  # forms of time besides those of strptime
 
+_HOUR = 3600.0  # seconds
+_DAY = 24 * _HOUR
 _ISO_UTC = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?")
 _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d.%m.%Y", "%d.%m.%y"] + [
     f"{first}{mark}{second}{mark}{year}"
@@ -20,7 +22,8 @@ _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d.%m.%Y",
     for first, second in (("%d", "%m"), ("%m", "%d"))
 ]
 _HOURS = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%z", "%H:%M:%S %Z"]
-_FORMATS = _HOURS + _DAYS + [day + mark + hour for day in _DAYS for mark in " T" for hour in _HOURS]
+_MINUTES = "%M:%S"  # as a spreadsheet shows times with fractions of a second
+_FORMATS = [*_HOURS, _MINUTES] + _DAYS + [day + mark + hour for day in _DAYS for mark in " T" for hour in _HOURS]
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
 
 
@@ -35,7 +38,7 @@ def seconds(cell: str, form: str) -> float:
             if not (found := DURATION.fullmatch(cell)):
                 raise ValueError
             return sum(float(part) * unit for part, unit in zip(found.groups(), (86_400, 3600, 60, 1), strict=True))
-        fraction = None if "%f" in form else _FRACTION.search(cell)
+        fraction = _FRACTION.search(cell) if "%S" in form and "%f" not in form else None
         moment = datetime.strptime(cell.replace(fraction[0], "", 1) if fraction else cell, form)
     except ValueError:
         raise ValueError(f"{cell[:40]!r} is not a time of the form {form}") from None
@@ -69,11 +72,19 @@ def date_format(dates: Sequence[str], preferred: str | None) -> str:
         return forms[0]
     if forms:
         options = " or ".join(f"--time-format '{form}'" for form in forms)
-        raise TsedgeError(f"the date {dates[0]!r} can be read day first or month first; give {options}")
+        readings = "as hours and minutes or as minutes and seconds" if _MINUTES in forms else "day first or month first"
+        raise TsedgeError(f"{dates[0]!r} can be read {readings}; give {options}")
     raise TsedgeError(
         f"cannot read times like {dates[0]!r}; give their strptime form with --time-format, "
         "or --time none to do without them"
     )
+
+
+def cycle(form: str | None) -> float | None:
+    """The seconds after which times of this form start again."""
+    if form is None or any(field in form for field in ("%d", "%j")):
+        return None
+    return _DAY if "%H" in form or "%I" in form else _HOUR if "%M" in form else None
 
 
 def shown_time(tick: float, form: str | None) -> float | str:
@@ -81,6 +92,7 @@ def shown_time(tick: float, form: str | None) -> float | str:
     if form is None or form == ELAPSED:
         return int(tick) if tick.is_integer() else tick
     text = str(np.datetime64(round(tick * 1e6), "us")).rstrip("0").rstrip(".")
-    if form.startswith(("%H", "%I")):
-        return text.partition("T")[2]
+    if cycle(form):
+        time_of_day = text.partition("T")[2]
+        return time_of_day.partition(":")[2] if cycle(form) == _HOUR else time_of_day
     return f"{text}Z" if "%z" in form else text

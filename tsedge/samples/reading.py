@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tsedge.errors import TsedgeError, unknown
@@ -59,7 +59,11 @@ class Reading:
         return dataclasses.replace(self, intervals=None, channels=(), rate=None)
 
     def over(self, stored: "Reading") -> "Reading":
-        """These options, with `stored` filling in the ones that are not set."""
+        """These options, with `stored` filling in the ones that are not set.
+
+        The time unit is not among those: new timestamps must bear it out, so it comes with the model's `Inputs`.
+        """
+        stored = dataclasses.replace(stored, time_unit=None)
         if self.label or self.pattern or self.intervals:
             stored = dataclasses.replace(stored, pattern=None)
         return dataclasses.replace(stored, **{key: value for key, value in vars(self).items() if value})
@@ -72,8 +76,9 @@ class Inputs:
     channels: tuple[str, ...]
     rate: float | None = None
     columns: int | None = None  # width of the training table, where that had no header
-    time_scale: float | None = None  # seconds per tick of the training data's timestamps
-    time_unit: str | None = None  # the --time-unit of training
+    # Hints for timestamps that name no unit. Data need not agree with them to be the same inputs.
+    time_scale: float | None = field(default=None, compare=False)  # seconds per tick in the training data
+    time_unit: str | None = field(default=None, compare=False)  # the --time-unit of training
 
     @property
     def named(self) -> bool:

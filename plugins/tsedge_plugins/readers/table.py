@@ -1,8 +1,7 @@
 """Collects the rows of a table, block by block, into recordings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,10 +11,8 @@ from tsedge.samples import Array
 from tsedge.samples.columns import Columns
 from tsedge.samples.reading import is_numbered
 from tsedge.samples.rows import Rows
-from tsedge.samples.time_units import time_scale
 from tsedge.samples.timing import newest_first
-
-_TURN = 16  # rows: groups whose stretches are no longer than this take turns
+from tsedge.samples.turns import Turns
 
 
 @dataclass(frozen=True)
@@ -54,39 +51,36 @@ class Table:
         self._size += len(block.values)
 
     def recordings(self) -> list[Recording]:
-        """One recording, or one for each group's stretch of rows."""
-        names, columns, path = self._names, self._columns, self._request.path
-        values = np.frombuffer(self._values, np.float32).reshape(self._size, len(columns.channels))
-        ticks = np.frombuffer(self._ticks, np.float64)
-        labels = Runs(tuple(self.labels), tuple(self.labels.values())) if self.labels else None
-        channels = tuple(names[at] for at in columns.channels)
-        renamed = self._request.expected is not None  # already in the model's order
-        reading, expected, scale = self._request.reading, self._request.expected, columns.time_scale
-        if columns.time is not None and not scale and len(ticks):
-            rate = reading.rate or (expected.rate if expected else None)
-            scale = time_scale(names[columns.time].lower(), ticks[:1000], reading, rate)
+        """One recording, or those of each group."""
+        table = self._as_one()
+        if not self._groups:
+            return [_oldest_first(table)] if self._size else []
+        parts = Turns(timed=table.times is not None).split(list(self._groups), list(self._groups.values()), self._size)
         recordings = []
-        for group, rows in self._parts():
-            rows = np.r_[rows][::-1] if newest_first(ticks[rows] if len(ticks) else ticks) else rows
-            recordings.append(
-                Recording(
-                    f"{path} ({group})" if len(self._groups) > 1 else str(path),
-                    values[rows],
-                    () if renamed else channels,
-                    labels and labels.take(rows),
-                    group,
-                    None if columns.time is None else Times(ticks[rows], scale, columns.time_format),
-                    columns=len(names) if all(map(is_numbered, names)) else None,
-                    notes=columns.notes,
-                )
-            )
+        for part in parts:
+            name = f"{table.name} ({part.group})" if len(parts) > 1 else table.name
+            recordings.append(_oldest_first(replace(table.take(part.rows), name=name, group=part.group)))
         return recordings
 
-    def _parts(self) -> list[tuple[str | None, slice | Array]]:
-        edges = [*(self._groups or [0]), self._size]
-        if not self._groups or np.median(np.diff(edges)) > _TURN:
-            return [(self._groups.get(start), slice(start, stop)) for start, stop in pairwise(edges) if stop > start]
-        groups, of_run = np.unique(list(self._groups.values()), return_inverse=True)
-        of_row = np.repeat(of_run, np.diff(edges))
-        rows = np.split(np.argsort(of_row, kind="stable"), np.bincount(of_row).cumsum()[:-1])
-        return list(zip(groups.tolist(), rows, strict=True))
+    def _as_one(self) -> Recording:
+        names, columns = self._names, self._columns
+        times = None
+        if columns.time is not None:
+            ticks = np.frombuffer(self._ticks, np.float64)
+            times = Times(ticks, columns.time_scale, columns.time_format, names[columns.time])
+        in_models_order = self._request.expected is not None
+        return Recording(
+            name=str(self._request.path),
+            values=np.frombuffer(self._values, np.float32).reshape(self._size, len(columns.channels)),
+            channels=() if in_models_order else tuple(names[at] for at in columns.channels),
+            labels=Runs(tuple(self.labels), tuple(self.labels.values())) if self.labels else None,
+            times=times,
+            columns=len(names) if all(map(is_numbered, names)) else None,
+            notes=columns.notes,
+        )
+
+
+def _oldest_first(recording: Recording) -> Recording:
+    if recording.times and newest_first(recording.times.ticks):
+        return recording.take(np.arange(len(recording.values))[::-1])
+    return recording

@@ -1,4 +1,4 @@
-"""Counts what goes wrong in a stream, and reports it without flooding the log."""
+"""Counts what goes wrong with a stream's input, and reports it without flooding the log."""
 
 import logging
 import time
@@ -6,25 +6,27 @@ from collections import Counter
 
 log = logging.getLogger(__name__)
 
-_QUIET = 60.0  # seconds between two reports of one kind, once the first few are out
-_FIRST = 3
+_REPORTED_AT_ONCE = 3  # of each kind
+_QUIET = 60.0  # seconds between two reports of one kind after those
 
 
-class FaultLog:
+class ProblemLog:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self.first: dict[str, str] = {}
-        self._reports: dict[str, tuple[int, float]] = {}
+        self._reports: dict[str, tuple[int, float]] = {}  # how many there were of each kind, and when the last was
 
     def add(self, kind: str, detail: str, count: int = 1) -> None:
+        """`kind` is what is counted, in the plural."""
         if not count:
             return
         self.counts[kind] += count
         self.first.setdefault(kind, detail)
         reports, last = self._reports.get(kind, (0, 0.0))
-        if reports < _FIRST or time.monotonic() - last > _QUIET:
+        if reports < _REPORTED_AT_ONCE or time.monotonic() - last > _QUIET:
             self._reports[kind] = reports + 1, time.monotonic()
-            log.warning("%s (%s so far: %d)", detail, kind, self.counts[kind])
+            tally = f" ({self.counts[kind]:,} {kind} so far)" if reports else ""
+            log.warning("%s%s", detail, tally)
 
     def summarise(self) -> None:
         if self.counts:

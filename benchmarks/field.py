@@ -41,6 +41,7 @@ def commands(data):
             [
                 name,
                 record.split.by,
+                len(record.split.held_out),
                 scores.accuracy,
                 scores.baseline_accuracy,
                 scores.macro_f1,
@@ -48,7 +49,7 @@ def commands(data):
                 round(record.seconds),
             ]
         )
-    table(["Data", "split by", "accuracy", "baseline", "macro F1", "baseline", "seconds"], rows)
+    table(["Data", "split by", "folds", "accuracy", "baseline", "macro F1", "baseline", "seconds"], rows)
 
 
 def motionsense(data):

@@ -39,7 +39,8 @@ def result(data, name, model, exported=False, **settings):
             if exported:
                 tsedge.export(folder)
                 scores = tsedge.evaluate(folder / "model.onnx", source)
-        return {"accuracy": scores.accuracy, "error": 1 - scores.accuracy, "seconds": seconds}
+        # The published figures reject nothing, so `siamese` too is scored by its nearest class.
+        return {"accuracy": scores.nearest_accuracy, "error": 1 - scores.nearest_accuracy, "seconds": seconds}
 
     return remembered("-".join([model, name, *(f"{key}={value}" for key, value in settings.items())]), measure)
 

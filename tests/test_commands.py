@@ -296,10 +296,10 @@ def test_events_are_tuned_stored_and_scored(tmp_path):
         labelled = "".join(f"{row},{kinds[at // 150]}\n" for at, row in enumerate(rows.splitlines()))
         write(tmp_path / "data" / f"{number}.csv", f"time_s,x,y,z,state\n{labelled}")
     assert (
-        "events: 2 of 2 found, 0 false alarms"
+        "events: 8 of 8 found, 0 false alarms"
         in succeeds("train", tmp_path / "data", "-o", tmp_path / "run", "--label", "state", *FAST).stdout
     )
-    assert "2 of 2 found" in (tmp_path / "run" / "report.html").read_text()
+    assert "8 of 8 found" in (tmp_path / "run" / "report.html").read_text()
     succeeds("export", "--onnx", tmp_path / "run", "--hop", "40ms")
     model = tmp_path / "run" / "model.onnx"
     assert (tsedge.load(model).hop, tsedge.load(model).card.events.background) == (2, "still")

@@ -10,8 +10,9 @@ from tsedge import TsedgeError
 from tsedge.data import loading
 from tsedge.data.corpus import assemble
 from tsedge.data.dataset import for_model, for_training
+from tsedge.data.folds import default_folds, make_folds
 from tsedge.data.recordings import Recording, Runs, Times
-from tsedge.data.splits import find_units, make_folds
+from tsedge.data.splits import find_units
 from tsedge.data.summary import summarise
 from tsedge.data.windows import cut
 from tsedge.samples.reading import Reading
@@ -233,8 +234,12 @@ def test_no_sample_is_on_both_sides_of_any_split(folds):
         corpus, _ = random_corpus(np.random.default_rng(seed))
         if not len(cut(corpus, 16, 1)):
             continue
-        units = find_units(corpus, 16, folds or 4)
-        for fold in make_folds(corpus, units, 16, folds, seed):
+        if folds:
+            units = find_units(corpus, 16, folds)
+            made = make_folds(corpus, units, 16, folds, seed)
+        else:
+            units, made = default_folds(corpus, 16, 5, seed)
+        for fold in made:
             kinds.add(units.by)
             train, held_out = (cut(corpus, 16, 1, spans) for spans in (fold.train, fold.held_out))
             seen, unseen = np.unique(train.values()), np.unique(held_out.values())
@@ -254,5 +259,6 @@ def test_a_split_keeps_every_class_on_both_sides(tmp_path):
         write_csv(tmp_path / f"{name}.csv", signal("slow", 200, seed))
     corpus = for_training(tmp_path, Reading()).corpus
     for seed in range(10):
-        (fold,) = make_folds(corpus, find_units(corpus, 16), 16, None, seed)
-        assert all(cut(corpus, 16, 4, spans).class_counts().all() for spans in (fold.train, fold.held_out))
+        _, folds = default_folds(corpus, 16, 5, seed)
+        assert all(cut(corpus, 16, 4, fold.train).class_counts().all() for fold in folds)
+        assert cut(corpus, 16, 4, folds[0].held_out).class_counts().all()

@@ -38,19 +38,13 @@ def cell(text: str) -> str:
 
 
 def score_lines(scores: "Scores") -> list[str]:
-    rows = [
-        [name, f"{one.windows:,}", f"{one.precision:.3f}", f"{one.recall:.3f}", f"{one.f1:.3f}"]
-        for name, one in scores.classes.items()
-    ]
-    unknown = (
-        [f"{scores.unknown:,} windows are rejected as unknown; they count as their nearest class"]
-        if scores.unknown
-        else []
-    )
+    rows = []
+    for name, one in scores.classes.items():
+        figures = [f"{figure:.3f}" if one.windows else "-" for figure in (one.precision, one.recall, one.f1)]
+        rows.append([name, f"{one.windows:,}", *figures])
     return [
         scores.line(),
         *columns([["class", "windows", "precision", "recall", "F1"], *rows]),
-        *unknown,
         *(scores.events.lines() if scores.events else []),
     ]
 
@@ -58,12 +52,24 @@ def score_lines(scores: "Scores") -> list[str]:
 def run_lines(record: "Record") -> list[str]:
     lines = []
     if record.validation and record.split:
-        folds = f" in {record.config.folds} folds" if record.config.folds else ""
-        lines.append(f"validation, split by {record.split.by}{folds}: {record.validation.line()}")
+        count = len(record.split.held_out)
+        folds = f" in {count} folds" if count > 1 else ""
+        lines.append(f"validation, split by {record.split.by}{folds}: {_stored_line(record.validation, record)}")
     if record.test:
-        lines.append(f"test: {record.test.line()}")
-    scores = record.test or record.validation
-    return lines + (scores.events.lines() if scores and scores.events else [])
+        lines.append(f"test: {_stored_line(record.test, record)}")
+        if record.test.events:
+            lines += record.test.events.lines()
+    elif record.validation and record.validation.events:
+        tuned, raw = record.validation.events.lines()
+        lines += [f"{tuned}, with settings tuned on these same recordings", raw]
+    return lines
+
+
+def _stored_line(scores: "Scores", record: "Record") -> str:
+    """The scores in a run of format 1 take no account of rejection."""
+    if record.card.reaches and scores.nearest_accuracy is None:
+        return f"{scores.line()}; windows that the model rejects as unknown count as their nearest class"
+    return scores.line()
 
 
 class JsonLines:

@@ -1,6 +1,7 @@
 """Scores and tunes events, with the runtime's own detector."""
 
 import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from tsedge.data.windows import Windows
 from tsedge.errors import unknown
 from tsedge.evaluation.predictions import Predictions
 from tsedge.runtime.card import EventSettings
-from tsedge.runtime.events import EventDetector
+from tsedge.runtime.events import Event, EventDetector
 from tsedge.runtime.stream import Decision
 from tsedge.samples import Array
 
@@ -69,13 +70,10 @@ class Replay:
         self._codes = {label: code for code, label in enumerate(corpus.labels)}
         span = np.searchsorted(corpus.spans[:, 0], windows.starts, "right")
         fresh = np.r_[True, (np.diff(windows.starts) != predictions.step) | (np.diff(span) != 0)]
-        rejected = np.zeros(len(windows), bool) if predictions.rejected is None else predictions.rejected
         ends = windows.starts + windows.length
         self._decisions = [
-            Decision(end, None if out else self._labels[guess], row, fresh=first)
-            for end, out, guess, row, first in zip(
-                ends.tolist(), rejected, predictions.guesses, predictions.probabilities, fresh.tolist(), strict=True
-            )
+            replace(decision, index=end, fresh=first)
+            for decision, end, first in zip(predictions.decisions, ends.tolist(), fresh.tolist(), strict=True)
         ]
         self._starts, stops = windows.starts[fresh], ends[np.roll(fresh, -1)]
         self.samples = int((stops - self._starts).sum())
@@ -104,10 +102,10 @@ class Replay:
         reported: Array = np.full(len(self.truth), np.inf)
         stretch, target, start, stop = self.truth.T
         false = 0
-        for first, last in zip(events[::2], events[1::2], strict=True):
+        for label, first, last in _class_events(events):
             its = np.searchsorted(self._starts, first.index - self._window, "right") - 1
             near = (first.index <= stop + self._window) & (last.index > start)
-            matches = near & (stretch == its) & (target == self._codes[first.label])
+            matches = near & (stretch == its) & (target == self._codes[label])
             reported[matches] = np.minimum(reported[matches], first.detected)
             false += not matches.any()
         delays = np.maximum(0, reported - start)[np.isfinite(reported)]
@@ -120,6 +118,18 @@ class Replay:
             delay,
             delay / self._rate if self._rate and delay is not None else None,
         )
+
+
+def _class_events(events: Iterable[Event]) -> Iterator[tuple[str, Event, Event]]:
+    """The label, start and end of each event of a class. One without a label is no find and no false alarm."""
+    starts: dict[str, Event] = {}
+    for event in events:
+        if event.label is None:
+            continue
+        if event.kind == "start":
+            starts[event.label] = event
+        else:
+            yield event.label, starts.pop(event.label), event
 
 
 def score_events(predictions: Predictions, settings: EventSettings) -> EventScores:

@@ -6,15 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 import tsedge
+from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Data, for_model
+from tsedge.data.naming import listed
 from tsedge.data.windows import Windows, cut
 from tsedge.errors import TsedgeError
 from tsedge.evaluation.metrics import Scores, score
-from tsedge.evaluation.predictions import Predictions
+from tsedge.evaluation.predictions import OVERFLOW, Predictions, decisions_from
 from tsedge.runtime.card import Card
 from tsedge.runtime.classes import Classes
 from tsedge.runtime.model import Model
@@ -25,7 +26,8 @@ from tsedge.samples.reading import Reading
 
 log = logging.getLogger(__name__)
 
-_OVERFLOW = "the model overflows on this data; are its units those of the training data?"
+STREAMED_SAMPLES = 1 << 14  # in one push
+BATCH_VALUES = 1 << 20  # in one batch of windows
 
 
 class Trained(Protocol):
@@ -61,29 +63,28 @@ def windows_for(model: Trained, data: Data, reading: Reading, labelled: bool = T
 
 def decide(model: Trained, windows: Windows, live: bool = False) -> Iterator[Decision]:
     """A decision for each window: by streaming where that is faster or `live` asks for it, else in batches."""
-    corpus = windows.corpus
-    if (
-        isinstance(model, Model)
-        and not corpus.whole
-        and (live or (model.incremental and 4 * model.hop <= model.window))
-    ):
-        stream = model.stream()
-        for start, stop in corpus.spans:
-            stream.reset()
-            for at in range(start, stop, 1 << 14):
-                yield from stream.push(corpus.samples[at : min(stop, at + (1 << 14))])
-            if stream.overflows:
-                raise TsedgeError(_OVERFLOW)
-        return
-    size = max(1, (1 << 20) // (windows.length * corpus.samples.shape[1]))
+    if isinstance(model, Model) and not windows.corpus.whole:
+        streaming_is_faster = model.incremental and 4 * model.hop <= model.window
+        if live or streaming_is_faster:
+            return _streamed(model, windows.corpus)
+    return _in_batches(model, windows)
+
+
+def _streamed(model: Model, corpus: Corpus) -> Iterator[Decision]:
+    stream = model.stream()
+    for start, stop in corpus.spans:
+        stream.reset()
+        for at in range(start, stop, STREAMED_SAMPLES):
+            yield from stream.push(corpus.samples[at : min(stop, at + STREAMED_SAMPLES)])
+        if stream.overflows:
+            raise TsedgeError(OVERFLOW)
+
+
+def _in_batches(model: Trained, windows: Windows) -> Iterator[Decision]:
+    classes = model.classes
+    size = max(1, BATCH_VALUES // (windows.length * windows.corpus.samples.shape[1]))
     for at in range(0, len(windows), size):
-        outputs = model.outputs(windows[at : at + size].values())
-        if not np.isfinite(outputs["probabilities"]).all():
-            raise TsedgeError(_OVERFLOW)
-        for row, label in enumerate(model.classes.name_all(outputs)):
-            yield Decision(
-                0, label, outputs["probabilities"][row], outputs["embedding"][row] if "embedding" in outputs else None
-            )
+        yield from decisions_from(model.outputs(windows[at : at + size].values()), classes)
 
 
 def evaluate(
@@ -92,19 +93,14 @@ def evaluate(
     """Score a run or an exported model on labelled data. With `events`, recordings are replayed as streams."""
     trained = open_trained(model, device)
     windows = windows_for(trained, data, Reading.only(reading))
-    known = len(trained.classes.labels)
-    strangers = windows.corpus.labels[known:]
-    if strangers and not (windows.targets < known).any():
-        raise TsedgeError(
-            f"none of the data's labels ({', '.join(strangers[:10])}) is one of the model's "
-            f"({', '.join(trained.classes.labels[:10])})"
-        )
-    if strangers:
-        log.warning("the model has no class %s; those windows count as mistakes", ", ".join(strangers[:10]))
+    known = trained.classes.labels
+    untrained = windows.corpus.labels[len(known) :]
+    if untrained and not (windows.targets < len(known)).any():
+        raise TsedgeError(f"none of the data's labels ({listed(untrained)}) is one of the model's ({listed(known)})")
+    if untrained:
+        log.warning("the model has no class %s; those windows count as mistakes", listed(untrained))
     decisions = list(decide(trained, windows, live=events))
-    probabilities = np.stack([decision.probabilities for decision in decisions])
-    rejected = np.array([decision.label is None for decision in decisions])
-    return score(Predictions(windows, probabilities, trained.card.hop, rejected), trained.card, events)
+    return score(Predictions(windows, decisions, trained.card.hop), trained.card, events)
 
 
 def predict(model: Trained, data: Data, reading: Reading) -> Iterator[tuple[str, Decision]]:

@@ -15,25 +15,32 @@ from tsedge.data.summary import summarise
 from tsedge.data.windows import Windows, cut
 from tsedge.errors import TsedgeError
 from tsedge.evaluation import events
-from tsedge.evaluation.metrics import score
-from tsedge.evaluation.predictions import Predictions
+from tsedge.evaluation.metrics import Scores, score
+from tsedge.evaluation.predictions import Predictions, decisions_from
 from tsedge.registry import discover
 from tsedge.runtime.card import Card, EventSettings
+from tsedge.runtime.classes import Classes
 from tsedge.samples import Array
 from tsedge.samples.scale import Scale
+from tsedge.settings import Recipe
 from tsedge.specs import ModelSpec
+from tsedge.training import reach
 from tsedge.training.checkpoint import Checkpoints, serialise
 from tsedge.training.classifier import Classifier, fit, pick_device
 from tsedge.training.config import Config
 from tsedge.training.method import Method, resolve
-from tsedge.training.modules import Embedder
-from tsedge.training.reach import spreads
+from tsedge.training.modules import Embedder, Network
 from tsedge.training.record import FORMAT, Record, scratch_folder
 from tsedge.training.run import Run
 from tsedge.training.saving import save
-from tsedge.training.validation import Validation, validate
+from tsedge.training.validation import FEWEST_FOLDS, Validation, affordable_folds, validate
 
-_KEPT_VALUES = 1 << 20  # in each sample of windows that a run keeps
+# A run keeps samples of real windows, for the checks in an export.
+KEPT_TRAINING_WINDOWS = 256
+KEPT_HELD_OUT_WINDOWS = 1024
+KEPT_VALUES = 1 << 20  # in each sample
+
+SCALE_WINDOWS = 1 << 16  # from which the usual size of each channel is measured
 
 
 def run_training(
@@ -46,98 +53,136 @@ def run_training(
     estimate: bool = True,
     trial: int | None = None,
 ) -> Run:
-    """Without `estimate`, or with test data, there is a validation fit only if something is chosen on it.
+    """The model is the same with and without `test` or `estimate`. They only spare a validation that chooses nothing.
 
     A trial of a search stops at the validation fit. `trial` is the window for which all trials are split.
     """
-    started, device, corpus = time.monotonic(), pick_device(device_name), dataset.corpus
+    started = time.monotonic()
+    device = pick_device(device_name)
+    test_windows = None if test is None else _test_windows(test, dataset)
     identity = dataset.digest(method, config.seed, config.folds)
     checkpoints = Checkpoints(scratch_folder(folder, "checkpoints"), identity) if folder else None
 
     def fit_on(windows: Windows, title: str) -> Classifier:
         return fit(method, windows, config.seed, device, title, checkpoints)
 
-    kind, validation = resolve(discover(), ModelSpec, method.model)[0], None
-    chooses = issubclass(kind, Embedder) or corpus.continuous
-    if config.folds or chooses or (test is None and (estimate or not kind.calibrated)):
-        validation = validate(dataset, config.folds, config.seed, fit_on, trial or dataset.window)
-    classifier = validation.classifier if trial and validation else fit_on(dataset.windows, "training")
+    validation = None
+    wants_estimate = config.folds is not None or (estimate and test is None)
+    if wants_estimate or _chooses_on_validation(method, dataset.corpus):
+        validation = validate(
+            dataset,
+            fit_on,
+            requested=config.folds,
+            # Trials must share one split, whatever their model and window.
+            most_folds=FEWEST_FOLDS if trial or _trains_by_epochs(method) else affordable_folds(dataset),
+            split_window=trial or dataset.window,
+            seed=config.seed,
+        )
+
+    classifier = validation.folds[0].classifier if trial and validation else fit_on(dataset.windows, "training")
     classifier.sharpness.fill_(validation.sharpness if validation else 1)
     card = _card(config, dataset, classifier, validation)
-    windows = {"train": _sample(dataset.windows, 256).values()}
-    results = {}
-    if validation:
-        results["validation"] = Predictions(validation.windows, validation.probabilities, validation.step)
-    unseen, twin = (validation.unseen, validation.classifier) if validation else (None, None)
-    if test:
-        unseen, twin = cut(test, dataset.window, dataset.hop), None
-        if not len(unseen):
-            raise TsedgeError(f"the test data has no {dataset.window} unbroken samples")
-        results["test"] = Predictions(unseen, classifier.outputs(unseen)["probabilities"], dataset.hop)
-    if unseen:
-        kept = _sample(unseen, 1024)
-        windows |= {"held_out": kept.values(), "targets": kept.targets}
-    scores = {
-        name: score(predictions, card, with_events=predictions.windows.corpus.continuous)
-        for name, predictions in results.items()
-    }
+
+    validated = validation.predictions(card) if validation else None
+    if validated and dataset.corpus.continuous:
+        card = replace(card, events=events.tune(validated, card.events))
+
+    # The model is finished, and only here does it meet the test data.
+    tested = None
+    if test_windows is not None:
+        decisions = decisions_from(classifier.outputs(test_windows), Classes(card))
+        tested = Predictions(test_windows, decisions, dataset.hop)
+
+    # An export judges int8 on windows that a model never saw: the test data, or else one fold and its model.
+    unseen, validation_model = test_windows, None
+    if unseen is None and validation:
+        unseen, validation_model = validation.folds[0].held_out, validation.folds[0].classifier
+
     record = Record(
-        FORMAT,
-        replace(config.anchored(Path.cwd()), representation=method.representation.name),
-        classifier.method,
-        twin.method if twin else None,
-        card,
-        summarise(dataset),
-        validation.split if validation else None,
-        scores.get("validation"),
-        scores.get("test"),
-        {stage: tuple(curve) for stage, curve in classifier.curves.items()},
-        round(time.monotonic() - started, 2),
-        {"python": platform.python_version(), "device": device.type}
-        | {
-            name: version(name)
-            for name in ("tsedge-kit", "torch", "numpy", method.model.package, method.representation.package)
-        },
+        format=FORMAT,
+        config=replace(config.anchored(Path.cwd()), representation=method.representation.name),
+        method=classifier.method,
+        twin=validation_model.method if validation_model else None,
+        card=card,
+        data=summarise(dataset),
+        split=validation.split if validation else None,
+        validation=_scores(validated, card),
+        test=_scores(tested, card),
+        curves={stage: tuple(curve) for stage, curve in classifier.curves.items()},
+        seconds=round(time.monotonic() - started, 2),
+        versions=_versions(method, device.type),
     )
-    run = Run(record, classifier, windows, twin, folder)
+    run = Run(record, classifier, _kept_windows(dataset.windows, unseen), validation_model, folder)
     if folder and checkpoints:
-        save(run, folder, results.get("test") or results.get("validation"), dataset.windows)
+        save(run, folder, tested or validated, dataset.windows)
         checkpoints.clear()
     return run
 
 
-def _sample(windows: Windows, most: int) -> Windows:
-    """Evenly spaced, so that classes keep their shares."""
-    size = min(len(windows), most, max(8, _KEPT_VALUES // (windows.length * windows.corpus.samples.shape[1])))
-    chosen: Array = np.linspace(0, len(windows) - 1, size).astype(int)
-    return windows[chosen]
+def _test_windows(test: Corpus, dataset: Dataset) -> Windows:
+    windows = cut(test, dataset.window, dataset.hop)
+    if not len(windows):
+        raise TsedgeError(f"the test data has no {dataset.window} unbroken samples")
+    return windows
+
+
+def _chooses_on_validation(method: Method, corpus: Corpus) -> bool:
+    """Whether the calibration, the rejection of unknown input or the event settings need held-out data."""
+    kind, _ = resolve(discover(), ModelSpec, method.model)
+    return not kind.calibrated or issubclass(kind, Embedder) or corpus.continuous
+
+
+def _trains_by_epochs(method: Method) -> bool:
+    """Such a fit takes minutes where others take seconds."""
+    kind, settings = resolve(discover(), ModelSpec, method.model)
+    return issubclass(kind, Network) or isinstance(settings, Recipe)
 
 
 def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: Validation | None) -> Card:
-    corpus, model = dataset.corpus, classifier.model
+    """The model card, with event settings that are not tuned yet."""
+    corpus = dataset.corpus
     background = events.background_class(dataset.windows, config.reading.background)
-    settings = EventSettings.usual(dataset.window, background)
-    if validation and corpus.continuous:
-        settings = events.tune(Predictions(validation.windows, validation.probabilities, validation.step), settings)
-    reaches: tuple[float, ...] = ()
-    if isinstance(model, Embedder) and model.reaches is not None:
-        reaches = tuple(model.reaches.tolist())
-    elif validation and validation.reaches is not None:
-        reaches = tuple((validation.reaches * spreads(classifier, dataset.windows)).tolist())
-    return Card(
-        corpus.labels,
-        corpus.inputs.channels,
-        dataset.window,
-        dataset.hop,
-        corpus.inputs.rate,
-        classifier.method.model.name,
-        hashlib.sha256(serialise(classifier.state_dict()) + repr(corpus.labels).encode()).hexdigest()[:12],
-        events=settings,
-        prototypes=tuple(map(tuple, model.prototypes.tolist())) if isinstance(model, Embedder) else (),
-        reaches=reaches,
+    samples = _sample(dataset.windows, SCALE_WINDOWS).values().swapaxes(1, 2).reshape(-1, corpus.samples.shape[1])
+    card = Card(
+        labels=corpus.labels,
+        channels=corpus.inputs.channels,
+        window=dataset.window,
+        hop=dataset.hop,
+        sample_rate=corpus.inputs.rate,
+        model=classifier.method.model.name,
+        model_id=hashlib.sha256(serialise(classifier.state_dict()) + repr(corpus.labels).encode()).hexdigest()[:12],
+        events=EventSettings.usual(dataset.window, background),
         reading=config.reading.lasting(),
         columns=corpus.inputs.columns,
         time_scale=corpus.inputs.time_scale,
         whole_series=corpus.whole,
-        scale=Scale.of(_sample(dataset.windows, 1 << 16).values().swapaxes(1, 2).reshape(-1, corpus.samples.shape[1])),
+        scale=Scale.of(samples),
     )
+    return reach.with_rejection(card, classifier, dataset.windows, validation.reaches if validation else None)
+
+
+def _scores(predictions: Predictions | None, card: Card) -> Scores | None:
+    if predictions is None:
+        return None
+    return score(predictions, card, with_events=predictions.windows.corpus.continuous)
+
+
+def _kept_windows(training: Windows, unseen: Windows | None) -> dict[str, Array]:
+    kept = {"train": _sample(training, KEPT_TRAINING_WINDOWS).values()}
+    if unseen is not None:
+        held_out = _sample(unseen, KEPT_HELD_OUT_WINDOWS)
+        kept |= {"held_out": held_out.values(), "targets": held_out.targets}
+    return kept
+
+
+def _sample(windows: Windows, most: int) -> Windows:
+    """Evenly spaced, so that classes keep their shares."""
+    values_per_window = windows.length * windows.corpus.samples.shape[1]
+    size = min(len(windows), most, max(8, KEPT_VALUES // values_per_window))
+    chosen: Array = np.linspace(0, len(windows) - 1, size).astype(int)
+    return windows[chosen]
+
+
+def _versions(method: Method, device: str) -> dict[str, str]:
+    packages = ("tsedge-kit", "torch", "numpy", method.model.package, method.representation.package)
+    return {"python": platform.python_version(), "device": device} | {name: version(name) for name in packages}

@@ -4,14 +4,38 @@ Reaches that are chosen on the validation fit are used on the final one, whose e
 carried over as multiples of each class's spread on the training windows.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from tsedge.data.windows import Windows
+from tsedge.runtime.card import Card
 from tsedge.samples import Array
 from tsedge.training.classifier import Classifier
+from tsedge.training.modules import Embedder
 
 _USUAL = 0.7  # the quantile of its distances that is a class's usual one
 _KEPT = 0.905  # of held-out windows lie within the reach of their nearest class
+
+
+def needs_validation(classifier: Classifier) -> bool:
+    """Whether it is an embedder whose fit does not choose its reaches."""
+    return isinstance(classifier.model, Embedder) and classifier.model.reaches is None
+
+
+def with_rejection(card: Card, classifier: Classifier, training: Windows, validated: Array | None) -> Card:
+    """The card with an embedder's prototypes and reaches. `validated` are reaches in units of each class's spread."""
+    model = classifier.model
+    if not isinstance(model, Embedder):
+        return card
+    reaches = model.reaches
+    if reaches is None and validated is not None:
+        reaches = validated * spreads(classifier, training)
+    return replace(
+        card,
+        prototypes=tuple(map(tuple, model.prototypes.tolist())),
+        reaches=() if reaches is None else tuple(reaches.tolist()),
+    )
 
 
 def distances(classifier: Classifier, outputs: dict[str, Array]) -> Array:

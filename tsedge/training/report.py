@@ -8,12 +8,17 @@ import torch
 
 from tsedge.data.windows import Windows
 from tsedge.evaluation import plots
-from tsedge.evaluation.predictions import Predictions
+from tsedge.evaluation.predictions import NO_ANSWER, Predictions
 from tsedge.registry import discover
 from tsedge.specs import RepresentationSpec
 from tsedge.training.run import Run
 
-_MISTAKES, _RECORDINGS, _CLASSES, _CHANNELS, _POINTS = 6, 24, 12, 8, 800
+# The most that the page shows of each.
+_MISTAKES = 6
+_RECORDINGS = 24
+_CLASSES = 12
+_CHANNELS = 8
+_POINTS = 800
 
 
 def write_report(path: Path, run: Run, predictions: Predictions | None, training: Windows) -> None:
@@ -25,6 +30,7 @@ def write_report(path: Path, run: Run, predictions: Predictions | None, training
         record=record,
         scores=record.test or record.validation,
         labels=(predictions.windows if predictions else training).corpus.labels,
+        no_answer=NO_ANSWER,
         curves={
             stage: plots.lines(np.array([curve * 2 if len(curve) == 1 else curve]))
             for stage, curve in record.curves.items()
@@ -37,11 +43,11 @@ def write_report(path: Path, run: Run, predictions: Predictions | None, training
 
 
 def _mistakes(predictions: Predictions) -> list[dict[str, Any]]:
-    """The most confident mistakes, no two of which overlap."""
-    windows, confidence = predictions.windows, predictions.probabilities.max(axis=1)
-    corpus, guesses = windows.corpus, predictions.guesses
+    """The most confident wrong labels, then rejected windows. No two overlap."""
+    windows, answers, corpus = predictions.windows, predictions.answers, predictions.windows.corpus
+    confidence = np.where(answers == NO_ANSWER, 0, predictions.probabilities.max(axis=1))
     found: list[dict[str, Any]] = []
-    left = guesses != windows.targets
+    left = answers != windows.targets
     while left.any() and len(found) < _MISTAKES:
         worst = int(np.where(left, confidence, -1).argmax())
         left &= np.abs(windows.starts - windows.starts[worst]) >= windows.length
@@ -49,7 +55,7 @@ def _mistakes(predictions: Predictions) -> list[dict[str, Any]]:
         found.append(
             {
                 "truth": corpus.labels[windows.targets[worst]],
-                "guess": corpus.labels[guesses[worst]],
+                "guess": predictions.decisions[worst].label,
                 "confidence": confidence[worst],
                 "where": origin.name
                 if corpus.whole
@@ -62,9 +68,9 @@ def _mistakes(predictions: Predictions) -> list[dict[str, Any]]:
 
 def _timelines(predictions: Predictions) -> list[dict[str, Any]]:
     """Truth and prediction along the recordings with the most mistakes."""
-    windows, guesses = predictions.windows, predictions.guesses
+    windows, answers = predictions.windows, predictions.answers
     corpus, recordings = windows.corpus, windows.corpus.recording_at(windows.starts)
-    counts, wrong = np.bincount(recordings), np.bincount(recordings, guesses != windows.targets)
+    counts, wrong = np.bincount(recordings), np.bincount(recordings, answers != windows.targets)
     found = []
     for recording in [at for at in np.argsort(-wrong, kind="stable") if counts[at] > 1][:_RECORDINGS]:
         its = np.flatnonzero(recordings == recording)
@@ -77,7 +83,7 @@ def _timelines(predictions: Predictions) -> list[dict[str, Any]]:
                 "name": corpus.origins[recording].name,
                 "length": f"{total / corpus.inputs.rate:,.0f} s" if corpus.inputs.rate else f"{total:,} samples",
                 "accuracy": 1 - wrong[recording] / counts[recording],
-                "rows": [plots.bands(positions, classes[its], step, total) for classes in (windows.targets, guesses)],
+                "rows": [plots.bands(positions, classes[its], step, total) for classes in (windows.targets, answers)],
             }
         )
     return found

@@ -1,0 +1,12 @@
+"""Classes and groups as messages name them."""
+
+from collections.abc import Sequence
+
+MOST_NAMES = 10
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = ", ".join(f"'{name}'" for name in names[:MOST_NAMES])
+    if len(names) > MOST_NAMES:
+        return f"{shown} and {len(names) - MOST_NAMES} more"
+    return shown

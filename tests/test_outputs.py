@@ -61,7 +61,9 @@ def test_predict_overwrites_no_file_of_the_users(run, data, embedder, tmp_path):
         write(tmp_path / "log.jsonl", succeeds("stream", run / "model.onnx", data / "slow/a.csv").stdout),
         write(tmp_path / "binary", b"\x00\xff\n"),
     ]
+    loop = link(tmp_path / "loop.csv", "loop.csv")
     before = contents(tmp_path)
+    assert "leads back to itself" in fails("predict", run, data, "-o", loop)
     for output in outputs:
         assert f"would overwrite {output}" in fails("predict", run / "model.onnx", data, "-o", output)
     assert "is a folder" in fails("predict", run, data, "-o", run)

@@ -47,6 +47,10 @@ def test_other_peoples_models_are_tried_early(plugin_path, monkeypatch):
     assert {one.window for one in found} == {32, 64} and any(one.settings == {"depth": 3} for one in found)
 
 
+def python_path(folder):
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+
+
 def listening():
     lines = subprocess.check_output([needs(shutil.which("ss"), "ss"), "-Hltn"], text=True).splitlines()
     return {line.split()[3] for line in lines}
@@ -56,14 +60,14 @@ def test_a_search_stays_on_loopback_survives_a_failure_and_resumes(recordings, p
     run, before = tmp_path / "best", listening()
     arguments = ["search", recordings, "-o", run, "--model", "broken,edge-rocket", "--window", 32, "--max-size-kb", 150]
     arguments += ["--pattern", "{label}/sub_{group}.csv", "--test-groups", 3, "--max-latency-us", 1e6, "--trials", 4]
-    with Process(*arguments, env={"PYTHONPATH": str(plugin_path)}) as running:
+    with Process(*arguments, env={"PYTHONPATH": python_path(plugin_path)}) as running:
         running.says("macro F1", timeout=200)
         opened = {address.rpartition(":")[0] for address in listening() - before}
         assert opened and opened <= {"127.0.0.1", "[::ffff:127.0.0.1]", "[::1]"}
         assert "another training or search" in fails("train", recordings, "-o", run)
         running.process.terminate()
         assert running.process.wait(60) != 0 and not (run / "run.json").exists()
-    with Process(*arguments, env={"PYTHONPATH": str(plugin_path)}) as running:
+    with Process(*arguments, env={"PYTHONPATH": python_path(plugin_path)}) as running:
         running.says("resuming after")
         assert running.process.wait(300) == 0
     assert not list(run.glob(".*"))
@@ -95,7 +99,7 @@ nodes.shutdown()
 
 
 def test_a_cluster_search_outlives_a_worker_node(recordings, plugin_path, tmp_path):
-    env = {"PYTHONPATH": str(plugin_path), "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
+    env = {"PYTHONPATH": python_path(plugin_path), "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
     private, mark = cluster.LOOPBACK | cluster.NO_STATISTICS | cluster.quiet_home(tmp_path), tmp_path / "working"
     arguments = ["search", recordings, "-o", tmp_path / "best", "--model", "slow", "--window", 32, "--trials", 2]
     start = [sys.executable, "-c", NODES, mark]

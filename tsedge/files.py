@@ -56,6 +56,8 @@ def replace_files(contents: Mapping[Path, bytes | None]) -> None:
     for path in contents:
         if path.is_dir():
             raise IsADirectoryError(errno.EISDIR, "is a folder, not a file", str(path))
+        if real_path(path).is_symlink():
+            raise OSError(errno.ELOOP, "is a link that leads back to itself", str(path))
     streams = {path: content for path, content in contents.items() if is_stream(path)}
     files = {real_path(path): content for path, content in contents.items() if path not in streams}
     with ExitStack() as stack:

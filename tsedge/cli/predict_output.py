@@ -51,8 +51,7 @@ def _check_replaceable(output: Path) -> None:
         raise TsedgeError(f"{output} is a folder; let -o name a file, as in {output / 'predictions.csv'}")
     if files.holds_data(output) and not _is_earlier_output(output):
         raise TsedgeError(
-            f"that would overwrite {output}, which is no earlier output of tsedge predict; "
-            "choose another -o, or remove the file"
+            f"that would overwrite {output}, which is no earlier output of tsedge predict; choose another -o"
         )
 
 

@@ -11,6 +11,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include <math.h>
 #include <onnxruntime_c_api.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,46 @@ static long read_window(OrtSession *session) {
     if (!card || !strstr(card, "\"kind\": \"step\"")) fail("this is no model.stream.onnx of tsedge");
     if (!strstr(card, "\"format\": 1,") && !strstr(card, "\"format\": 2,")) fail("this program reads formats 1 and 2");
     return atol(strstr(card, "\"window\": ") + strlen("\"window\": "));
+}
+
+/* A protobuf integer: groups of seven bits, the lowest first. */
+static uint64_t read_varint(FILE *file) {
+    uint64_t value = 0;
+    for (int shift = 0, byte; shift < 64 && (byte = getc(file)) != EOF; shift += 7) {
+        value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80) break;
+    }
+    return value;
+}
+
+/* The CRC-32 of the serialised graph. The outermost fields of an ONNX file are integers, or have their length first. */
+static uint32_t graph_checksum(const char *path) {
+    enum { GRAPH_FIELD = 7, LENGTH_PREFIXED = 2 };
+    const uint32_t polynomial = 0xEDB88320;
+    uint32_t crc = 0xFFFFFFFF;
+    FILE *file = fopen(path, "rb");
+    if (!file) fail("cannot open the model");
+    for (uint64_t tag; (tag = read_varint(file)) != 0;) {
+        uint64_t length = read_varint(file);
+        if (tag % 8 != LENGTH_PREFIXED) continue;
+        for (int byte; length > 0 && (byte = getc(file)) != EOF; length--) {
+            if (tag / 8 != GRAPH_FIELD) continue;
+            crc ^= (uint32_t)byte;
+            for (int bit = 0; bit < 8; bit++) crc = (crc >> 1) ^ (crc & 1 ? polynomial : 0);
+        }
+    }
+    fclose(file);
+    return ~crc;
+}
+
+/* Zeroed weights still load, and give other probabilities. Files of format 1 have no checksum. */
+static void refuse_damage(OrtSession *session, const char *path) {
+    OrtModelMetadata *metadata;
+    char *stored;
+    check(ort->SessionGetModelMetadata(session, &metadata));
+    check(ort->ModelMetadataLookupCustomMetadataMap(metadata, allocator, "tsedge.graph_crc32", &stored));
+    if (stored && strtoul(stored, NULL, 16) != graph_checksum(path))
+        fail("the model is damaged: its checksum does not match. Copy or export it again");
 }
 
 /* Zeros in the shape of an input, for a batch of one. */
@@ -93,6 +134,7 @@ int main(int argc, char **argv) {
     check(ort->SetIntraOpNumThreads(options, 1));
     check(ort->CreateSession(env, argv[1], options, &session));
     long window = read_window(session);
+    refuse_damage(session, argv[1]);
 
     /* Input 0 is `samples`, and output 0 `probabilities`. Then input state_i pairs with output next_state_i. */
     size_t count;

@@ -1,12 +1,14 @@
 """A stored file that is damaged is refused, and one from a newer tsedge asks for an upgrade."""
 
 import json
+import os
 import shutil
+import subprocess
 
 import onnx
 import pytest
 import torch
-from helpers import ROOT, fails, signal, succeeds, write, write_csv
+from helpers import ROOT, fails, needs, signal, succeeds, write, write_csv
 
 import tsedge
 from tsedge.runtime.card import FORMAT
@@ -25,6 +27,14 @@ def zeroed(content, start):
 def damage(path):
     content = path.read_bytes()
     return write(path, zeroed(content, len(content) // 2))
+
+
+def zero_weights(path):
+    model = onnx.load(path)
+    weights = [tensor for tensor in model.graph.initializer if tensor.data_type == onnx.TensorProto.FLOAT]
+    largest = max(weights, key=lambda tensor: len(tensor.raw_data))
+    largest.raw_data = zeroed(largest.raw_data, 0)
+    onnx.save(model, path)
 
 
 def add_key(fields, place):
@@ -65,15 +75,27 @@ def test_zeros_anywhere_in_a_model_are_refused(run, name):
 
 
 def test_a_changed_weight_is_refused_and_cannot_be_exported_again(run, tmp_path):
-    model = onnx.load(run / "model.onnx")
-    largest = max(model.graph.initializer, key=lambda tensor: len(tensor.raw_data))
-    largest.raw_data = zeroed(largest.raw_data, 0)
-    onnx.save(model, run / "model.onnx")
+    zero_weights(run / "model.onnx")
     assert "checksum does not match" in fails("inspect", run / "model.onnx")
     assert "checksum does not match" in fails("export", run / "model.onnx", "--hop", 2, "-o", tmp_path / "new.onnx")
     assert not (tmp_path / "new.onnx").exists()
     succeeds("export", run)
     assert tsedge.load(run / "model.onnx").incremental
+
+
+def test_the_c_program_refuses_a_changed_weight(run, tmp_path):
+    prefix = needs(os.environ.get("ONNXRUNTIME_PREFIX"), "ONNXRUNTIME_PREFIX, where onnxruntime-cpp is installed")
+    flags = [f"-I{prefix}/include/onnxruntime{folder}" for folder in ("", "/core/session")]
+    flags += [f"-L{prefix}/lib", "-lonnxruntime", f"-Wl,-rpath,{prefix}/lib"]
+    subprocess.run(["cc", ROOT / "deploy/stream.c", *flags, "-o", tmp_path / "stream"], check=True)
+
+    def stream(model):
+        return subprocess.run([tmp_path / "stream", model], input="", capture_output=True, text=True)
+
+    assert stream(run / "model.stream.onnx").returncode == stream(FORMAT_1 / "rocket/model.stream.onnx").returncode == 0
+    zero_weights(run / "model.stream.onnx")
+    refused = stream(run / "model.stream.onnx")
+    assert refused.returncode == 1 and "checksum does not match" in refused.stderr
 
 
 def test_a_card_may_be_edited_but_the_checksum_not_dropped(model_file, tmp_path):

@@ -1,27 +1,28 @@
-"""Serial input on a pseudo-terminal, and MQTT on a real Mosquitto on loopback."""
+"""Serial input on a pseudo-terminal, and what all live sources share."""
 
-import getpass
 import json
 import os
 import pty
-import queue
-import shutil
-import socket
+import signal as signals
 import subprocess
+import sys
+import termios
 import time
 import tty
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from helpers import Process, csv_text, fails, needs, signal, until, write
-from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion
+import serial
+from helpers import TSEDGE, Process, add_plugin, csv_text, fails, signal, until, write
 
 import tsedge
+from tsedge.runtime.problems import ProblemLog
 from tsedge.runtime.service import Service
 from tsedge.runtime.source import Chunk, Outage, Source
-from tsedge_plugins.sources import mqtt
+from tsedge_plugins.sources import inbox
+from tsedge_plugins.sources.serial_port import STALL_SECONDS, SerialSource
 
 
 def rows(label, count):
@@ -69,111 +70,111 @@ def test_a_port_that_never_appears_is_an_error(model_file, tmp_path):
     assert "unknown source 'udp'" in fails("stream", model_file, "udp://x")
 
 
-class Broker:
-    def __init__(self, folder, settings=""):
-        self.program = needs(shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin"), "mosquitto")
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.log = folder / "mosquitto.log"
-        common = f"user {getpass.getuser()}\nlog_type all\nlog_dest file {self.log}\nlistener {self.port} 127.0.0.1\n"
-        self.config = write(folder / "mosquitto.conf", common + (settings or "allow_anonymous true\n"))
+def test_a_port_that_is_unplugged_while_it_opens_is_tried_again(monkeypatch):
+    def vanish(*_, **__):
+        raise termios.error(5, "Input/output error")
 
-    def __enter__(self):
-        write(self.log, "")
-        self.process = subprocess.Popen([self.program, "-c", self.config])
-        self.logs(" running")
-        return self
-
-    def __exit__(self, *_):
-        self.process.terminate()
-        self.process.wait()
-
-    def logs(self, text, count=1):
-        until(lambda: self.log.read_text().count(text) >= count)
-
-    @contextmanager
-    def client(self, cafile=None, password=None):
-        client = Client(CallbackAPIVersion.VERSION2, userdata=queue.Queue())
-        client.on_message = lambda _, inbox, message: inbox.put((message.topic, json.loads(message.payload)))
-        if cafile:
-            client.tls_set(cafile)
-            client.username_pw_set("ann", password)
-        client.connect("127.0.0.1", self.port)
-        client.loop_start()
-        yield client
-        client.disconnect()
-        client.loop_stop()
+    monkeypatch.setattr(serial, "Serial", vanish)
+    with closing(SerialSource("serial://port")) as source:
+        outages = (item.reason for item in source.read() if isinstance(item, Outage))
+        assert [next(outages), next(outages)] == ["port: Input/output error; trying again"] * 2
 
 
-def test_mqtt_gives_each_sensor_a_stream_publishes_back_and_outlives_its_broker(model_file, tmp_path):
-    broker = Broker(tmp_path)
-    with Process("stream", model_file, f"mqtt://127.0.0.1:{broker.port}/#?publish=out", "--max-sensors", 3) as running:
-        with broker, broker.client() as client:
-            client.subscribe("out/#")
-            broker.logs("Sending SUBACK", 2)
-            client.publish("in/noise", b"\xff{")
-            for line, (x, y, z) in zip(rows("slow", 34).splitlines(), signal("fast", 34).tolist(), strict=True):
-                client.publish("in/csv", line)
-                client.publish("in/json", json.dumps({"z": z, "id": "k7", "X": x, "y": y}, indent=1))
-            found = running.results(2)
-            assert {one["sensor"]: (one["index"], one["label"]) for one in found} == {
-                "in/csv": (32, "slow"),
-                "in/json": (32, "fast"),
-            }
-            assert dict(client.user_data_get().get(timeout=30) for _ in found) == {
-                f"out/{one['sensor']}": one for one in found
-            }
-            client.publish("in/fourth", "1,2,3")
-            running.says("--max-sensors is 3")
-        with broker, broker.client() as client:
-            broker.logs("Sending SUBACK")
-            client.publish("in/csv", json.dumps(signal("still", 32).tolist()))
-            assert [(one["index"], one["label"]) for one in running.results()] == [(66, "still")]
+@pytest.mark.parametrize("baud", ["4000000000", "0", "-1", "fast", "9" * 5000], ids=lambda baud: baud[:10])
+def test_an_impossible_baud_rate_is_refused(baud, model_file, tmp_path):
+    assert "?baud=115200" in fails("stream", model_file, f"serial://{tmp_path}/port?baud={baud}")
 
 
-def test_mqtt_verifies_tls_and_keeps_the_password_to_itself(model_file, tmp_path, monkeypatch):
-    key, certificate, passwords, secret = (
-        tmp_path / "key.pem",
-        tmp_path / "cert.pem",
-        tmp_path / "passwords",
-        "hunter2-secret",
-    )
-    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    broker = Broker(tmp_path, f"certfile {certificate}\nkeyfile {key}\npassword_file {passwords}\n")
-    subprocess.run(
-        ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate, *subject],
-        check=True,
-        capture_output=True,
-    )
-    subprocess.run(["mosquitto_passwd", "-b", "-c", passwords, "ann", secret], check=True)
-    address = f"mqtts://ann@127.0.0.1:{broker.port}/in"
-    trusting = f"{address}?cafile={certificate}"
-    with broker, broker.client(str(certificate), secret) as client:
-        assert "certificate is not trusted" in fails("stream", model_file, address)
-        monkeypatch.setenv(mqtt.PASSWORD, secret + "x")
-        refused, inline = (
-            fails("stream", model_file, trusting),
-            fails("stream", model_file, address.replace("ann", f"ann:{secret}")),
-        )
-        assert "refuses the connection" in refused and mqtt.PASSWORD in inline and secret not in refused + inline
-        file = write(tmp_path / "password", f"{secret}\n")
-        for count, (source, env) in enumerate(
-            [(trusting, {mqtt.PASSWORD: secret}), (f"{trusting}&password_file={file}", {})], 1
-        ):
-            with Process("stream", model_file, source, env=env) as running:
-                broker.logs("Sending SUBACK", count)
-                client.publish("in", rows("slow", 32))
-                assert running.results()[0]["label"] == "slow"
+def test_a_port_that_fills_up_while_tsedge_is_held_up_breaks_the_stream(model_file, tmp_path):
+    link = tmp_path / "ttyUSB0"
+    with Process("stream", model_file, f"serial://{link}") as running, plugged_in(link, running) as send:
+        send(rows("slow", 32).encode())
+        assert running.results()[0]["index"] == 32
+        running.process.send_signal(signals.SIGSTOP)
+        send(rows("slow", 400).encode()[:5000])
+        time.sleep(2 * STALL_SECONDS)
+        running.process.send_signal(signals.SIGCONT)
+        running.says("the port filled up")
+        send(b"7,5.0,-3.0\n" + rows("fast", 32).encode())  # the rest of a line, which would pass for a sample
+        assert [(one["index"], one["label"]) for one in running.results()] == [(64, "fast")]
 
 
-def test_a_full_queue_drops_and_says_so(monkeypatch):
-    monkeypatch.setattr(mqtt, "QUEUE", 1000)
-    source, message = mqtt.MqttSource("mqtt://127.0.0.1/in"), MQTTMessage(topic=b"in")
-    message.payload = b"1,2,3"
-    for _ in range(1001):
-        source._received(None, None, message)
-    assert len(source._queue) <= 5
-    assert "dropped" in source._queue[0].reason
+def test_a_port_is_emptied_while_the_model_is_busy():
+    ours, theirs = pty.openpty()
+    tty.setraw(theirs)
+    text = rows("slow", 10_000).encode()  # far more than a terminal holds
+    with closing(SerialSource(f"serial://{os.ttyname(theirs)}")) as source, os.fdopen(ours, "wb") as device:
+        items = source.read()
+        next(items)
+        device.write(text)
+        device.flush()
+        received = b""
+        while len(received) < len(text):
+            received += next(items).data
+    os.close(theirs)
+    assert received == text
+
+
+def test_a_full_inbox_drops_and_says_so(monkeypatch):
+    monkeypatch.setattr(inbox, "MAX_BYTES", 1000)
+    waiting = inbox.Inbox("port", ProblemLog())
+    kept = [waiting.put(Chunk(b"%d,2,3\n" % number)) for number in range(7)]
+    assert kept == [True] * 4 + [False] + [True] * 2
+    items = waiting.read()
+    assert "dropped 30 bytes" in next(items).reason
+    assert next(items) == Chunk(b"5,2,3\n6,2,3\n")
+
+
+def test_samples_that_wait_long_are_reported(monkeypatch, caplog):
+    now = [100.0]
+    monkeypatch.setattr(inbox, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    waiting = inbox.Inbox("port", ProblemLog())
+    for delay, reports in [(1, 0), (7, 1)]:
+        waiting.put(Chunk(b"1,2,3\n"))
+        now[0] += delay
+        assert next(waiting.read()).data and len(caplog.records) == reports
+    assert "7 s behind" in caplog.text
+
+
+RECORDER = """
+from tsedge.runtime.source import Chunk, Source
+
+class Recorder(Source):
+    def read(self):
+        for sensor in "ab":
+            yield Chunk(open(self.name.partition("://")[2], "rb").read(), sensor)
+        while True:
+            yield Chunk()
+
+    def publish(self, sensor, line):
+        click.echo(f"published {sensor} {line}", err=True)
+
+@tsedge.hookimpl
+def tsedge_sources():
+    return [tsedge.SourceSpec("recorder", "", Recorder)]
+"""
+
+
+def test_a_plugins_publish_gets_every_end_also_when_ctrl_c_has_closed_the_pipe(model_file, tmp_path):
+    add_plugin(tmp_path, "recorder", RECORDER)
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    arguments = [
+        *TSEDGE,
+        "stream",
+        model_file,
+        f"recorder://{write(tmp_path / 'a.csv', rows('slow', 100))}",
+        "--events",
+    ]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(arguments, env=os.environ | {"PYTHONPATH": path}, text=True, **pipes) as process:
+        assert all('"start"' in process.stdout.readline() for _ in "ab")
+        process.stdout.close()
+        time.sleep(0.2)
+        process.send_signal(signals.SIGINT)
+        said = [line.split(" ", 2) for line in process.stderr if line.startswith("published")]
+    assert process.returncode == 0
+    published = [(sensor, json.loads(line)["event"]) for _, sensor, line in said]
+    assert published == [("a", "start"), ("b", "start"), ("a", "end"), ("b", "end")]
 
 
 @pytest.mark.parametrize("size", [1, 7])

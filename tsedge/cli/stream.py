@@ -11,6 +11,7 @@ from tsedge.cli import options
 from tsedge.cli.output import JsonLines
 
 if TYPE_CHECKING:
+    from tsedge.cli.live_view import LiveView
     from tsedge.runtime.events import Event
     from tsedge.runtime.source import Source
     from tsedge.runtime.stream import Decision
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("--events", is_flag=True, help="Print the start and end of events instead of decisions.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON lines, also in a terminal.")
 @click.option(
-    "--max-sensors", type=click.IntRange(1), default=256, show_default=True, help="Streams of a wildcard topic."
+    "--max-sensors", type=click.IntRange(1), default=256, show_default=True, help="Most sensors to follow at once."
 )
 @click.option(
     "--timeout", default=30.0, show_default=True, help="Seconds to wait for the first valid sample; 0 for ever."
@@ -38,27 +39,57 @@ def command(model: Path, source: str, as_json: bool, device: str, **given: Any) 
     from tsedge.runtime.service import Service
     from tsedge.samples.reading import Reading
 
-    loaded, reading, opened = tsedge.load(model, device), Reading.take(given), _open(source)
-    lines = JsonLines(loaded.labels)
+    loaded = tsedge.load(model, device)
+    reading = Reading.take(given)
+    opened = _open(source)
     view = LiveView() if sys.stdout.isatty() and not as_json else None
-
-    def show(sensor: str | None, decisions: "Sequence[Decision]", events: "Sequence[Event]") -> None:
-        origin = {} if sensor is None else {"sensor": sensor}
-        texts = (
-            [lines.event(one, origin) for one in events]
-            if given["events"]
-            else [lines.decision(one, origin) for one in decisions]
-        )
-        for text in texts:
-            opened.publish(sensor, text)
-        if view:
-            view.update(sensor, decisions, events, history=not given["events"])
-        elif texts:
-            sys.stdout.write("\n".join(texts) + "\n")
-            sys.stdout.flush()
-
+    output = _Output(opened, JsonLines(loaded.labels), view, given["events"])
     with contextlib.suppress(KeyboardInterrupt), view or contextlib.nullcontext():
-        Service(loaded, opened, show, reading, **given).run()
+        Service(loaded, opened, output, reading, **given).run()
+    output.raise_failure()
+
+
+class _Output:
+    """Publishes each result through its source, and prints it."""
+
+    def __init__(self, source: "Source", lines: JsonLines, view: "LiveView | None", only_events: bool) -> None:
+        self._source = source
+        self._lines = lines
+        self._view = view
+        self._only_events = only_events
+        self._can_print = True
+        self._failure: OSError | None = None
+
+    def __call__(self, sensor: str | None, decisions: "Sequence[Decision]", events: "Sequence[Event]") -> None:
+        origin = {} if sensor is None else {"sensor": sensor}
+        if self._only_events:
+            texts = [self._lines.event(event, origin) for event in events]
+            publish = self._source.publish_event
+        else:
+            texts = [self._lines.decision(decision, origin) for decision in decisions]
+            publish = self._source.publish
+        for text in texts:
+            publish(sensor, text)
+
+        try:
+            if self._can_print and self._view:
+                self._view.update(sensor, decisions, events, history=not self._only_events)
+            elif self._can_print and texts:
+                sys.stdout.write("\n".join(texts) + "\n")
+                sys.stdout.flush()
+        except OSError as error:
+            self._can_print = False
+            self._failure = error
+        # Without decisions, the service is ending each sensor's open event, as after a Ctrl-C that has also stopped
+        # the pipe's reader. Those ends must all be published, so the failure waits.
+        if decisions:
+            self.raise_failure()
+
+    def raise_failure(self) -> None:
+        """Raise what went wrong in printing, once."""
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
 
 
 def _open(address: str) -> "Source":

@@ -35,5 +35,9 @@ class Source:
     def publish(self, sensor: str | None, line: str) -> None:
         """Send a result back to where the samples came from, if the address asks for that."""
 
+    def publish_event(self, sensor: str | None, line: str) -> None:
+        """The same for the start or end of an event. Nothing repeats it, so it is worth keeping through an outage."""
+        self.publish(sensor, line)
+
     def close(self) -> None:
-        """Called last, after the final `publish`."""
+        """Called last, after the final result."""

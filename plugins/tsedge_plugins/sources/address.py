@@ -5,7 +5,8 @@ from urllib.parse import parse_qsl
 
 from tsedge.errors import unknown
 
-FIRST_WAIT, LONGEST_WAIT = 0.25, 8.0  # seconds
+FIRST_WAIT = 0.25  # seconds
+LONGEST_WAIT = 8.0  # seconds
 
 
 def split_options(address: str, defaults: Mapping[str, str]) -> tuple[str, dict[str, str]]:
@@ -18,6 +19,7 @@ def split_options(address: str, defaults: Mapping[str, str]) -> tuple[str, dict[
 
 
 def waits() -> Iterator[float]:
+    """Seconds to wait after each of several failures in a row."""
     wait = FIRST_WAIT
     while True:
         yield wait

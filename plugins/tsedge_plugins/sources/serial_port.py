@@ -1,47 +1,107 @@
 """Lines from a serial port, as an Arduino prints them."""
 
+import re
+import sys
+import threading
 import time
 from collections.abc import Generator
 
 import serial
 
 from tsedge.errors import TsedgeError
+from tsedge.runtime.problems import ProblemLog
 from tsedge.runtime.source import Chunk, Outage, Source
 from tsedge_plugins.sources.address import split_options, waits
+from tsedge_plugins.sources.inbox import Inbox
 
-_GATHER = 0.02  # seconds for which bytes collect, since waking for each costs more than classifying
-_LINE = 4096
+# pyserial's own errors are OSErrors, and it raises ValueError for a setting that the driver refuses.
+PORT_ERRORS: tuple[type[Exception], ...] = (OSError, ValueError)
+if sys.platform != "win32":
+    import termios
+
+    PORT_ERRORS += (termios.error,)  # pyserial lets it through when a port vanishes while it is being set up
+
+MAX_BAUD = 2**31 - 1  # pyserial passes the rate to the driver as a C int
+GATHER_SECONDS = 0.02  # for which bytes collect, since waking for each costs more than classifying
+MAX_GATHER_BAUD = 460_800  # at higher rates, collecting would fill too much of the port's buffer
+PORT_BUFFER_BYTES = 4095  # what Linux holds ready for a reader; pyserial asks Windows for 4096
+READ_TIMEOUT_SECONDS = 0.25
+STALL_SECONDS = 2 * READ_TIMEOUT_SECONDS  # a read that took longer was held up by something other than the device
+LINE_END = re.compile(rb"[\r\n]")
 
 
 class SerialSource(Source):
     def __init__(self, address: str) -> None:
         self.name, options = split_options(address, {"baud": "115200"})
-        if not self.name or not options["baud"].isdecimal():
+        if not self.name:
             raise TsedgeError(f"write {address} as serial:///dev/ttyUSB0?baud=115200 or serial://COM3")
-        self._baud = int(options["baud"])
+        self._baud = _parse_baud(options["baud"])
+        self._problems = ProblemLog()
+        self._inbox = Inbox(self.name, self._problems)
+        self._closed = threading.Event()
+        self._thread: threading.Thread | None = None
 
     def read(self) -> Generator[Chunk | Outage, None, None]:
-        pauses = waits()
-        while True:
-            try:
-                with serial.Serial(self.name, self._baud, timeout=0.5, exclusive=True) as port:
-                    for chunk in self._chunks(port):
-                        pauses = waits() if chunk.data else pauses
-                        yield chunk
-            except (OSError, ValueError) as error:  # pyserial's own errors are OSErrors
-                yield Outage(f"{self.name}: {error}; trying again")
-            until = time.monotonic() + next(pauses)
-            while (left := until - time.monotonic()) > 0:
-                time.sleep(min(left, 0.5))
-                yield Chunk()
+        self._thread = self._inbox.fill_in_background(self._keep_open)
+        yield from self._inbox.read()
 
-    def _chunks(self, port: serial.Serial) -> Generator[Chunk, None, None]:
-        # A sensor that was already sending is joined in mid-line, and the rest of a number reads as a number.
-        time.sleep(_GATHER)
-        if port.in_waiting:
-            port.read_until(size=_LINE)
-        while True:
-            data = port.read(1)
-            if data and self._baud <= 460_800:
-                time.sleep(_GATHER)
-            yield Chunk(data + port.read(port.in_waiting))
+    def close(self) -> None:
+        self._closed.set()
+        if self._thread:
+            self._thread.join(STALL_SECONDS)
+        self._problems.summarise()
+
+    def _keep_open(self) -> None:
+        pauses = waits()
+        while not self._closed.is_set():
+            try:
+                with serial.Serial(self.name, self._baud, timeout=READ_TIMEOUT_SECONDS, exclusive=True) as port:
+                    pauses = waits()
+                    self._receive(port)
+            except NotImplementedError:
+                raise TsedgeError(f"this system has only the standard baud rates, and not {self._baud}") from None
+            except PORT_ERRORS as error:
+                cause = error.args[-1] if error.args else error  # the text, without the error's number
+                self._inbox.put(Outage(f"{self.name}: {cause}; trying again"))
+            self._closed.wait(next(pauses))
+
+    def _receive(self, port: serial.Serial) -> None:
+        # A sensor that was already sending is joined in mid-line, and the rest of a number would read as a number.
+        time.sleep(GATHER_SECONDS)
+        in_mid_line = port.in_waiting > 0
+        last_read = time.monotonic()
+        while not self._closed.is_set():
+            data = self._read_some(port)
+            now = time.monotonic()
+            overflowed = now - last_read > STALL_SECONDS and len(data) >= PORT_BUFFER_BYTES
+            last_read = now
+            if overflowed:
+                port.reset_input_buffer()  # the hole could be anywhere in what still waits
+                self._inbox.put(Outage(f"{self.name}: samples are lost, as tsedge was held up and the port filled up"))
+                in_mid_line = True
+                continue
+            if in_mid_line:
+                line_end = LINE_END.search(data)
+                if not line_end:
+                    continue
+                data = data[line_end.end() :]
+                in_mid_line = False
+            if data and not self._inbox.put(Chunk(data)):
+                in_mid_line = True
+
+    def _read_some(self, port: serial.Serial) -> bytes:
+        first = port.read(1)
+        # A USB device may send far faster than its baud rate says.
+        if first and self._baud <= MAX_GATHER_BAUD and port.in_waiting < PORT_BUFFER_BYTES // 4:
+            time.sleep(GATHER_SECONDS)
+        return first + port.read(port.in_waiting)
+
+
+def _parse_baud(text: str) -> int:
+    try:
+        baud = int(text)
+    except ValueError:
+        baud = 0
+    if not 0 < baud <= MAX_BAUD:
+        raise TsedgeError(f"no serial port has the baud rate {text!r}; give the device's, as in ?baud=115200")
+    return baud

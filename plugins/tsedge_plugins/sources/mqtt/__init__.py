@@ -1,0 +1,1 @@
+"""MQTT: samples come in as messages, and results may go back out."""

@@ -1,7 +1,9 @@
 """The one exception that users are meant to read, and the wording that goes with it."""
 
 import difflib
+import re
 from collections.abc import Iterable
+from typing import Literal
 
 _EXTRAS = {
     "train": ("torch", "onnx", "onnxscript", "safetensors", "sklearn", "pyarrow", "rich", "jinja2", "tomli"),
@@ -10,6 +12,19 @@ _EXTRAS = {
     "mqtt": ("paho",),
     "search": ("ray",),
 }
+
+# Most libraries report a failed allocation as a general error, which only its text tells apart.
+_NO_GPU_MEMORY = re.compile(r"(CUDA|HIP)\b.*out of memory|(CUBLAS|CUDNN)_STATUS_\w*ALLOC")
+_NO_MEMORY = re.compile(r"DefaultCPUAllocator|bad_alloc|bad allocation|Failed to allocate memory|OOM when allocating")
+
+_UNPRINTABLE = re.compile(
+    "["
+    r"\x00-\x1f\x7f-\x9f"  # control characters
+    r"\u2028\u2029"  # line and paragraph separators
+    r"\u202a-\u202e\u2066-\u2069"  # embeddings, overrides and isolates, which reorder the text that follows
+    r"\ud800-\udfff"  # surrogates, which stand for the invalid bytes of a file name
+    "]"
+)
 
 
 class TsedgeError(ValueError):
@@ -25,14 +40,28 @@ def explain_missing(error: ModuleNotFoundError) -> str:
     return f"this needs the Python package '{package}', which is not installed"
 
 
+def exhausted_memory(error: Exception) -> Literal["main", "GPU"] | None:
+    """Which memory has run out, if that is what an error from Python, torch, onnxruntime or TensorFlow says."""
+    if _NO_GPU_MEMORY.search(str(error)):
+        return "GPU"
+    if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+        return "main"
+    return None
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> TsedgeError:
     """The error for a name that is not among the known ones."""
     choices = list(known)
     close = difflib.get_close_matches(name, choices, n=1)
-    hint = f" (did you mean {close[0]!r}?)" if close else ""
-    return TsedgeError(f"unknown {what} {name!r}{hint}; there are: {', '.join(choices) or 'none'}")
+    hint = f" (did you mean {quoted(close[0])}?)" if close else ""
+    return TsedgeError(f"unknown {what} {quoted(name)}{hint}; there are: {', '.join(choices) or 'none'}")
 
 
 def printable(text: str) -> str:
-    """Spell out control characters, so that users' text cannot drive a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    """Spell out the characters with which users' text could drive a terminal. All others stay as typed."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def quoted(text: object) -> str:
+    """Users' text in quotes, for a message. `repr` would also spell out wide spaces, joiners and the like."""
+    return f"'{printable(text)}'" if isinstance(text, str) else repr(text)

@@ -3,15 +3,16 @@
 import atexit
 import gc
 import importlib
+import io
 import logging
 import os
-import signal
 import sys
 from typing import Any
 
 import click
 
-from tsedge.errors import TsedgeError, explain_missing, printable
+from tsedge.cli import interrupts
+from tsedge.errors import TsedgeError, exhausted_memory, explain_missing, printable
 
 COMMANDS = (
     "demo",
@@ -26,6 +27,9 @@ COMMANDS = (
     "search",
     "plugins",
 )
+TRAINING_COMMANDS = ("train", "search")
+CLEAR_TO_END_OF_SCREEN = "\r\x1b[J"
+COLLECTION_THRESHOLD = 50_000  # new objects between two runs of the garbage collector
 
 
 class Commands(click.Group):
@@ -40,19 +44,42 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()  # here, a closed pipe or a full disk still gets its proper ending
+            return result
         except BrokenPipeError:  # whoever read the output has all they want
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _discard_output()
             ctx.exit(0)
-        except TsedgeError as error:
-            message = str(error)
-        except ModuleNotFoundError as error:
-            message = explain_missing(error)
-        except OSError as error:
-            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        except MemoryError:
-            message = "out of memory"
-        raise click.ClickException(printable(message))
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            message = _explain(error, ctx.invoked_subcommand)
+            if message is not None:
+                raise click.ClickException(printable(message)) from None
+            if interrupts.requested:  # a library has turned the interrupt into an error of its own
+                raise click.Abort from None
+            raise
+
+
+def _explain(error: Exception, command: str | None) -> str | None:
+    """The message for a failure that is no bug."""
+    if isinstance(error, TsedgeError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError):
+        return explain_missing(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    memory = exhausted_memory(error)
+    if memory == "GPU":
+        return "the GPU is out of memory; stop other programs that use it, or use --device cpu"
+    if memory and command in TRAINING_COMMANDS:
+        return "out of memory; try a shorter --window, a longer --stride or a smaller model"
+    return "out of memory" if memory else None
+
+
+def _discard_output() -> None:
+    """Python flushes stdout once more at exit, and would print that failure too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _added() -> dict[str, click.Command]:
@@ -66,12 +93,10 @@ def _added() -> dict[str, click.Command]:
 
 class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        clear = "\r\x1b[J" if sys.stderr.isatty() else ""  # a live view may be in the way
-        print(
-            f"{clear}{'warning: ' if record.levelno > logging.INFO else ''}{printable(record.getMessage())}",
-            file=sys.stderr,
-            flush=True,
-        )
+        clear = CLEAR_TO_END_OF_SCREEN if sys.stderr.isatty() else ""  # a live view may be in the way
+        prefix = "warning: " if record.levelno > logging.INFO else ""
+        sys.stderr.write(f"{clear}{prefix}{printable(record.getMessage())}\n")
+        sys.stderr.flush()
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -89,9 +114,17 @@ def show_messages() -> None:
 
 def main() -> None:
     # torch makes millions of lasting objects. Collecting among them takes a sixth of an export, and a second at exit.
-    gc.set_threshold(50_000)
+    gc.set_threshold(COLLECTION_THRESHOLD)
     atexit.register(gc.freeze)
+    for output in (sys.stdout, sys.stderr):
+        if isinstance(output, io.TextIOWrapper):  # a locale's own encoding cannot hold every label
+            output.reconfigure(encoding="utf-8", errors="backslashreplace")
     show_messages()
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)  # both unwind, so that events close and files stay whole
-    cli()
+    try:
+        try:
+            interrupts.unwind()
+            cli()
+        finally:
+            interrupts.release()
+    except KeyboardInterrupt:  # just before or after the stretch in which click answers it in the same way
+        sys.exit("Aborted!")

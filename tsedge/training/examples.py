@@ -1,5 +1,6 @@
 """Training windows as tensors, in batches."""
 
+import contextlib
 import copy
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,6 +13,15 @@ from tsedge.data.windows import Windows
 from tsedge.samples import Array
 
 _CACHE = 1 << 28  # bytes of represented windows that are kept, on a CPU
+
+
+def is_trainable(module: nn.Module) -> bool:
+    return any(parameter.requires_grad for parameter in module.parameters())
+
+
+def full_precision(device: torch.device) -> torch.autocast:
+    """A context in which mixed precision is off."""
+    return torch.autocast(device.type, enabled=False)
 
 
 class Examples:
@@ -37,12 +47,18 @@ class Examples:
         """These windows, represented."""
         if self._cache is not None:
             return self._cache[chosen]
-        result: Tensor = self.representation(self.raw(chosen))
+        return self.represent(self.raw(chosen))
+
+    def represent(self, raw: Tensor) -> Tensor:
+        """Raw windows through the representation, which keeps float32 unless it allows mixed precision itself."""
+        allowed = getattr(self.representation, "mixed_precision", False)
+        with contextlib.nullcontext() if allowed else full_precision(self.device):
+            result: Tensor = self.representation(raw)
         return result
 
     def warped(self, chosen: Tensor, amount: float) -> Tensor:
         """The same, after the warp that `raw` describes."""
-        return self.representation(self.raw(chosen, amount)) if amount else self[chosen]
+        return self.represent(self.raw(chosen, amount)) if amount else self[chosen]
 
     def raw(self, chosen: Tensor, warp: float = 0.0) -> Tensor:
         """These windows in sensor units, with each end moved at random by up to `warp` of their length."""
@@ -59,9 +75,9 @@ class Examples:
     def through(self, representation: nn.Module) -> "Examples":
         """The same windows, seen through a representation. A fixed one is computed once, if there is room."""
         other = copy.copy(self)
-        other.representation, other._cache = representation.eval(), None
-        fixed = not any(parameter.requires_grad for parameter in representation.parameters())
-        if fixed and other[self.sample(1)].nbytes * len(self) < self._room:
+        other.representation = representation.eval()
+        other._cache = None
+        if not is_trainable(representation) and other[self.sample(1)].nbytes * len(self) < self._room:
             other._cache = torch.cat([other[chosen] for chosen in self.batches()])
         return other
 

@@ -20,6 +20,9 @@ class Representation(nn.Module):
     Parameters that still require a gradient after `fit` are trained along with the model.
     """
 
+    mixed_precision: bool = False  # whether bfloat16 is safe in training; its three digits are few for sensor units
+    replayable: bool = True  # whether training steps have no effects in Python, which a CUDA graph would miss
+
     def __init__(self, settings: Any, channels: int, window: int) -> None:
         super().__init__()
         self.settings, self.channels, self.window = settings, channels, window
@@ -36,9 +39,9 @@ class Model(nn.Module):
     """
 
     calibrated: ClassVar[bool] = False  # whether `fit` calibrates the probabilities itself
-    mixed_precision: ClassVar[bool] = False  # whether bfloat16 is safe in training
+    mixed_precision: bool = False  # whether bfloat16 is safe in training
     batch_steps: ClassVar[int] = 2048  # time steps in a batch of predictions, few enough to stay in the cache
-    replayable: ClassVar[bool] = True  # whether training steps have no effects in Python, which a CUDA graph would miss
+    replayable: bool = True  # whether training steps have no effects in Python, which a CUDA graph would miss
 
     def __init__(self, settings: Any, shape: tuple[int, ...], classes: int) -> None:
         super().__init__()

@@ -9,6 +9,7 @@ from torch.nn import functional
 from tsedge.errors import TsedgeError
 from tsedge.registry import discover
 from tsedge.specs import ModelSpec
+from tsedge.training.examples import full_precision
 from tsedge.training.loop import Trainer
 from tsedge.training.modules import Embedder, Network
 from tsedge_plugins.models import SiameseSettings
@@ -24,12 +25,17 @@ class Siamese(Embedder):
             raise TsedgeError(f"{spec.name} has no encoder; try --set encoder=disjoint-cnn, fcn or cnn")
         encoder = kind(spec.settings(), shape, classes)
         self.body = encoder.body
+        self.replayable = encoder.replayable
+        self.mixed_precision = encoder.mixed_precision
         # No ReLU before the normalisation: it could leave nothing to normalise.
         self.projection = nn.Linear(encoder.head.in_features, settings.width)
         self.register_buffer("prototypes", torch.zeros(classes, settings.width))
 
     def embed(self, x: Tensor) -> Tensor:
-        return functional.normalize(self.projection(self.body(x)))
+        return self._project(self.body(x))
+
+    def _project(self, features: Tensor) -> Tensor:
+        return functional.normalize(self.projection(features))
 
     def fit(self, trainer: Trainer) -> None:
         data, settings = trainer.data, self.settings
@@ -42,9 +48,10 @@ class Siamese(Embedder):
             scrambles = [Scramble(x.shape[1], x.device) for _ in range(settings.invented)]
             others = [scramble((x - mean) / deviation) * deviation + mean for scramble in scrambles]
             targets = torch.cat([targets + self.classes * number for number in range(1 + len(others))])
-            embeddings = self.embed(data.representation(torch.cat([x, *others])))
-            return triplet_loss(embeddings, targets, settings.margin, settings.mining)
+            features = self.body(data.represent(torch.cat([x, *others])))
+            with full_precision(data.device):  # the distances between embeddings are small differences
+                return triplet_loss(self._project(features.float()), targets, settings.margin, settings.mining)
 
         recipe = replace(settings, batch_size=settings.batch_size or min(256, max(32, 3 * self.classes)))
-        trainer.descend(self, loss, recipe, "triplet", effort=2)
+        trainer.descend(self, loss, recipe, "triplet", effort=2, mixed=self.mixed_precision)
         self.place_prototypes(data)

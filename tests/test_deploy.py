@@ -38,3 +38,10 @@ def test_the_systemd_unit_is_valid(tmp_path):
         [program, "verify", write(tmp_path / "tsedge.service", text)], capture_output=True, text=True
     )
     assert result.returncode == 0 and "tsedge.service" not in result.stderr
+
+
+def test_the_unit_loads_the_usb_serial_drivers_before_it_starts():
+    lines = (ROOT / "deploy/tsedge.service").read_text().splitlines()
+    for key in ("Wants=", "After="):
+        units = {unit for line in lines if line.startswith(key) for unit in line.removeprefix(key).split()}
+        assert {"modprobe@usbserial.service", "modprobe@cdc_acm.service"} <= units

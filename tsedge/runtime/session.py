@@ -4,15 +4,18 @@ import contextlib
 import sys
 from typing import Any
 
+import numpy as np
 import onnxruntime as ort
 
-from tsedge.errors import TsedgeError, unknown
+from tsedge.errors import TsedgeError, exhausted_memory, unknown
 
 __all__ = ["Session", "open_session", "ort", "reason"]
 
 Session = Any
+_CPU = "CPUExecutionProvider"
 _CUDA = "CUDAExecutionProvider"
 _CUDA_FIX = 'pip uninstall -y onnxruntime onnxruntime-gpu && pip install "onnxruntime-gpu[cuda,cudnn]"'
+_REASON_CHARACTERS = 300
 
 
 def open_session(
@@ -28,26 +31,69 @@ def open_session(
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     if not optimise:
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-    providers: list[Any] = ["CPUExecutionProvider"]
     if device == "cuda":
-        _prepare_cuda()
-        providers.insert(0, (_CUDA, {"use_tf32": "0"}))
+        return _open_on_cuda(graph, options, origin)
+    return _open_on_cpu(graph, options, origin)
+
+
+def _open_on_cpu(graph: bytes, options: Any, origin: object) -> Session:
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # onnxruntime prints its fallback notices
-            session = ort.InferenceSession(graph, options, providers)
+        return _create(graph, options, [_CPU])
     except Exception as error:  # onnxruntime's errors share no other base class
+        if exhausted_memory(error):
+            raise MemoryError(f"{origin} does not fit in memory") from None
         raise TsedgeError(
             f"{origin} is damaged or is no ONNX model that this onnxruntime can run: {reason(error)}"
         ) from None
+
+
+def _open_on_cuda(graph: bytes, options: Any, origin: object) -> Session:
+    _prepare_cuda()
+    try:
+        session = _create(graph, options, [(_CUDA, {"use_tf32": "0"}), _CPU])
+        if _CUDA in session.get_providers():
+            _run_once(session)  # onnxruntime starts without cuDNN, and fails only at the first convolution
+            return session
+    except Exception as error:
+        _check_on_cpu(graph, options, origin)
+        if exhausted_memory(error):
+            raise TsedgeError(f"the GPU has too little free memory for {origin}; use --device cpu") from None
+        raise TsedgeError(
+            f"{origin} runs on the CPU but not on CUDA ({reason(error)}). Use --device cpu, or install CUDA's "
+            f"libraries, cuDNN among them: {_CUDA_FIX}"
+        ) from None
+    raise TsedgeError(f"onnxruntime could not start CUDA. Check that nvidia-smi shows a GPU, then: {_CUDA_FIX}")
+
+
+def _check_on_cpu(graph: bytes, options: Any, origin: object) -> None:
+    """Raise if the fault is the graph's, so that CUDA is not blamed for it."""
+    session = _open_on_cpu(graph, options, origin)
+    try:
+        _run_once(session)
+    except Exception as error:
+        raise TsedgeError(f"{origin} is damaged or was not exported by tsedge: {reason(error)}") from None
+
+
+def _create(graph: bytes, options: Any, providers: list[Any]) -> Session:
+    with contextlib.redirect_stdout(sys.stderr):  # onnxruntime prints its fallback notices
+        session = ort.InferenceSession(graph, options, providers)
     session.disable_fallback()
-    if device == "cuda" and _CUDA not in session.get_providers():
-        raise TsedgeError(f"onnxruntime could not start CUDA. Check that nvidia-smi shows a GPU, then: {_CUDA_FIX}")
     return session
+
+
+def _run_once(session: Session) -> None:
+    """On zeros, with a batch of one."""
+    feed = {}
+    for given in session.get_inputs():
+        shape = [size if isinstance(size, int) else 1 for size in given.shape]
+        feed[given.name] = np.zeros(shape, np.float32)
+    session.run(None, feed)
 
 
 def reason(error: Exception) -> str:
     """What matters of one of onnxruntime's messages."""
-    return str(error).strip().splitlines()[0].rpartition(" : ")[2][:300]
+    first_line = str(error).strip().partition("\n")[0]
+    return first_line.rpartition(" : ")[2][:_REASON_CHARACTERS]
 
 
 def _prepare_cuda() -> None:

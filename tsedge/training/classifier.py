@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from tsedge.data.windows import Windows
-from tsedge.errors import TsedgeError, unknown
 from tsedge.registry import discover
 from tsedge.samples import Array
 from tsedge.specs import ModelSpec, RepresentationSpec
 from tsedge.training.checkpoint import Checkpoints
+from tsedge.training.devices import pick_device as pick_device
 from tsedge.training.examples import Examples
 from tsedge.training.loop import Trainer
 from tsedge.training.method import Method, resolve
@@ -53,23 +53,18 @@ class Classifier(nn.Module):
 
     @torch.no_grad()
     def outputs(self, windows: Windows | Array) -> dict[str, Array]:
-        size, parts = max(1, self.model.batch_steps // self.representation.window), []
+        """Every output, by name, with a row for each window."""
+        if not len(windows):
+            # Not every model takes an empty batch, so one blank window gives the outputs' shapes.
+            blank = np.zeros((1, self.representation.channels, self.representation.window), np.float32)
+            return {name: rows[:0] for name, rows in self.outputs(blank).items()}
+        size = max(1, self.model.batch_steps // self.representation.window)
+        parts = []
         for at in range(0, len(windows), size):
             batch = windows[at : at + size]
             values = torch.tensor(batch.values() if isinstance(batch, Windows) else batch)
             parts.append({name: part.cpu().numpy() for name, part in self(values.to(self.sharpness.device)).items()})
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-def pick_device(name: str) -> torch.device:
-    if name not in ("auto", "cpu", "cuda"):
-        raise unknown("device", name, ["auto", "cpu", "cuda"])
-    if name == "cuda" and not torch.cuda.is_available():
-        cause = (
-            "finds no GPU; check nvidia-smi" if torch.version.cuda else "was built without CUDA; install a CUDA build"
-        )
-        raise TsedgeError(f"--device cuda is not usable: this torch {cause}, or use --device cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def fit(
@@ -91,6 +86,7 @@ def fit(
         representation = source(source_settings, windows.corpus.samples.shape[1], windows.length).to(device)
         model = kind(settings, representation.shape, trainer.data.classes).to(device)
         representation.fit(trainer)
+        trainer.measure_batch_norms(representation)
         trainer.data = trainer.data.through(representation)
         model.fit(trainer)
     method = replace(method, representation=replace(method.representation, settings=vars(source_settings)))

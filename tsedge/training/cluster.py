@@ -60,6 +60,12 @@ def run_all(
     use_gpu: bool,
 ) -> None:
     """Run candidates in order until time is up. One whose worker dies is tried again elsewhere."""
+    # Ray also counts cards that torch cannot use, and would then run one trial at a time, on the CPU.
+    # This machine's torch says nothing about a cluster's cards.
+    if use_gpu and address is None:
+        from tsedge.training.devices import cuda_problem
+
+        use_gpu = cuda_problem() is None
     with warnings.catch_warnings(), tempfile.TemporaryDirectory() as scratch:
         warnings.simplefilter("ignore")
         ray = _start(address, Path(scratch))

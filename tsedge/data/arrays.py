@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tsedge.data.classes import refuse_measured_labels
 from tsedge.data.recordings import Recording, Runs
 from tsedge.errors import TsedgeError
 
@@ -13,6 +14,16 @@ def check_order(name: str, cases: Any, channels: int) -> None:
     shape: tuple[int, ...] = getattr(cases, "shape", ())
     if len(shape) == 3 and shape[2] <= channels and shape[1] > 4 * shape[2]:
         raise TsedgeError(f"{name}: X is {shape}, which looks like (cases, time, channels); use X.transpose(0, 2, 1)")
+
+
+def check_labels(name: str, labels: Any) -> None:
+    """Labels that are given as text are names, whatever they look like."""
+    if labels is None:
+        return
+    given = np.ravel(labels)
+    if given.dtype.kind in "fiu" or (given.dtype.kind == "O" and not any(isinstance(one, str) for one in given)):
+        changes = np.r_[True, given[1:] != given[:-1]][: len(given)]
+        refuse_measured_labels(given[changes].astype(str).tolist(), f"{name}: y")
 
 
 def from_arrays(name: str, cases: Any, labels: Any = None, groups: Any = None) -> list[Recording]:
@@ -31,6 +42,7 @@ def from_arrays(name: str, cases: Any, labels: Any = None, groups: Any = None) -
         if column is not None and np.shape(column) not in ((len(series),), (len(series), 1)):
             raise TsedgeError(f"{name} has {len(series)} cases, but its {what} have the shape {np.shape(column)}")
         texts.append([None] * len(series) if column is None else np.ravel(column).astype(str).tolist())
+    check_labels(name, labels)
     return [
         Recording(
             f"{name}:{number}",

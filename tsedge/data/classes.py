@@ -1,15 +1,16 @@
 """From the labels as they are spelt to the classes."""
 
-import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from tsedge.data.recordings import Recording, in_order, label_key
 from tsedge.errors import TsedgeError
-from tsedge.samples import limits
+from tsedge.samples import cells, limits
 from tsedge.samples.reading import Reading
 
-log = logging.getLogger(__name__)
+_FEW_CLASSES = 20
+_LONGEST_SYMBOL = 2  # characters. Case tells such labels apart, as it does the letters a and A.
 
 
 def find_classes(
@@ -20,15 +21,63 @@ def find_classes(
     ignored = set(map(label_key, reading.ignore_labels))
     if not known and (absent := ignored - set(map(label_key, found))) and recordings:
         raise TsedgeError(f"--ignore-label {min(absent)!r} is no label of this data: {', '.join(list(found)[:20])}")
-    # Only an empty cell or NaN is no label: "none", "null" and "NA" are names that users give to classes.
-    spellings = [name for name in found if label_key(name) not in ignored and name.lower() not in ("", "nan")]
+    spellings = [name for name in found if label_key(name) not in ignored and _is_label(name)]
     limits.check("classes", len(set(map(label_key, spellings))), limits.CLASSES)
-    names: dict[str, str] = {}
-    for name in [*known, *in_order(spellings)]:
-        names.setdefault(label_key(name), name)
-    for spelt in Counter(name.casefold() for name in names.values()).most_common(1):
-        if spelt[1] > 1 and not known:
-            twins = " and ".join(repr(name) for name in names.values() if name.casefold() == spelt[0])
-            log.warning("%s are different classes", twins)
-    order = {key: position for position, key in enumerate(names)}
-    return tuple(names.values()), {name: order[label_key(name)] for name in spellings}
+    if not known:
+        _refuse_twins(spellings)
+    names = list(known)
+    positions = {label_key(name): position for position, name in enumerate(known)}
+    without_case = {_caseless(name): position for position, name in enumerate(known)}
+    for name in in_order(spellings):
+        if label_key(name) not in positions:
+            positions[label_key(name)] = without_case.get(_caseless(name), len(names))
+            if positions[label_key(name)] == len(names):
+                names.append(name)
+    return tuple(names), {name: positions[label_key(name)] for name in spellings}
+
+
+def refuse_measured_labels(labels: Sequence[str], what: str) -> None:
+    """Stop where the labels, one for each series or run of samples, are the values of a quantity."""
+    counts = Counter(label for label in labels if _is_label(label) and not cells.is_missing(label))
+    if not counts or not all(map(cells.is_number, counts)):
+        return
+    fractions = [label for label in counts if _has_fraction(label)]
+    seen_once = [label for label, count in counts.items() if count == 1]
+    scattered = len(seen_once) > max(_FEW_CLASSES, sum(counts.values()) // 2) and not _count_up(list(counts))
+    if fractions or scattered:
+        raise TsedgeError(
+            f"{what} holds numbers such as {', '.join((fractions or seen_once)[:3])}, which are measurements and not "
+            "classes; tsedge does no regression. Give each class a name or a whole number"
+        )
+
+
+def _is_label(name: str) -> bool:
+    """Only an empty cell or NaN is no label: "none", "null" and "NA" are names that users give to classes."""
+    return name.lower() not in ("", "nan")
+
+
+def _has_fraction(number: str) -> bool:
+    plain = number.replace(",", ".")
+    return bool(re.fullmatch(r"[+-]?\d*\.\d+(e[+-]?\d+)?", plain, re.I)) and not float(plain).is_integer()
+
+
+def _count_up(numbers: Sequence[str]) -> bool:
+    """Whether the numbers are 0, 1, 2 and so on, or start at 1, as the codes of classes do."""
+    keys = set(map(label_key, numbers))
+    return any(keys == set(map(str, range(first, first + len(keys)))) for first in (0, 1))
+
+
+def _caseless(label: str) -> str:
+    key = label_key(label)
+    return key.casefold() if len(key) > _LONGEST_SYMBOL else key
+
+
+def _refuse_twins(spellings: Sequence[str]) -> None:
+    first_spelling: dict[str, str] = {}
+    for name in spellings:
+        twin = first_spelling.setdefault(_caseless(name), name)
+        if label_key(twin) != label_key(name):
+            raise TsedgeError(
+                f"the labels {twin!r} and {name!r} differ only in case. Spell them alike if they are one class, and "
+                "else give them different names"
+            )

@@ -7,17 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from tsedge.data import labelling, paths
+from tsedge.data import labelling, path_labels, paths, sensors
 from tsedge.data.annotations import without_annotations
 from tsedge.data.recordings import Recording, Request
 from tsedge.errors import TsedgeError
 from tsedge.registry import discover
 from tsedge.samples import limits
 from tsedge.samples.cells import loose_key
+from tsedge.samples.layout import NoTable
 from tsedge.samples.reading import Inputs, Reading
 from tsedge.specs import ReaderSpec
 
 log = logging.getLogger(__name__)
+
+_NOTES = (".txt", ".log")  # files that may hold words in place of a table
 
 
 def read(
@@ -29,23 +32,26 @@ def read(
 ) -> list[Recording]:
     """Recordings with the same channels. `expected` and `known` are a trained model's inputs and classes."""
     readers = sorted(discover().all(ReaderSpec), key=lambda reader: reader.general)
-    files = _files(path, reading, {suffix for reader in readers for suffix in reader.suffixes})
-    fields = paths.match_pattern(reading.pattern, files) if reading.pattern else {}
-    if reading.pattern and not fields and known is None:
-        raise TsedgeError(f"--pattern {reading.pattern!r} fits no file; one is {files[0]}")
-    if fields and labelled:
-        labelling.leave_out([file for file in files if file not in fields], "does not fit --pattern")
-        files = list(fields)
-    paths.check_one_sensor(files)
-    found = {file: _read_file(Request(file, reading, expected, file == path), readers) for file in files}
-    found = {file: recordings for file, recordings in found.items() if recordings}
-    if not found:
-        raise TsedgeError(f"{path} holds no samples")
-    for note in dict.fromkeys(note for recordings in found.values() for one in recordings for note in one.notes):
-        log.warning("%s", note)
-    by_name = False
+    files, foreign = _files(path, reading, {suffix for reader in readers for suffix in reader.suffixes})
+    chosen, fields = _select(path, files, reading, known, labelled)
+    found, tableless = _read_files(path, chosen, reading, expected, readers)
+    unfit = [file for file in files if file not in chosen]
+    _refuse_near_misses(path, unfit, found, reading, expected, readers)
+    # Notices wait until the labels are found, since data without any may be read again.
+    notes = dict.fromkeys(note for recordings in found.values() for one in recordings for note in one.notes)
+    from_paths = False
     if labelled:
-        found, by_name = labelling.label(path, found, fields, reading, known)
+        rate = reading.rate or (expected.rate if expected else None)
+        result = labelling.label(path, found, fields, reading, known, rate)
+        found, from_paths = result.files, result.from_paths
+    if from_paths:
+        _check_class_folders(path, found, [] if reading.pattern else [*foreign, *tableless])
+    for note in notes:
+        log.warning("%s", note)
+    labelling.leave_out(unfit, "does not fit --pattern")
+    labelling.leave_out(tableless, "no rows of numbers")
+    labelling.leave_out(foreign, "no reader knows the format (`tsedge plugins` lists them)")
+
     base = path if path.is_dir() else path.parent
     recordings = [
         replace(
@@ -60,19 +66,102 @@ def read(
     for channel, name in enumerate(expected.channels if expected else recordings[0].channel_names):
         if all(np.isnan(one.values[0, channel]) and np.isnan(one.values[:, channel]).all() for one in recordings):
             raise TsedgeError(f"{path}: the channel {name!r} has no values; --channels chooses others")
-    return recordings if expected or reading.channels else without_annotations(recordings, by_name)
+    return recordings if expected or reading.channels else without_annotations(recordings, from_paths)
 
 
-def _files(path: Path, reading: Reading, suffixes: Collection[str]) -> list[Path]:
+def _files(path: Path, reading: Reading, suffixes: Collection[str]) -> tuple[list[Path], list[Path]]:
+    """The files to read, and those in formats that no reader knows."""
     if not path.exists():
         raise TsedgeError(f"{path}: no such file or folder")
     if not path.is_dir():
-        return [path]
-    table = reading.intervals and Path(reading.intervals).resolve()
-    files = [file for file in paths.data_files(path, suffixes) if not table or file.resolve() != table]
+        return [path], []
+    files = paths.data_files(path, suffixes)
+    if reading.intervals:
+        table = Path(reading.intervals).resolve()
+        files = [file for file in files if file.resolve() != table]
     if not files:
         raise TsedgeError(f"{path} holds no data files ({', '.join(sorted(suffixes))})")
-    return files
+    return files, paths.foreign_files(path, suffixes)
+
+
+def _select(
+    root: Path, files: list[Path], reading: Reading, known: Collection[str] | None, labelled: bool
+) -> tuple[dict[Path, None], dict[Path, dict[str, str]]]:
+    """The files that are meant, in order, and the fields that --pattern takes from their paths."""
+    fields = paths.match_pattern(reading.pattern, root, files) if reading.pattern else {}
+    if reading.pattern and not fields and known is None:
+        raise TsedgeError(f"--pattern {reading.pattern!r} fits no file; one is {files[0]}")
+    labels = {file: values["label"] for file, values in fields.items() if "label" in values}
+    # Data to predict on is named as it comes, so there the pattern of training only chooses among sensors.
+    predicting = known is not None and not labelled
+    if fields and (not predicting or sensors.two_sensors(root, files, labels)):
+        files = list(fields)
+    if known is not None and not labels:
+        labels = {file: name for file, name in path_labels.among_known(root, files, known).items() if name in known}
+    if pair := sensors.two_sensors(root, files, labels):
+        by_folder = not (reading.label or reading.intervals)
+        raise sensors.different_sensors(root, *pair, labelled=not predicting, by_folder=by_folder)
+    return dict.fromkeys(files), fields
+
+
+def _read_files(
+    root: Path, files: Collection[Path], reading: Reading, expected: Inputs | None, readers: Sequence[ReaderSpec]
+) -> tuple[labelling.Files, list[Path]]:
+    """The recordings of each file, and the text files of a folder that hold no table."""
+    found, tableless = {}, []
+    for file in files:
+        try:
+            recordings = _read_file(Request(file, reading, expected, file == root), readers)
+        except NoTable:
+            may_be_notes = file != root and file.suffix.lower() in _NOTES
+            if not may_be_notes or (file.stat().st_size and not paths.is_prose(file)):
+                raise
+            recordings = []
+        if recordings:
+            found[file] = recordings
+        else:
+            tableless.append(file)
+    if not found:
+        raise TsedgeError(f"{root} holds no samples")
+    return found, tableless
+
+
+def _refuse_near_misses(
+    root: Path,
+    unfit: Sequence[Path],
+    found: labelling.Files,
+    reading: Reading,
+    expected: Inputs | None,
+    readers: Sequence[ReaderSpec],
+) -> None:
+    """A pattern may leave files out, but not a recording like the others whose name is only spelt differently."""
+    first = next(iter(found.values()))[0]
+    for file in paths.near_misses(reading.pattern or "", root, unfit):
+        try:
+            recordings = _read_file(Request(file, reading, expected, alone=False), readers)
+        except TsedgeError:
+            continue
+        if recordings and recordings[0].channel_names == first.channel_names:
+            raise TsedgeError(
+                f"{file} is a recording like the others, but does not quite fit --pattern {reading.pattern!r}; "
+                "rename it, move it away, or change the pattern"
+            )
+
+
+def _check_class_folders(root: Path, found: labelling.Files, unread: Sequence[Path]) -> None:
+    """Where the folders are the classes, none may vanish, and they must not be sensors."""
+    classes = {name for group in found.values() for one in group if one.labels for name in one.labels.names}
+    by_folder = {file.relative_to(root).parts[0] for file in found} == classes
+    if not by_folder:
+        return
+    sensors.refuse_simultaneous(root, found, classes)
+    for file in unread:
+        folder, *rest = file.relative_to(root).parts
+        if rest and folder not in classes and not (file.suffix.lower() in _NOTES and paths.is_prose(file)):
+            raise TsedgeError(
+                f"the class {folder!r} would be lost, since none of its files can be read, such as {file}; "
+                "save them in a format that `tsedge plugins` lists, or move the folder away"
+            )
 
 
 def _read_file(request: Request, readers: Sequence[ReaderSpec]) -> list[Recording]:

@@ -1,118 +1,118 @@
-"""Finds the data files under a folder, and the labels and groups that their paths give."""
+"""Finds the data files under a folder, and the fields that a pattern takes from their paths."""
 
 import logging
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from tsedge.data.recordings import in_order, label_key
+from tsedge.data.recordings import in_order
 from tsedge.errors import TsedgeError
 
 log = logging.getLogger(__name__)
 
-_NO_DATA = re.compile(
-    r"(read_?me|licen[cs]e|copying|notice|changelog|authors|citation|metadata)\b.*|[.~].*|__macosx", re.I
-)
-_SENSOR = re.compile(
-    r"(?<![a-z])(acc|accel|accelerometer|gyr|gyro|gyroscope|mag|magnetometer|gravity|barometer)(?![a-z])", re.I
-)
-_KINDS = ("train", "test")
-_PART = re.compile(r"(?:.*_)?(train|test)(?:ing)?", re.I)
+_HIDDEN = re.compile(r"[.~].*|__macosx", re.I)
+_NEVER_DATA = re.compile(r"(read_?me|metadata)(\.\w+)?", re.I)
+_DOCUMENT = re.compile(r"(read_?me|licen[cs]e|copying|notice|changelog|authors|citation|metadata)\b.*", re.I)
+_OTHER_DATA = re.compile(r"\.(xlsx?|ods|wav|flac|mat|npy|json|h5|hdf5|[eb]df|bin|lvm|tdms|gz|zip|pkl|feather)", re.I)
+_PART = re.compile(r"(?:.*_)?(?:(?P<train>train(?:ing)?)|(?P<test>test(?:ing)?)|(?P<val>val|valid|validation))", re.I)
+_TABLES = (".csv", ".parquet", ".npz")
 
 
 def official_parts(path: Path) -> tuple[Path, Path] | None:
-    """The training and test parts of a folder that holds X_TRAIN and X_TEST files, or train and test folders."""
+    """The training and test parts of a folder that holds X_TRAIN and X_TEST files, or train and test folders.
+
+    Without a test part, a validation part is that.
+    """
     if not path.is_dir():
         return None
-    inside = [child for child in sorted(path.iterdir()) if not _NO_DATA.fullmatch(child.name)]
-    found = {child: _PART.fullmatch(child.stem) for child in inside if child.suffix != ".arff"}
-    train, test = ([child for child, part in found.items() if part and part[1].lower() == kind] for kind in _KINDS)
+    parts: dict[str | None, list[Path]] = {"train": [], "test": [], "val": [], None: []}
+    for child in sorted(path.iterdir()):
+        if not _HIDDEN.fullmatch(child.name) and not _NEVER_DATA.fullmatch(child.name) and child.suffix != ".arff":
+            part = _PART.fullmatch(child.stem)
+            parts[part.lastgroup if part else None].append(child)
+    train, test = parts["train"], parts["test"] or parts["val"]
     if not train or not test:
         return None
     if len({child.stem for child in train + test}) > 2:
         names = ", ".join(child.name for child in train[:2] + test[:2])
         raise TsedgeError(f"{path} holds several training or test parts ({names}); move them into train/ and test/")
-    others = [child.name for child, part in found.items() if not part and (child.is_dir() or child.suffix == ".csv")]
+    others = [child for child in parts["val"] if child not in test]
+    others += [child for child in parts[None] if child.is_dir() or child.suffix.lower() in _TABLES]
     if others:
-        log.warning("%s: left out %s, as neither the training nor the test part", path, ", ".join(others[:5]))
+        names = ", ".join(child.name for child in others[:5])
+        log.warning("%s: left out %s, as neither the training nor the test part", path, names)
     return train[0], test[0]
 
 
-def check_one_sensor(files: Sequence[Path]) -> None:
-    """Phone apps write a file for each sensor, with the same column names in all."""
-    seen: dict[Path, tuple[str, Path]] = {}
-    for file in files:
-        if sensor := _SENSOR.search(file.stem):
-            kind, first = seen.setdefault(file.parent, (sensor[1][:3].lower(), file))
-            if kind != sensor[1][:3].lower():
-                raise TsedgeError(
-                    f"{first} and {file.name} are different sensors. Join them as columns of one table, "
-                    f"or choose one, as in --pattern '{{label}}/*/{first.name}'"
-                )
-
-
 def data_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    found = []
+    """A name such as notice.3f2a.csv may be a class's, so the content decides whether it is a document."""
+    return [
+        file
+        for file in _walk(folder)
+        if file.suffix.lower() in suffixes and not (_DOCUMENT.fullmatch(file.name) and is_prose(file))
+    ]
+
+
+def foreign_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """The files that look like data in a format that no reader knows."""
+    return [
+        file for file in _walk(folder) if file.suffix.lower() not in suffixes and _OTHER_DATA.fullmatch(file.suffix)
+    ]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
     for name in in_order(child.name for child in folder.iterdir()):
         child = folder / name
-        phyphox = name == "meta" and (child / "device.csv").exists()  # else it may be a class
-        if child.is_dir() and not name.startswith((".", "__MACOSX")) and not phyphox:
-            found += data_files(child, suffixes) if child.resolve() not in folder.resolve().parents else []
-        elif child.suffix.lower() in suffixes and not _NO_DATA.fullmatch(name):
-            found.append(child)
-    return found
+        if _HIDDEN.fullmatch(name) and not (name.startswith("~") and child.is_dir()):
+            continue
+        if not child.is_dir():
+            if not _NEVER_DATA.fullmatch(name):
+                yield child
+            continue
+        of_phyphox = name == "meta" and (child / "device.csv").exists()  # else it may be a class
+        is_run = (child / "run.json").exists() and (child / "weights.safetensors").exists()
+        if not of_phyphox and not is_run and child.resolve() not in folder.resolve().parents:
+            yield from _walk(child)
 
 
-def match_pattern(pattern: str, files: Sequence[Path]) -> dict[Path, dict[str, str]]:
+def is_prose(file: Path) -> bool:
+    """Whether a file starts with far more letters than digits, as notes do and recordings do not."""
+    with file.open(encoding="utf-8", errors="replace") as opened:
+        text = opened.read(4096)
+    return sum(map(str.isalpha, text)) > 3 * sum(map(str.isdecimal, text))
+
+
+def match_pattern(pattern: str, root: Path, files: Sequence[Path]) -> dict[Path, dict[str, str]]:
     """The fields of each file whose path ends as the pattern says."""
     parts = re.split(r"\{(\w*)\}", unicodedata.normalize("NFC", pattern))
     fields = parts[1::2]
-    if not {"label", "group"} & set(fields):
+    if fields and not {"label", "group"} & set(fields):
         raise TsedgeError(f"--pattern {pattern!r} has neither {{label}} nor {{group}}")
     expression = ""
     for at, part in enumerate(parts):
-        # The label is greedy, so that `{label}_{trial}` keeps the underscores in `walk_up_3`.
-        expression += (
-            re.escape(part).replace(r"\*", "[^/]*") if at % 2 == 0 else "([^/]+)" if part == "label" else "([^/]+?)"
-        )
+        if at % 2 == 0:
+            expression += re.escape(part).replace(r"\*", "[^/]*")
+        else:  # The label is greedy, so that `{label}_{trial}` keeps the underscores in `walk_up_3`.
+            expression += "([^/]+)" if part == "label" else "([^/]+?)"
     matcher = re.compile(rf"(?:^|/){expression}$", re.I)
-    found = {file: matcher.search(unicodedata.normalize("NFC", file.absolute().as_posix())) for file in files}
-    return {file: dict(zip(fields, match.groups(), strict=True)) for file, match in found.items() if match}
+    # The names of the root and above count only if nothing fits below it, or a stray file would be labelled by them.
+    below = [file for file in files if file != root]
+    found = {file: match for file in below if (match := matcher.search(_text(file.relative_to(root))))}
+    found = found or {file: match for file in files if (match := matcher.search(_text(file.absolute())))}
+    return {file: dict(zip(fields, match.groups(), strict=True)) for file, match in found.items()}
 
 
-def path_labels(root: Path, files: Sequence[Path], known: Collection[str] | None) -> dict[Path, str]:
-    """The class of each file, from its folder or its name. `known` are a trained model's classes."""
-    if known is not None:
-        keys = set(map(label_key, known))
-        labels = {}
-        for file in files:
-            folders = file.relative_to(root).parts[:-1] if root != file else ()
-            names = [*folders, _before_id(file), file.stem, file.absolute().parent.name]
-            labels[file] = next((name for name in names if label_key(name) in keys), names[0] if root != file else "")
-        return labels
-    if files == [root]:
-        return {}
-    nested = {file: file.relative_to(root).parts for file in files if file.parent != root}
-    if len({parts[0] for parts in nested.values()}) > 1:
-        return {file: parts[0] for file, parts in nested.items()}
-    if nested and len(nested) == len(files):
-        return path_labels(root / nested[files[0]][0], files, None)
-    labels = {file: _before_id(file) for file in files}
-    if len(set(labels.values())) < len(files):
-        return labels
-    stems = Counter(re.sub(r"[ _.\-(]*\d+\)?$", "", file.stem) for file in files)
-    if len(stems) > 1 and max(stems.values()) > 1:
-        example = next(file for file in files if file.stem not in stems)
-        mark = re.search(r"([ _.\-(]*)\d+(\)?)$", example.stem)
-        numbering = f"{mark[1]}{{n}}{mark[2]}" if mark else "{n}"
-        raise TsedgeError(
-            f"the number in {example.name} may count recordings or be part of the class name; give --label COLUMN, "
-            f"--pattern '{{label}}{numbering}{example.suffix}' or --pattern '{{label}}{example.suffix}'"
-        )
-    return {file: file.stem for file in files}
+def near_misses(pattern: str, root: Path, unfit: Sequence[Path]) -> list[Path]:
+    """The files that have all the words of a pattern, and lack only its punctuation or a field."""
+    pieces = re.findall(r"\{\w*\}|[^\W_]+|.", unicodedata.normalize("NFC", pattern))
+    expression = "".join(
+        re.escape(piece) if piece == "/" or piece.isalnum() else "[^/]*" if piece[0] in "{*" else r"[\W_]?"
+        for piece in pieces
+    )
+    matcher = re.compile(rf"(?:^|/){expression}$", re.I)
+    return [file for file in unfit if matcher.search(_text(file.relative_to(root)))]
 
 
-def _before_id(file: Path) -> str:
-    return file.name.partition(".")[0]
+def _text(path: Path) -> str:
+    return unicodedata.normalize("NFC", path.as_posix())

@@ -1,11 +1,15 @@
-"""What one cell of a table can hold: a number, a date, a name, or nothing."""
+"""What the cells of a table can hold: a number, a date, a name, or nothing."""
 
 import csv
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from tsedge.samples import limits
+import numpy as np
+
+from tsedge.samples import Array, limits
 
 MISSING = frozenset(["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"])
 
@@ -46,6 +50,11 @@ def loose_key(name: str) -> str:
     return key(name).replace(" ", "").replace("_", "")
 
 
+def quoted(text: str) -> str:
+    """Users' text as the value of an option that a message suggests, safe to paste into a shell."""
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
@@ -74,3 +83,44 @@ def number(cell: str, decimal: str = ".") -> float:
     if other in cell and not is_grouped(cell, decimal):
         raise ValueError(f"{cell[:40]!r} is not a number where the decimal mark is {decimal!r}")
     return float(cell.translate(_PLAIN[decimal]))
+
+
+def numbers(column: Sequence[str], decimal: str) -> Array | None:
+    """The finite numbers among cells of which none is missing, or None if they mostly hold something else."""
+    probe = column[:: max(1, len(column) // 20)]
+    if 2 * sum(map(is_number, probe)) < len(probe):
+        return None
+    try:
+        values = np.array(column if decimal == "." else [cell.replace(",", ".") for cell in column], float)
+    except ValueError:
+        found = []
+        for cell in column:
+            try:
+                found.append(number(cell, decimal))
+            except ValueError:
+                continue
+        values = np.array(found)
+    finite: Array = values[np.isfinite(values)]
+    return finite
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """What the first rows of a table show of one of its columns."""
+
+    at: int
+    name: str
+    cells: Sequence[str]  # without the missing ones
+    values: Array | None  # None for text
+    steps: Array  # from each value to the next
+
+    @staticmethod
+    def of(at: int, name: str, column: Sequence[str], decimal: str) -> "Column":
+        filled = [cell for cell in column if cell.lower() not in MISSING]
+        values = numbers(filled, decimal)
+        return Column(at, name, filled, values, np.empty(0) if values is None else np.diff(values))
+
+    @property
+    def whole(self) -> bool:
+        """Whether it holds whole numbers only."""
+        return self.values is not None and bool(np.all(self.values == np.round(self.values)))

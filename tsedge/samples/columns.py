@@ -1,21 +1,41 @@
 """Gives each column of a table its role: channel, time, label, group, or none."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from tsedge.errors import TsedgeError, unknown
-from tsedge.samples import Array, cells, clocks, dates, limits
-from tsedge.samples.cells import key
+from tsedge.samples import cells, clocks, dates, limits, wide
+from tsedge.samples.cells import Column, key
+from tsedge.samples.mixed_sources import names_a_source, refuse_turns
 from tsedge.samples.reading import Inputs, Reading, is_numbered
 
 _LABEL = re.compile(r"(class|activity)?[ _]?(label|class|activity|gesture|target|annotation)([ _]?(id|name))?")
-_NOTE = re.compile(
+_LABEL_OR_MEASUREMENT = re.compile(r"activity|target|annotation")
+_ANNOTATION = re.compile(
     r"(anomaly|change[ _]?point|event|subject|user|participant|session|trial)([ _]?(id|no\.?|nr\.?|number))?"
 )
+_NUMBER_IN_TEXT = re.compile(r"\W{0,3}?([a-z]\w* ?[:=] ?|[a-z]+'(?=[-\d]))?[+-]?\d+([.,]\d+)?\D{0,8}[23]?", re.I)
+_HEXADECIMAL = re.compile(r"[\da-f]+", re.I)
+_RANGE = re.compile(r"(\d{1,6})-(\d{1,6})")
+
+_FEW_VALUES = 8  # a column of text with more different numbers in it is a measurement
+_FEWEST_STEPS = 4  # of a series in a row
+
+
+class GuessedLabels(str):
+    """The note that the labels are taken from a column whose name could be a measurement's too."""
+
+    column: str
+
+    @staticmethod
+    def of(column: str) -> "GuessedLabels":
+        note = GuessedLabels(f"the labels are those of column {column!r} (--label or --pattern name others)")
+        note.column = column
+        return note
 
 
 @dataclass(frozen=True)
@@ -27,76 +47,259 @@ class Columns:
     label: int | None = None
     group: int | None = None
     notes: tuple[str, ...] = ()  # what the user should be told about
+    counter: int | None = None  # a first column that only counts; a line with anything else there is no sample
+    sources: tuple[int, ...] = ()  # columns that may tell several devices apart
+    without_numbers: tuple[int, ...] = ()  # columns that are no channels because their first rows hold none
+    row_channels: int | None = None  # set where the `channels` of each row are a whole series of this many
 
 
 def assign(
     names: Sequence[str], head: Sequence[Sequence[str]], decimal: str, reading: Reading, expected: Inputs | None
 ) -> Columns:
     """The roles of columns that have these names and whose first cells are `head`."""
-    keys = [key(name) for name in names]
-    twice = [name for name in names if keys.count(key(name)) > 1]
-    if twice:
-        raise TsedgeError(f"has two columns named {twice[0]!r}")
-    head = [[cell for cell in column if cell.lower() not in cells.MISSING] for column in head]
-    values = [_numbers(column, decimal) for column in head]
+    _refuse_repeats(names)
+    table = [Column.of(at, name, head[at], decimal) for at, name in enumerate(names)]
+    if reading.row_channels and _holds_series(table, reading.row_channels, expected):
+        return _assign_series(table, reading, reading.row_channels, expected)
     chosen = named_channels(names, reading, expected)
-    label, group = _find(names, reading.label), _find(names, reading.group)
-    if expected and not chosen and sum(column is not None for column in values) == len(expected.channels):
-        # A table without a header that is exactly as wide as the model holds nothing else.
-        label, group = (None if at is None or is_numbered(names[at]) else at for at in (label, group))
-    free = [at for at in range(len(names)) if at not in (label, group, *chosen)]
-    free = [at for at in free if head[at] or not is_numbered(names[at])]
-    notes = []
-    if label is None and not (reading.label or reading.labels_in_paths or reading.intervals):
-        label = next((at for at in free if _LABEL.fullmatch(keys[at])), None)
-        if label is not None and expected is None and re.match("target|annotation", keys[label]):
-            notes.append(f"the labels are those of column {names[label]!r} (--label or --pattern name others)")
-    free = [at for at in free if at != label]
+    label, group, notes = _label_and_group(table, chosen, reading, expected)
+    free = [column for column in table if column.at not in (label, group, *chosen)]
+    unused = [column for column in free if not column.cells and is_numbered(column.name)]
+    free = [column for column in free if column not in unused]
+    if group is not None:
+        free = [_within_groups(column, head[column.at], head[group]) for column in free]
 
-    spare = None if expected is None or chosen else sum(values[at] is not None for at in free)
-    spare = None if spare is None or expected is None else spare - len(expected.channels)
-    counting = [at for at in free if clocks.is_clock(at, keys[at], head[at], values[at], len(free), spare)]
-    if reading.time == "none":
-        time, counting = None, [at for at in counting if clocks.is_named(keys[at])]
-    elif reading.time and (expected is None or _find(names, reading.time) in counting):
-        time = _require(names, reading.time)
-    else:
-        time = clocks.finest(keys, head, counting)
-    free = [at for at in free if at not in (time, *counting)]
+    time, counting = _time_and_clocks(table, free, bool(chosen), reading, expected)
+    others = [column for column in free if column not in counting and column.at != time]
+    text = [column for column in others if column.values is None]
+    annotations = [column for column in others if _is_named_annotation(column)]
+    measured = [column for column in others if column not in text + annotations]
+    sources = [] if group is not None else _possible_sources(others, None if time is None else table[time], reading)
+    for column in sources:
+        refuse_turns(column.name, head[column.at], column.values is None, None if time is None else head[time], decimal)
 
-    text = [at for at in free if values[at] is None]
-    marks = [at for at in free if at not in text and (_LABEL.fullmatch(keys[at]) or _NOTE.fullmatch(keys[at]))]
-    for at in text + marks if not reading.channels and group is None else ():
-        _refuse_turns(names[at], head[at])
+    channels = chosen or [column.at for column in measured]
     if not chosen:
-        guessed = [
-            at for at in counting if names[at] == "T" or not (clocks.is_named(keys[at]) or is_numbered(keys[at]))
-        ]
-        notes += [f"column {names[at]!r} is left out: it holds no numbers" for at in text]
-        notes += [left_out(names[at], "it looks like an annotation") for at in marks]
-        notes += [left_out(names[at], "it counts time or rows") for at in guessed]
-    channels = chosen or [at for at in free if at not in text + marks]
-    if not channels:
-        raise TsedgeError("has no column that can be a channel; name them with --channels")
-    limits.check("channels", len(channels), limits.CHANNELS)
-    if expected and len(channels) != len(expected.channels):
-        found = ", ".join(names[at] for at in channels[:12])
-        raise TsedgeError(
-            f"has {len(channels)} channels ({found}), but the model takes {len(expected.channels)}; "
-            "choose them with --channels"
-        )
-    form = scale = None
-    if time is not None:
-        if values[time] is None:
-            stamps = [cell for cell in head[time] if cells.is_date(cell)] or head[time]
-            form, scale = dates.date_format(stamps, reading.time_format), 1.0
-        else:
-            scale = clocks.stated_scale(keys[time])
-    return Columns(tuple(channels), time, form, scale, label, group, tuple(notes))
+        if not expected or len(channels) < len(expected.channels):
+            for column in text:
+                refuse_lost_numbers(column.name, column.cells)
+        if not expected:
+            wide.refuse_series_in_rows(measured, timed=time is not None)
+        notes += [f"column {column.name!r} is left out: it holds no numbers" for column in text]
+        notes += [left_out(column.name, "it looks like an annotation") for column in annotations]
+        notes += _notes_on_clocks(counting, time)
+    _check_channels([names[at] for at in channels], expected)
+
+    form, scale = (None, None) if time is None else _time_form(table[time], reading)
+    counts_first = any(column.at == 0 != time and column.values is not None for column in counting)
+    return Columns(
+        channels=tuple(channels),
+        time=time,
+        time_format=form,
+        time_scale=scale,
+        label=label,
+        group=group,
+        notes=tuple(notes),
+        counter=0 if counts_first else None,
+        sources=tuple(column.at for column in sources if column.values is None or names_a_source(column.name, False)),
+        without_numbers=() if chosen or expected else tuple(column.at for column in text + unused),
+    )
 
 
 def left_out(name: str, reason: str) -> str:
     return f"column {name!r} is left out: {reason} (--channels can name it)"
+
+
+def named_channels(names: Sequence[str], reading: Reading, expected: Inputs | None) -> list[int]:
+    """The channels that the user or the model names; empty where they have to be worked out."""
+    if reading.channels:
+        return [at for name in reading.channels for at in _require_range(names, name)]
+    if expected is None:
+        return []
+    headed = not all(map(is_numbered, names))
+    if expected.named and headed:
+        absent = [name for name in expected.channels if _find(names, name) is None]
+        if absent:
+            raise TsedgeError(
+                f"lacks the model's channel {', '.join(map(repr, absent))}; its columns are {', '.join(names)}. "
+                "If they are named differently, list them in the model's order with --channels"
+            )
+    elif headed or expected.named or expected.columns != len(names):
+        return []
+    return [_require(names, name) for name in expected.channels]
+
+
+def refuse_lost_numbers(name: str, column: Sequence[str]) -> None:
+    """Stop where a column that is left out as text holds a measurement, with a unit in each cell or among words."""
+    found = [cell for cell in column if _NUMBER_IN_TEXT.fullmatch(cell)]
+    checksums = all(map(_HEXADECIMAL.fullmatch, column)) and not all(map(str.isdecimal, column))
+    if len(set(found)) <= _FEW_VALUES or len(found) < len(column) // 10 or checksums:
+        return
+    unreadable = next((cell for cell in column if not cells.is_number(cell) and not cells.is_missing(cell)), None)
+    fault = f"also text, such as {unreadable[:40]!r}" if unreadable else "none in its first rows"
+    raise TsedgeError(
+        f"has numbers in column {name!r}, but {fault}. Leave only numbers in it, or say with --channels which "
+        "columns to use"
+    )
+
+
+def _refuse_repeats(names: Sequence[str]) -> None:
+    seen = set()
+    for name in names:
+        if key(name) in seen:
+            raise TsedgeError(f"has two columns named {name!r}")
+        seen.add(key(name))
+
+
+def _label_and_group(
+    table: Sequence[Column], chosen: Sequence[int], reading: Reading, expected: Inputs | None
+) -> tuple[int | None, int | None, list[str]]:
+    """The positions of the two columns, and notes on them."""
+    names = [column.name for column in table]
+    label, group = _find(names, reading.label), _find(names, reading.group)
+    if expected and not chosen and sum(column.values is not None for column in table) == len(expected.channels):
+        # A table without a header that has exactly the model's number of numeric columns holds no others.
+        label, group = (
+            None if at is None or (is_numbered(names[at]) and table[at].values is not None) else at
+            for at in (label, group)
+        )
+    if label is not None or reading.label or reading.labels_in_paths or reading.intervals:
+        return label, group, []
+    for column in table:
+        if column.at not in (group, *chosen) and _LABEL.fullmatch(key(column.name)):
+            doubtful = not expected and column.values is not None and _LABEL_OR_MEASUREMENT.fullmatch(key(column.name))
+            return column.at, group, [GuessedLabels.of(column.name)] if doubtful else []
+    return None, group, []
+
+
+def _within_groups(column: Column, all_cells: Sequence[str], groups: Sequence[str]) -> Column:
+    """The column with its steps taken within each group, since devices in turn have clocks of their own."""
+    if column.values is None or len(column.values) != len(all_cells):
+        return column
+    order = np.argsort(groups, kind="stable")
+    in_order = np.array(groups)[order]
+    return dataclasses.replace(column, steps=np.diff(column.values[order])[in_order[1:] == in_order[:-1]])
+
+
+def _time_and_clocks(
+    table: Sequence[Column], free: Sequence[Column], channels_known: bool, reading: Reading, expected: Inputs | None
+) -> tuple[int | None, list[Column]]:
+    """The position of the time column, and all free columns that count time or rows."""
+    numeric = [column for column in free if column.values is not None]
+    spare = len(numeric) - len(expected.channels) if expected and not channels_known else None
+
+    def is_clock(column: Column) -> bool:
+        needed = len(numeric) == 1 and not channels_known if spare is None else spare <= 0
+        if needed and column.values is not None and not (len(column.name) > 2 and clocks.is_named(column.name)):
+            return False
+        # Where a table has no header, a row number may stand before the time.
+        in_front = column.at <= is_numbered(column.name) or (spare is not None and column.at < spare)
+        return clocks.is_clock(column, may_be_channel=not channels_known and spare is None, in_front=in_front)
+
+    counting = list(filter(is_clock, free))
+    if reading.time == "none":
+        return None, [column for column in counting if clocks.is_named(column.name) or clocks.is_certain(column)]
+    names = [column.name for column in table]
+    # The time column of training need not be in later data, where its number may be a channel's.
+    if reading.time and (expected is None or any(column.at == _find(names, reading.time) for column in counting)):
+        return _require(names, reading.time), counting
+    time = clocks.finest(counting)
+    return (time.at if time else None), counting
+
+
+def _possible_sources(columns: Sequence[Column], time: Column | None, reading: Reading) -> list[Column]:
+    """The columns that may tell devices apart. Naming the channels rules out all but those that are named as ids."""
+    time_repeats = time is not None and (time.values is None or bool(np.any(time.steps <= 0)))
+
+    def is_possible(column: Column) -> bool:
+        is_text = column.values is None
+        if not names_a_source(column.name, is_text):
+            is_label = _LABEL.fullmatch(key(column.name))
+            if reading.channels or is_label or not (is_text or (time_repeats and column.whole)):
+                return False
+        return len(set(column.cells)) <= max(1, len(column.cells) // 2)
+
+    return list(filter(is_possible, columns))
+
+
+def _is_named_annotation(column: Column) -> bool:
+    """A `target` with decimals, or an `activity` that changes from row to row, is a measurement."""
+    name = key(column.name)
+    if not (_LABEL.fullmatch(name) or _ANNOTATION.fullmatch(name)) or column.values is None:
+        return False
+    restless = len(set(column.cells)) > _FEW_VALUES and np.count_nonzero(column.steps) > len(column.steps) // 4
+    return not restless and (column.whole or not _LABEL_OR_MEASUREMENT.fullmatch(name))
+
+
+def _notes_on_clocks(counting: Sequence[Column], time: int | None) -> list[str]:
+    notes = []
+    for column in counting:
+        expected_there = column.name != "T" and (clocks.is_named(column.name) or is_numbered(column.name))
+        if not clocks.is_certain(column) and not (column.at == time and expected_there):
+            notes.append(left_out(column.name, "it is taken as the time" if column.at == time else "it only counts up"))
+    return notes
+
+
+def _check_channels(names: Sequence[str], expected: Inputs | None) -> None:
+    if not names:
+        raise TsedgeError("has no column that can be a channel; name them with --channels")
+    limits.check("channels", len(names), limits.CHANNELS)
+    if expected and len(names) != len(expected.channels):
+        count = len(expected.channels)
+        in_rows = len(names) >= wide.NARROWEST and len(names) % count == 0
+        raise TsedgeError(
+            f"has {len(names)} channels ({', '.join(names[:12])}), but the model takes {count}; "
+            "choose them with --channels" + (f", or give --row-channels {count} for a series in each row" * in_rows)
+        )
+
+
+def _time_form(column: Column, reading: Reading) -> tuple[str | None, float | None]:
+    """The form of the time column's dates, and the seconds in a unit of it where that is stated."""
+    if column.values is not None:
+        return None, clocks.stated_scale(column.name)
+    stamps = [cell for cell in column.cells if cells.is_date(cell)] or column.cells
+    return dates.date_format(stamps, reading.time_format), 1.0
+
+
+def _holds_series(table: Sequence[Column], channels: int, expected: Inputs | None) -> bool:
+    """A model that was trained on series in rows also reads ordinary recordings."""
+    return expected is None or sum(column.values is not None for column in table) >= _FEWEST_STEPS * channels + 2
+
+
+def _assign_series(table: Sequence[Column], reading: Reading, channels: int, expected: Inputs | None) -> Columns:
+    """The roles of the columns of a table that has a whole series in each row."""
+    chosen = named_channels([column.name for column in table], reading, None)
+    label, group, notes = _label_and_group(table, chosen, reading, None)
+    if expected and label is not None and is_numbered(table[label].name):
+        # Later data may come without the labels, and then has a value where they were.
+        column = table[label]
+        fits_without = channels > 1 and len(table) % channels == 0 and column is not wide.label_at_edge(table)
+        if column.values is not None and (fits_without or not column.whole):
+            label = None
+    free = [column for column in table if column.at not in (label, group)]
+    while free and not free[-1].cells:
+        free.pop()
+    extra = [column for column in free if column.values is None or _is_named_annotation(column)]
+    extra += [column for column in free[:2] if clocks.is_clock(column, may_be_channel=True, in_front=False)]
+    values = [column for column in free if column not in extra]
+    if not chosen:
+        for column in free:
+            if column.values is None:
+                refuse_lost_numbers(column.name, column.cells)
+        notes += [left_out(column.name, "it is no part of the series") for column in free if column in extra]
+        edge = wide.label_at_edge(values) if label is None else None
+        if edge and (channels == 1 or len(values) % channels):
+            raise TsedgeError(
+                f"seems to have labels in column {edge.name!r}; give --label {cells.quoted(edge.name)}, or the "
+                f"columns of the series, as in --channels {values[0].at + 1}-{values[-1].at + 1}"
+            )
+    positions = chosen or [column.at for column in values]
+    if not positions or len(positions) % channels:
+        raise TsedgeError(
+            f"has {len(positions)} numbers in a row, which make no series of --row-channels {channels}; if some are no "
+            "part of it, give --label or --group, or the columns of the series, as in --channels 2-97"
+        )
+    return Columns(tuple(positions), label=label, group=group, notes=tuple(notes), row_channels=channels)
 
 
 def _find(names: Sequence[str], wanted: str | None) -> int | None:
@@ -117,47 +320,9 @@ def _require(names: Sequence[str], wanted: str) -> int:
     return found
 
 
-def named_channels(names: Sequence[str], reading: Reading, expected: Inputs | None) -> list[int]:
-    """The channels that the user or the model names; empty where they have to be worked out."""
-    if reading.channels:
-        return [_require(names, name) for name in reading.channels]
-    if expected is None:
-        return []
-    headed = not all(map(is_numbered, names))
-    if expected.named and headed:
-        absent = [name for name in expected.channels if _find(names, name) is None]
-        if absent:
-            raise TsedgeError(
-                f"lacks the model's channel {', '.join(map(repr, absent))}; its columns are {', '.join(names)}. "
-                "If they are named differently, list them in the model's order with --channels"
-            )
-    elif headed or expected.named or expected.columns != len(names):
-        return []
-    return [_require(names, name) for name in expected.channels]
-
-
-def _numbers(column: Sequence[str], decimal: str) -> Array | None:
-    """The numbers of a column, or None if it mostly holds something else."""
-    probe = column[:: max(1, len(column) // 20)]
-    if 2 * sum(map(cells.is_number, probe)) < len(probe):
-        return None
-    try:
-        return np.array(column if decimal == "." else [cell.replace(",", ".") for cell in column], float)
-    except ValueError:
-        found = []
-        for cell in column:
-            try:
-                found.append(cells.number(cell, decimal))
-            except ValueError:
-                continue
-        return np.array(found)
-
-
-def _refuse_turns(name: str, column: Sequence[str]) -> None:
-    """A column that changes from row to row among a few values tells the rows of several sources apart."""
-    changes = sum(first != second for first, second in pairwise(column))
-    if 1 < len(set(column)) <= len(column) // 8 and changes > 0.9 * len(column):
-        raise TsedgeError(
-            f"has rows of several sources in turn, which column {name!r} tells apart. For subjects or devices, give "
-            f"--group {name!r}; for the sensors of one device, put them side by side; else name the --channels"
-        )
+def _require_range(names: Sequence[str], wanted: str) -> Sequence[int]:
+    """One column, or those from one number to another."""
+    span = _RANGE.fullmatch(wanted)
+    if span and _find(names, wanted) is None and 0 < int(span[1]) <= int(span[2]) <= len(names):
+        return range(int(span[1]) - 1, int(span[2]))
+    return [_require(names, wanted)]

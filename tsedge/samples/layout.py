@@ -7,20 +7,43 @@ from dataclasses import dataclass
 from itertools import chain
 from statistics import median
 
+import numpy as np
+
 from tsedge.errors import TsedgeError
-from tsedge.samples import cells, limits
+from tsedge.samples import cells, clocks, limits
 from tsedge.samples.cells import is_date, is_missing, is_number, key
-from tsedge.samples.columns import Columns, assign
+from tsedge.samples.columns import Columns, assign, refuse_lost_numbers
+from tsedge.samples.mixed_sources import refuse_turns
 from tsedge.samples.reading import Inputs, Reading, is_numbered, numbered
 
 HEAD = 1000  # lines of a file that the layout is worked out from
 _DELIMITERS = "\t;,| "
+_OPENERS = "([<>$*!@&"  # what firmware puts before the first value of a line
+_CLOSERS = ")]>;,|$*!#&"
+_PREAMBLE = 3  # rows among which a start time is looked for
 _SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a cell such as #DIV/0! starts no comment
+_COMMENT = re.compile(r'\n[ \t,;|"]*(%|//)')
 _UNIT = re.compile(r"[(\[].*[)\]]|[mµun]?s|sec|m?g|m/s.*|(deg|rad|°).*|[µum]?[tv]|h?pa|%", re.I)
 
 
 class NoTable(TsedgeError):
     """The text holds no table of numbers at all."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The punctuation around every line, as in `<1,2,3>` or `1,2,3;`."""
+
+    start: str = ""
+    end: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.start or self.end)
+
+    def remove(self, lines: Sequence[str]) -> Sequence[str]:
+        if not self:
+            return lines
+        return [line.strip(" ").removeprefix(self.start).removesuffix(self.end) for line in lines]
 
 
 @dataclass(frozen=True)
@@ -30,6 +53,7 @@ class Layout:
     skip: int  # lines above the first sample
     names: tuple[str, ...]
     columns: Columns
+    frame: Frame = Frame()
 
     @property
     def headed(self) -> bool:
@@ -42,21 +66,35 @@ def is_blank(line: str) -> bool:
     return not line or (line.startswith(("#", "%", "//")) and not _SHEET_ERROR.match(line))
 
 
+def may_hold_comments(text: str) -> bool:
+    """Whether lines need a closer look than a fast parser gives them, which takes a comment for a row if it fits."""
+    return "#" in text or (("%" in text or ("/" in text and "//" in text)) and bool(_COMMENT.search("\n" + text)))
+
+
 def has_values(line: str) -> bool:
     """A quick guess at whether a line is a sample."""
-    return not is_blank(line) and any(_count_values(cells.split(line, mark)) for mark in _DELIMITERS)
+    if is_blank(line):
+        return False
+    line = line.strip().lstrip(_OPENERS).rstrip(_CLOSERS)
+    return any(_count_values(cells.split(line, mark)) for mark in _DELIMITERS)
 
 
 def detect(lines: Sequence[str], reading: Reading, expected: Inputs | None = None) -> Layout:
     """The layout of the table that starts with `lines`. With `expected`, channels come in a model's order."""
     limits.check("characters in a line", max(map(len, lines), default=0), limits.LINE)
+    frame = _frame(lines)
+    lines = frame.remove(lines)
     filled = {number: line for number, line in enumerate(lines) if not is_blank(line)}
     if not filled:
         raise NoTable("is empty")
     delimiter = _delimiter(list(filled.values()))
     rows = {number: cells.split(line, delimiter) for number, line in filled.items()}
     skip, width = _first_sample(rows, len(lines))
-    body = [row for number, row in rows.items() if number >= skip and len(row) == width]
+    if not reading.row_channels:
+        _check_width(width)
+    numbers = [number for number, row in rows.items() if number >= skip and len(row) == width]
+    numbers = numbers[_preamble([rows[number] for number in numbers[:20]]) :]
+    skip, body = numbers[0], [rows[number] for number in numbers]
     header = _header([cells.split(line.lstrip("#%/ "), delimiter) for line in lines[:skip]], body[0])
     if header is None and len(body) > 1 and _counts_columns(body[0], body[1]):
         header, skip, body = [""] * width, skip + 1, body[1:]
@@ -70,7 +108,77 @@ def detect(lines: Sequence[str], reading: Reading, expected: Inputs | None = Non
     names = tuple(name or numbered(position) for position, name in enumerate(header or [""] * width))
     decimal = _decimal(list(chain.from_iterable(body)), delimiter, reading)
     columns = assign(names, list(zip(*body, strict=True)), decimal, reading, expected)
-    return Layout(delimiter, decimal, skip, names, columns)
+    return Layout(delimiter, decimal, skip, names, columns, frame)
+
+
+def check_later_lines(lines: Sequence[str], layout: Layout) -> None:
+    """Stop where later lines show what the first did not: a second device, or numbers in a column that is left out."""
+    columns = layout.columns
+    if not columns.sources and not columns.without_numbers:
+        return
+    rows = [cells.split(line, layout.delimiter) for line in layout.frame.remove(lines)]
+    rows = [row for row in rows if len(row) == len(layout.names)]
+    check_later_cells(layout.names, list(zip(*rows, strict=True)), columns, layout.decimal)
+
+
+def check_later_cells(names: Sequence[str], later: Sequence[Sequence[str]], columns: Columns, decimal: str) -> None:
+    """The same for the cells of each column."""
+    if not later:
+        return
+    stamps = None if columns.time is None else later[columns.time]
+    for at in columns.sources:
+        refuse_turns(names[at], later[at], not is_number(later[at][0]), stamps, decimal)
+    for at in columns.without_numbers:
+        refuse_lost_numbers(names[at], later[at])
+
+
+def _frame(lines: Sequence[str]) -> Frame:
+    """The punctuation that most lines start or end with, and that has no other job in them."""
+    later = [line.strip(" ") for line in lines[len(lines) // 2 :][-20:] if not is_blank(line)]
+    if not later:
+        return Frame()
+    start = Counter(line[: len(line) - len(line.lstrip(_OPENERS))] for line in later).most_common(1)[0]
+    end = Counter(line[len(line.rstrip(_CLOSERS)) :] for line in later).most_common(1)[0]
+    frame = Frame(*(marks if 2 * count > len(later) else "" for marks, count in (start, end)))
+    if not frame.end:
+        return frame
+    # A delimiter at the end is an empty cell, and a bracket that is opened on the way belongs to the last cell.
+    top = [line for line in lines[:4] if not is_blank(line)]
+    inner = "".join(Frame(frame.start, frame.end).remove([*top, *later]))
+    has_other_job = frame.end[-1] in inner or {")": "(", "]": "["}.get(frame.end[-1], "\n") in "".join(
+        frame.remove(later)
+    )
+    return Frame(frame.start) if has_other_job else frame
+
+
+def _check_width(width: int) -> None:
+    try:
+        limits.check("columns", width, 2 * limits.CHANNELS)
+    except TsedgeError as error:
+        raise TsedgeError(f"{error}; if each row is a whole series, give --row-channels N") from None
+
+
+def _preamble(rows: Sequence[Sequence[str]]) -> int:
+    """How many of the first rows are no samples: a start time in the place of values, and a rate for each below it."""
+
+    def is_time(cell: str) -> bool:
+        plain = cell.replace(",", ".")
+        return is_date(cell) or (
+            plain.replace(".", "", 1).isdecimal() and bool(clocks.is_epoch(np.array(float(plain))))
+        )
+
+    def is_small(cell: str) -> bool:
+        return is_number(cell) and len(re.split("[.,]", cell)[0]) < 8 and "e+" not in cell.lower()
+
+    if len(rows) <= _PREAMBLE + 1:
+        return 0
+    measured = [at for at in range(len(rows[0])) if all(is_small(row[at]) for row in rows[_PREAMBLE:])]
+    starts = [number for number, row in enumerate(rows[:_PREAMBLE]) if any(is_time(row[at]) for at in measured)]
+    if not starts:
+        return 0
+    start, below = rows[starts[-1]], rows[starts[-1] + 1]
+    states_rate = len(set(start)) == len(set(below)) == 1 and re.fullmatch(r"[1-9]\d*([.,]0+)?", below[0])
+    return starts[-1] + (2 if states_rate and not starts[-1] else 1)
 
 
 def _is_value(cell: str) -> bool:
@@ -105,7 +213,6 @@ def _first_sample(rows: dict[int, list[str]], count: int) -> tuple[int, int]:
     if not numeric:
         raise NoTable(f"has no rows of numbers in its first {count} lines")
     width = Counter(map(len, numeric.values())).most_common(1)[0][0]
-    limits.check("columns", width, 2 * limits.CHANNELS)
     alike = {number: row for number, row in numeric.items() if len(row) == width}
     probe = list(alike.values())[-40:]
     valued = [at for at in range(width) if 2 * sum(_is_value(row[at]) for row in probe) >= len(probe)]

@@ -7,9 +7,10 @@ from enum import Enum, auto
 
 from tsedge.errors import TsedgeError
 from tsedge.samples import cells, limits
-from tsedge.samples.layout import HEAD, Layout, NoTable, detect, has_values, is_blank
+from tsedge.samples.layout import HEAD, Layout, NoTable, check_later_lines, detect, has_values, is_blank
 from tsedge.samples.lines import LineSplitter
 from tsedge.samples.messages import UNFIT, Messages
+from tsedge.samples.mixed_sources import MixedSources
 from tsedge.samples.reading import Inputs, Reading
 from tsedge.samples.rows import RowParser, Rows
 from tsedge.samples.timing import HOLE
@@ -17,6 +18,7 @@ from tsedge.samples.timing import HOLE
 BAD_LINES = "bad lines"
 PROBE = 32  # samples that a layout is worked out from
 _PATIENCE = 256  # bad lines in a row after which the layout is worked out anew
+_FIRST_LOOK = 64  # lines after which a second device is looked for again
 _TITLES = 64  # lines without numbers that outlast the rows below them
 
 
@@ -36,7 +38,7 @@ Item = Rows | Skipped | Break
 
 
 class LiveTable:
-    """Raises while no layout has fitted `expected`. From then on, faults are skipped."""
+    """Raises while no layout has fitted `expected`. From then on, it raises only `MixedSources`."""
 
     def __init__(self, name: str, reading: Reading, expected: Inputs, window: int) -> None:
         self._name, self._reading, self._expected, self._probe = name, reading, expected, min(PROBE, window)
@@ -48,6 +50,9 @@ class LiveTable:
         self._complaint = ""  # of the last try
         self._bad_run = self._line = 0
         self._settled = False  # whether the layout has given a sample
+        self._recent: list[str] = []  # the lines in which to look for a second device
+        self._next_look = _FIRST_LOOK  # when there are this many of them
+        self._mixed: MixedSources | None = None
         self.refused = False  # whether lines were found unusable
         self.problem = "is empty"  # why there is no layout yet
 
@@ -66,17 +71,51 @@ class LiveTable:
             yield Skipped(BAD_LINES, f"{self._name} broke off before its layout was clear", lost)
 
     def _read(self, lines: list[str], final: bool, cut: bool = False) -> Iterator[Item]:
+        """Every step falls at a certain line, so that nothing depends on the pieces in which the lines come."""
+        if self._mixed:
+            raise self._mixed
         while lines or (final and self._head):
             if self._parser is None:
-                self._head += [line if len(line) <= limits.LINE else "..." for line in lines]
-                self.promising += sum(map(has_values, self._head[len(self._head) - len(lines) :][:HEAD]))
-                yield from self._find_layout(final)
-                if self._parser is None:
+                lines = self._fill_head(lines)
+                yield from self._find_layout(final and not lines)
+                if self._parser is None and not lines:
                     return
-                lines, self._head = self._head, []
+                if self._parser is None:
+                    continue
+                lines, self._head = self._head + lines, []
+            watched = bool(self._parser.layout.columns.sources)
+            batch = lines[: self._next_look - len(self._recent)] if watched else lines
             read = self._line
-            yield from self._parse(self._parser, lines, cut)
+            yield from self._parse(self._parser, batch, cut and len(batch) == len(lines))
             lines = lines[self._line - read :]
+            if watched and self._parser:
+                self._recent += batch
+                if len(self._recent) == self._next_look:
+                    self._look_for_sources()
+        if final and self._recent:
+            self._look_for_sources()
+
+    def _fill_head(self, lines: list[str]) -> list[str]:
+        """Take lines until a try at the layout is due, and return the others."""
+        for taken, line in enumerate(lines, 1):
+            self._head.append(line if len(line) <= limits.LINE else "...")
+            self.promising += has_values(self._head[-1])
+            if self.promising >= self._probe or len(self._head) >= HEAD:
+                return lines[taken:]
+        return []
+
+    def _look_for_sources(self) -> None:
+        """Look for a second device, which the first lines do not show where rows come in packets."""
+        assert self.layout is not None
+        try:
+            check_later_lines(self._recent, self.layout)
+        except MixedSources as error:
+            self._mixed, self.refused = MixedSources(f"{self._name} {error}"), True
+            raise self._mixed from None
+        if self._next_look < HEAD:
+            self._next_look *= 2
+        else:
+            self._recent = []
 
     def _parse(self, parser: RowParser, lines: list[str], cut: bool) -> Iterator[Item]:
         """Read to the end of the lines, or to one from which the layout has to be worked out anew."""
@@ -119,7 +158,9 @@ class LiveTable:
             return
         self.promising = 0
         try:
-            layout = detect(head[:HEAD], self._reading, self._expected)
+            layout = detect(head, self._reading, self._expected)
+            if layout.columns.row_channels:
+                raise TsedgeError("has a whole series in each row, which `tsedge predict` reads; send a sample a line")
         except TsedgeError as error:
             # Boot noise can look like a table for a while; the same complaint twice is no noise.
             self.problem = unfit or (self._complaint if isinstance(error, NoTable) else "") or str(error)
@@ -135,6 +176,7 @@ class LiveTable:
             layout = dataclasses.replace(self.layout, skip=layout.skip)  # the header came once, and still holds
         self.layout, self._parser, self._head = layout, RowParser(layout), head[layout.skip :]
         self._line, self._settled, self._complaint = self._line + layout.skip, False, ""
+        self._recent, self._next_look = [], _FIRST_LOOK
         above = max(0, sum(not is_blank(line) for line in head[: layout.skip]) - layout.headed)
         yield Skipped("lines above the table", f"{self._name}: the samples start at line {self._line + 1}", above)
 

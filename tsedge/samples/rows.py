@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsedge.samples import Array, cells, dates, limits
-from tsedge.samples.layout import Layout, is_blank, repeats_header
+from tsedge.samples.layout import Layout, is_blank, may_hold_comments, repeats_header
 from tsedge.samples.messages import UNFIT
 
 
@@ -44,11 +44,14 @@ class RowParser:
         columns = layout.columns
         kinds = dict.fromkeys(range(len(layout.names)), "U1") | dict.fromkeys(columns.channels, "f4")
         kinds |= {at: "O" for at in (columns.label, columns.group) if at is not None}
+        if columns.counter is not None:
+            kinds[columns.counter] = "f8"
         if columns.time is not None:
             kinds[columns.time] = "U40" if columns.time_format else "f8"
         self._record = np.dtype([(str(at), kind) for at, kind in kinds.items()])
 
     def parse(self, lines: Sequence[str]) -> Rows:
+        lines = self.layout.frame.remove(lines)
         try:
             return self._parse_block(lines)
         except ValueError:
@@ -57,7 +60,7 @@ class RowParser:
     def _parse_block(self, lines: Sequence[str]) -> Rows:
         layout, columns = self.layout, self.layout.columns
         text = "\n".join(lines)
-        if not text.strip() or '"' in text or "#" in text or max(map(len, lines)) > limits.LINE:
+        if not text.strip() or '"' in text or may_hold_comments(text) or max(map(len, lines)) > limits.LINE:
             raise ValueError("needs a closer look")
         delimiter = None if layout.delimiter == " " else layout.delimiter
         table = words = None
@@ -97,10 +100,10 @@ class RowParser:
                 row = self._fit(cells.split(line, self.layout.delimiter))
                 if repeats_header(row, self.layout):
                     continue
-                sample, tick = (
-                    [cells.number(row[at], self.layout.decimal) for at in columns.channels],
-                    self._tick(row),
-                )
+                sample = [cells.number(row[at], self.layout.decimal) for at in columns.channels]
+                tick = self._tick(row)
+                if columns.counter is not None and not cells.is_number(row[columns.counter] or "0"):
+                    cells.number(row[columns.counter])  # raises, unless the cell is missing
             except ValueError as error:
                 faults.append(Fault(position, len(rows), str(error)))
                 continue

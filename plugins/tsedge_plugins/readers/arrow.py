@@ -7,19 +7,27 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tsedge.data.recordings import Runs
-from tsedge.samples import Array, dates
+from tsedge.samples import Array, cells, dates
 from tsedge.samples.columns import Columns
-from tsedge.samples.layout import Layout
+from tsedge.samples.layout import Layout, may_hold_comments
 from tsedge_plugins.readers.table import Block
+
+_MISSING = sorted({form for cell in cells.MISSING for form in (cell, cell.upper(), cell.title())} | {"NaN"})
 
 
 def parse_text(text: str, layout: Layout) -> Block | None:
     """The rows of these lines, or None if they hold anything that needs a closer look."""
     columns = layout.columns
-    if layout.delimiter in (" ", layout.decimal) or columns.time_format not in (None, dates.ISO) or "#" in text:
+    if layout.delimiter in (" ", layout.decimal) or columns.time_format not in (None, dates.ISO):
         return None
+    if may_hold_comments(text):
+        return None
+    if layout.frame:
+        text = "\n".join(layout.frame.remove(text.split("\n")))
     kinds = {str(at): pa.float32() for at in columns.channels}
     kinds |= {str(at): pa.string() for at in (columns.label, columns.group) if at is not None}
+    if columns.counter is not None:
+        kinds[str(columns.counter)] = pa.float64()
     if columns.time is not None:
         kinds[str(columns.time)] = pa.timestamp("us") if columns.time_format else pa.float64()
     try:
@@ -27,7 +35,9 @@ def parse_text(text: str, layout: Layout) -> Block | None:
             pa.py_buffer(text.encode()),
             pyarrow.csv.ReadOptions(column_names=list(map(str, range(len(layout.names))))),
             pyarrow.csv.ParseOptions(delimiter=layout.delimiter),
-            pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds), decimal_point=layout.decimal),
+            pyarrow.csv.ConvertOptions(
+                column_types=kinds, include_columns=list(kinds), null_values=_MISSING, decimal_point=layout.decimal
+            ),
             memory_pool=pa.system_memory_pool(),
         )
     except pa.ArrowInvalid:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tsedge.data.arrays import check_order, from_arrays
+from tsedge.data.arrays import check_labels, check_order, from_arrays
 from tsedge.data.recordings import Recording, Request, Runs, Times
 from tsedge.errors import TsedgeError
 from tsedge.samples import Array
@@ -39,6 +39,7 @@ def read(request: Request) -> list[Recording]:
         if any(column is not None and column.shape != (len(values),) for column in (labels, time)):
             raise TsedgeError(f"{path}: labels and time need one value for each of the {len(values)} samples")
         times = None if time is None else Times(time.astype(float), SECONDS[request.reading.time_unit or "s"])
+        check_labels(str(path), labels)
         runs = None if labels is None else Runs.of(labels.astype(str))
         recordings = [Recording(str(path), values.astype(np.float32), labels=runs, times=times)]
     named = find("channels")

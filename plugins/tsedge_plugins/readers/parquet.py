@@ -1,6 +1,7 @@
 """Recordings as Parquet tables. Columns get their roles as those of text tables do."""
 
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +10,9 @@ import pyarrow.parquet
 from tsedge.data.recordings import Recording, Request
 from tsedge.errors import TsedgeError
 from tsedge.samples.columns import assign
-from tsedge.samples.layout import HEAD
+from tsedge.samples.layout import HEAD, check_later_cells
 from tsedge_plugins.readers.arrow import to_block
+from tsedge_plugins.readers.finish import finish
 from tsedge_plugins.readers.table import Table
 
 
@@ -22,9 +24,10 @@ def read(request: Request) -> list[Recording]:
             for batch in file.iter_batches(1 << 18):
                 block = pa.Table.from_batches([batch]).rename_columns(list(map(str, range(len(names)))))
                 if table is None:
-                    head = [[_text(cell) for cell in column[:HEAD].to_pylist()] for column in block.columns]
-                    columns = assign(names, head, ".", request.reading, request.expected)
+                    columns = assign(names, _cells(block[:HEAD]), ".", request.reading, request.expected)
                     table = Table(request, names, columns)
+                if columns.sources or columns.without_numbers:
+                    check_later_cells(names, _cells(block[-HEAD:]), columns, ".")
                 rows = to_block(block, columns)
                 if rows.ticks is not None and not np.isfinite(rows.ticks).all():
                     raise TsedgeError("a row has no time")
@@ -33,7 +36,11 @@ def read(request: Request) -> list[Recording]:
         raise TsedgeError(f"{request.path}: {error}") from None
     if table is None:
         raise TsedgeError(f"{request.path} is empty")
-    return table.recordings()
+    return finish(table, request, names, columns)
+
+
+def _cells(block: Any) -> list[list[str]]:
+    return [[_text(cell) for cell in column.to_pylist()] for column in block.columns]
 
 
 def _text(cell: object) -> str:

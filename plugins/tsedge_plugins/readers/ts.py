@@ -1,6 +1,5 @@
 """The .ts format: a header of @ lines, then one case a line, with a colon after each channel."""
 
-import logging
 import re
 
 import numpy as np
@@ -8,9 +7,8 @@ import numpy as np
 from tsedge.data.recordings import Recording, Request, Runs, label_key, open_text
 from tsedge.errors import TsedgeError
 from tsedge.samples import Array
+from tsedge_plugins.readers.finish import cut_short, with_note
 from tsedge_plugins.readers.series import parse_values, with_channels
-
-log = logging.getLogger(__name__)
 
 _STAMPED = re.compile(r"\([^()]*,([^(),]*)\)")
 
@@ -44,7 +42,7 @@ def read(request: Request) -> list[Recording]:
             except TsedgeError:
                 if line.endswith("\n") or not recordings:
                     raise
-                log.warning("%s, line %d: the last line is cut short and left out", path, number)
+                recordings = with_note(recordings, cut_short(request, number))
     if not recordings:
         raise TsedgeError(f"{path} is empty: it has no cases after @data")
     return with_channels(recordings, request)

@@ -1,17 +1,20 @@
 """The UCR archive's files: one univariate series a line, after its label. NaN pads the short ones."""
 
-import logging
 import re
 
 import numpy as np
 
+from tsedge.data.classes import refuse_measured_labels
 from tsedge.data.recordings import Recording, Request, Runs, open_text
 from tsedge.errors import TsedgeError
-from tsedge.samples import cells
-from tsedge.samples.layout import is_blank
-from tsedge_plugins.readers.series import parse_values
+from tsedge.samples import cells, wide
+from tsedge.samples.layout import HEAD, is_blank
+from tsedge_plugins.readers.finish import cut_short, with_note
+from tsedge_plugins.readers.series import parse_values, without_padding
 
-log = logging.getLogger(__name__)
+_FEW = 20  # classes, or rows
+_SHORTEST_SERIES = 8  # values, in a file that is not named as the archive's are
+_LIKE_SAMPLES = 0.8  # the correlation of a row with the one before it
 
 
 def _is_title(line: str) -> bool:
@@ -20,9 +23,11 @@ def _is_title(line: str) -> bool:
 
 
 def read(request: Request) -> list[Recording] | None:
+    """None for a file that holds a recording, with a sample a line."""
     path, reading, expected = request.path, request.reading, request.expected
     official = path.stem.endswith(("_TRAIN", "_TEST"))
-    if not official and (not request.alone or path.suffix != ".tsv" or reading.label or reading.intervals):
+    is_table = reading.label or reading.intervals or reading.row_channels or reading.channels
+    if not official and (not request.alone or path.suffix != ".tsv" or is_table):
         return None
     with open_text(path) as file:
         lines = [(number, line) for number, line in enumerate(file, 1) if not is_blank(line)]
@@ -35,20 +40,33 @@ def read(request: Request) -> list[Recording] | None:
     if not official and (
         not any(map(cells.is_number, first[1:])) or (expected and len(first) <= len(expected.channels) + 2)
     ):
-        return None  # a recording, with a header or a sample a line
-    recordings = []
+        return None
+    recordings: list[Recording] = []
     for number, line in lines:
         label, *row = cells.split(line, delimiter)
         values = parse_values(row, f"{path}, line {number}")
         if len(values) < len(first) - 1 and not line.endswith("\n"):
-            log.warning("%s, line %d: the last line is cut short and left out", path, number)
+            recordings = with_note(recordings, cut_short(request, number))
             continue
-        known = np.flatnonzero(~np.isnan(values))
-        if not len(known):
+        series = without_padding(values[:, None])
+        if not len(series):
             raise TsedgeError(f"{path}, line {number}: has no values")
-        recordings.append(
-            Recording(f"{path}:{number}", values[: known[-1] + 1, None], labels=Runs.constant(label), whole=True)
-        )
-    if not official and not expected and len({one.labels for one in recordings}) > max(20, len(recordings) // 2):
-        return None  # the first column is no label
+        recordings.append(Recording(f"{path}:{number}", series, labels=Runs.constant(label), whole=True))
+    if expected:
+        return recordings
+    labels = [one.labels.names[0] for one in recordings if one.labels]
+    if not official and _are_samples(recordings, labels):
+        return None
+    refuse_measured_labels(labels, f"{path}: the first column")
     return recordings
+
+
+def _are_samples(rows: list[Recording], first_cells: list[str]) -> bool:
+    """Whether the first column is no label, or the rows are too short or too like each other to be series."""
+    if len(set(first_cells)) > max(_FEW, len(rows) // 2):
+        return True
+    lengths = {len(one.values) for one in rows}
+    if len(rows) <= _FEW or len(lengths) > 1 or max(lengths) >= wide.NARROWEST:
+        return False
+    table = np.nan_to_num([one.values[:, 0] for one in rows[:HEAD]])
+    return max(lengths) < _SHORTEST_SERIES or wide.rows_follow_each_other(table) > _LIKE_SAMPLES

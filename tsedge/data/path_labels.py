@@ -1,0 +1,135 @@
+"""The classes that folders and file names give, where no option says which part of a path is the label."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from tsedge.data.recordings import label_key
+from tsedge.errors import TsedgeError
+from tsedge.samples.cells import quoted
+
+_NUMBERED = re.compile(r"(?P<word>.*?)(?P<mark>[ _.\-(]*)(?P<number>\d+)(?P<close>\)?)")
+_NO_CLASS = re.compile(  # what a number counts when it counts no classes
+    r"subject|subj|sub|user|person|participant|patient|volunteer|session|day|trial|take|rec|recording|file|log|"
+    r"data|dataset|capture|measurement|experiment|exp",
+    re.I,
+)
+_PART = re.compile(r"test|testing|val|valid|validation", re.I)
+
+
+def among_known(root: Path, files: Sequence[Path], known: Collection[str]) -> dict[Path, str]:
+    """The class of each file, where a trained model's classes are `known`."""
+    keys = {label_key(name).casefold() for name in known}
+    labels = {}
+    for file in files:
+        folders = file.relative_to(root).parts[:-1] if root != file else ()
+        names = [*folders, _before_id(file), file.stem, file.absolute().parent.name]
+        unknown = names[0] if root != file else ""
+        labels[file] = next((name for name in names if label_key(name).casefold() in keys), unknown)
+    return labels
+
+
+def guess(root: Path, files: Sequence[Path]) -> dict[Path, str]:
+    """The class of each file, from its folder or its name. Empty where the names only count recordings."""
+    if list(files) == [root]:
+        return {}
+    folders = _top_folders(root, files)
+    if len(set(folders.values())) > 1:
+        _check_folders(root, folders)
+        return folders
+    if len(folders) == len(files):
+        return guess(root / folders[files[0]], files)
+    labels = {file: _before_id(file) for file in files}
+    if len(set(labels.values())) < len(files):
+        return labels
+    numbers = _numbers_by_word(file.stem for file in files)
+    if len(numbers) == 1 and len(files) > 1 and _counts_recordings(files[0].stem):
+        return {}
+    if len(numbers) > 1 and max(map(len, numbers.values())) > 1:
+        example = next(file for file in files if _NUMBERED.fullmatch(file.stem))
+        raise TsedgeError(
+            f"the number in {example.name} may count recordings or be part of the class name; give --label COLUMN, "
+            f"--pattern '{{label}}{_numbering(example.stem)}{example.suffix}' or --pattern '{{label}}{example.suffix}'"
+        )
+    return {file: file.stem for file in files}
+
+
+def class_folders(root: Path, files: Sequence[Path]) -> dict[Path, str]:
+    """The folder of each file, if there are several and they are named in words as classes are."""
+    folders = _top_folders(root, files)
+    return folders if len(_numbers_by_word(set(folders.values()))) > 1 else {}
+
+
+def pattern_at(root: Path, file: Path, level: int, field: str = "{label}") -> str:
+    """The pattern that takes the label from one level of the paths that are as deep as this one."""
+    depth = len(file.relative_to(root).parts)
+    parts = [field if at == level else "*" for at in range(depth)]
+    return "/".join(parts) + (file.suffix if level == depth - 1 else "")
+
+
+def _top_folders(root: Path, files: Sequence[Path]) -> dict[Path, str]:
+    return {file: file.relative_to(root).parts[0] for file in files if root not in (file, file.parent)}
+
+
+def _check_folders(root: Path, folders: dict[Path, str]) -> None:
+    """Stop where the folders may be subjects, trials or parts of the data as well as classes."""
+    names, example = set(folders.values()), next(iter(folders))
+    as_classes = f"--pattern {quoted(pattern_at(root, example, 0))}"
+    if part := next((name for name in sorted(names) if _PART.fullmatch(name)), None):
+        raise TsedgeError(
+            f"the folder {root / part} would be a class. If it is held-out data, move it away and give it as --test; "
+            f"if it is a class, give {as_classes}"
+        )
+    numbers = _numbers_by_word(names)
+    counted = [word for word, found in numbers.items() if any(number + 1 in found for number in found)]
+    if len(counted) > 1:
+        example = next(file for file, name in folders.items() if _word(name) == counted[0] != name)
+        as_trials = pattern_at(root, example, 0, "{label}" + _numbering(folders[example]))
+        raise TsedgeError(
+            f"the number in the folder {folders[example]} may count recordings or be part of the class name; give "
+            f"--label COLUMN, --pattern {quoted(as_trials)} or {as_classes}"
+        )
+    inside: defaultdict[str, set[str]] = defaultdict(set)  # the folders that hold a file or folder of each name
+    for file, folder in folders.items():
+        inside[_word(_before_id(Path(file.relative_to(root).parts[1])))].add(folder)
+    shared = [word for word, holders in inside.items() if word and len(holders) > 1]
+    if len(numbers) == 1 and (len(shared) > 1 or _NO_CLASS.fullmatch(next(iter(numbers)))):
+        inner = Path(example.relative_to(root).parts[1])
+        field = "{label}" + (".{id}" if "." in inner.stem else _numbering(inner.stem))
+        by_inner = "{group}" + pattern_at(root, example, 1, field).removeprefix("*")
+        other = f"--pattern {quoted(by_inner)}" if len(shared) > 1 else "--label COLUMN or --intervals"
+        raise TsedgeError(
+            f"folders such as {folders[example]} may be subjects or sessions, and not classes; give {other}, or, if "
+            f"they are the classes, {as_classes}"
+        )
+
+
+def _word(name: str) -> str:
+    """A name less the number at its end."""
+    numbered = _NUMBERED.fullmatch(name)
+    return numbered["word"] if numbered else name
+
+
+def _numbers_by_word(names: Iterable[str]) -> dict[str, list[int]]:
+    """The numbers that follow each word; -2, which no number follows, where the word stands alone."""
+    numbers = defaultdict(list)
+    for name in sorted(names):
+        numbered = _NUMBERED.fullmatch(name)
+        numbers[_word(name)].append(int(numbered["number"]) if numbered else -2)
+    return numbers
+
+
+def _numbering(name: str) -> str:
+    """The number at the end of a name, as a field of a pattern."""
+    numbered = _NUMBERED.fullmatch(name)
+    return f"{numbered['mark']}{{n}}{numbered['close']}" if numbered else ""
+
+
+def _counts_recordings(name: str) -> bool:
+    """Whether a numbered name is that of a recording, such as session_3 or a date, and not of a class."""
+    return bool(_NO_CLASS.fullmatch(_word(name))) or sum(map(str.isdecimal, name)) >= 6
+
+
+def _before_id(file: Path) -> str:
+    return file.name.partition(".")[0]

@@ -140,8 +140,18 @@ def test_training_evaluate_and_predict_count_rejections_alike(model, recordings,
 def test_events_are_tuned_on_decisions_with_their_rejections(tmp_path, monkeypatch):
     tuned_on, tune = [], events.tune
     monkeypatch.setattr(events, "tune", lambda held_out, usual: tuned_on.append(held_out) or tune(held_out, usual))
-    run = tsedge.train(write_episodes(tmp_path, 0, 3), model="siamese", window=32, settings=MODELS["siamese"])
+    run = tsedge.train(write_episodes(tmp_path, 0, 3), model="siamese", window=32, folds=3, settings=MODELS["siamese"])
     assert sum(one.label is None for one in tuned_on[0].decisions) == run.record.validation.unknown > 0
+
+
+@pytest.mark.parametrize(("folds", "recordings_tuned_on"), [(None, 1), (3, 3)])
+def test_events_are_tuned_on_one_fold_unless_folds_are_given(folds, recordings_tuned_on, tmp_path, monkeypatch):
+    tuned_on = []
+    monkeypatch.setattr(events, "tune", lambda held_out, usual: tuned_on.append(held_out.windows) or usual)
+    run = tsedge.train(write_episodes(tmp_path, 0, 3), window=32, folds=folds, settings=MODELS["edge-rocket"])
+    (windows,) = tuned_on
+    assert len(set(windows.corpus.recording_at(windows.starts))) == recordings_tuned_on
+    assert run.record.validation.events.events == 3
 
 
 def test_events_without_a_label_are_neither_found_nor_false(monkeypatch):

@@ -61,7 +61,7 @@ def run_lines(record: "Record") -> list[str]:
             lines += record.test.events.lines()
     elif record.validation and record.validation.events:
         tuned, raw = record.validation.events.lines()
-        lines += [f"{tuned}, with settings tuned on these same recordings", raw]
+        lines += [f"{tuned}, with settings tuned on validation data", raw]
     return lines
 
 

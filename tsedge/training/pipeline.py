@@ -83,9 +83,11 @@ def run_training(
     classifier.sharpness.fill_(validation.sharpness if validation else 1)
     card = _card(config, dataset, classifier, validation)
 
+    if validation and dataset.corpus.continuous:
+        # Tuning on all folds finds more events but raises more false alarms, so it is for those who give --folds.
+        tuning = validation if config.folds else validation.first_fold()
+        card = replace(card, events=events.tune(tuning.predictions(card), card.events))
     validated = validation.predictions(card) if validation else None
-    if validated and dataset.corpus.continuous:
-        card = replace(card, events=events.tune(validated, card.events))
 
     # The model is finished, and only here does it meet the test data.
     tested = None

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 # K folds cost as much as K - 1 fits on all the data. These bound K where the user has not given --folds.
 MOST_FOLDS = 5
 FEWEST_FOLDS = 2
-MOST_FITTED_WINDOWS = 15_000  # in all folds together: as many as the one validation fit of a large data set has
+MOST_FITTED_WINDOWS = 20_000  # in all folds together: as many as one fit of a large data set has
 
 MOST_SCORED_WINDOWS = 200_000
 MOST_STEPS_PER_WINDOW = 16  # held-out windows that lie closer together tell nothing more
@@ -48,6 +48,9 @@ class Validation:
     step: int  # between held-out windows
     sharpness: float  # the calibration: a factor on the logits
     reaches: Array | None  # of an embedder that does not choose its own, in units of each class's spread in training
+
+    def first_fold(self) -> "Validation":
+        return replace(self, folds=self.folds[:1])
 
     def predictions(self, card: Card) -> Predictions:
         """The decisions that each fold's model would give as a finished model, in the order of the corpus."""

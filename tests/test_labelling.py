@@ -151,7 +151,8 @@ def test_a_switch_is_a_channel_unless_it_may_be_an_annotation(tmp_path):
 
 
 def test_labels_that_differ_in_case(tmp_path):
-    assert "'Walk' and 'walk'" in fails("inspect", with_column(tmp_path / "a.csv", "label", ["Walk", "walk"] * 9))
+    for twin in ("Walk", "walk.", "\uff57alk"):
+        assert "almost alike" in fails("inspect", with_column(tmp_path / "a.csv", "label", [twin, "walk"] * 9))
     assert classes(with_column(tmp_path / "b.csv", "label", np.repeat(["A", "a"], 40))) == ["A", "a"]
     path = with_column(tmp_path / "c.csv", "label", np.repeat(["WALK", "run"], 40))
     corpus = for_model(path, Reading(), Inputs(tuple("xyz")), ["run", "walk"], 16, False)

@@ -317,3 +317,9 @@ def test_a_notice_is_given_once_for_data_without_labels(tmp_path):
     path = write(tmp_path / "a.csv", table("x,y,z,status", lambda _, line: f"{line},ok") + "0.1,")
     notices = succeeds("inspect", path).stderr
     assert (notices.count("'status' is left out"), notices.count("cut short")) == (1, 1)
+
+
+def test_the_time_column_that_training_was_given_holds_for_later_data(tmp_path):
+    text = table("x,y,z,arrived", lambda at, line: f"{line},{at * 0.02 + JITTER[at] / 1000:.3f}")
+    assert read(tmp_path, text, NAMED, time="arrived").times.ticks[0] == JITTER[0] / 1000
+    assert read(tmp_path, table("", lambda _, line: line), UNNAMED, time="1").times is None

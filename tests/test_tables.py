@@ -44,6 +44,7 @@ FORMS = {
     "title": lambda text: "Bench test 7, left wrist\nRate,50,,\n\n" + text,
     "comments": lambda text: "# logger 2.1\n# " + text + "# end\n",
     "units row": lambda text: text.replace("\n", "\ns,g,g,g\n", 1),
+    "units row with dashes": lambda text: text.replace("\n", "\ns,-,-,-\n", 1),
     "trailing delimiter": lambda text: text.replace("\n", ",\n"),
     "header again": lambda text: text.replace("0.400,", "time_s,x,y,z\n0.400,", 1),
     "last line cut": lambda text: text + "1.200,0.3",

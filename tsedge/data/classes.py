@@ -27,10 +27,10 @@ def find_classes(
         _refuse_twins(spellings)
     names = list(known)
     positions = {label_key(name): position for position, name in enumerate(known)}
-    without_case = {_caseless(name): position for position, name in enumerate(known)}
+    loosely = {_loose(name): position for position, name in enumerate(known)}
     for name in in_order(spellings):
         if label_key(name) not in positions:
-            positions[label_key(name)] = without_case.get(_caseless(name), len(names))
+            positions[label_key(name)] = loosely.get(_loose(name), len(names))
             if positions[label_key(name)] == len(names):
                 names.append(name)
     return tuple(names), {name: positions[label_key(name)] for name in spellings}
@@ -67,17 +67,18 @@ def _count_up(numbers: Sequence[str]) -> bool:
     return any(keys == set(map(str, range(first, first + len(keys)))) for first in (0, 1))
 
 
-def _caseless(label: str) -> str:
+def _loose(label: str) -> str:
+    """A label without its case, the width of its letters, and a full stop or padding at its end."""
     key = label_key(label)
-    return key.casefold() if len(key) > _LONGEST_SYMBOL else key
+    return cells.key(key).rstrip(".\0") if len(key) > _LONGEST_SYMBOL else key
 
 
 def _refuse_twins(spellings: Sequence[str]) -> None:
     first_spelling: dict[str, str] = {}
     for name in spellings:
-        twin = first_spelling.setdefault(_caseless(name), name)
+        twin = first_spelling.setdefault(_loose(name), name)
         if label_key(twin) != label_key(name):
             raise TsedgeError(
-                f"the labels {twin!r} and {name!r} differ only in case. Spell them alike if they are one class, and "
-                "else give them different names"
+                f"the labels {twin!r} and {name!r} are spelt almost alike. Use one spelling if they are one class, "
+                "and else give them different names"
             )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -50,11 +51,9 @@ def is_named(name: str) -> bool:
     return not is_numbered(name) and bool(_names_time(words) or _COUNTER.fullmatch(words) or _CALENDAR.fullmatch(words))
 
 
-def is_epoch(values: Array) -> Array:
-    """Which of these numbers could be a time of our days, counted from 1970."""
-    seconds = values[..., None] / _EPOCH_UNITS
-    found: Array = np.asarray(((_EPOCH_SECONDS[0] < seconds) & (seconds < _EPOCH_SECONDS[1])).any(axis=-1))
-    return found
+def is_epoch(number: float) -> bool:
+    """Whether a number could be a time of our days, counted from 1970."""
+    return any(_EPOCH_SECONDS[0] < number / unit < _EPOCH_SECONDS[1] for unit in _EPOCH_UNITS)
 
 
 def is_certain(column: Column) -> bool:
@@ -88,9 +87,9 @@ def is_clock(column: Column, may_be_channel: bool, in_front: bool) -> bool:
         return bool(_WITH_STAMP.search(words)) or _is_dated(column.values)
     if _is_dated(column.values) and np.any(steps) and _runs_one_way(steps):
         return True
-    if column.whole and _counts_rows(steps) and (len(steps) > _SOME_STEPS or is_named(column.name)):
+    if _counts_rows(steps) and column.whole and (len(steps) > _SOME_STEPS or is_named(column.name)):
         return True
-    if not np.any(steps > 0) or np.mean(steps >= 0) < 0.9:
+    if np.count_nonzero(steps < 0) > 0.1 * len(steps) or not np.any(steps > 0):
         return False
     if _PLAIN_TIME.fullmatch(words):
         return bool(np.mean(steps >= 0) > (0.9 if words == "ms" else 0.98))  # ms may wrap at each second
@@ -165,6 +164,7 @@ def _multiple(name: str, unit: str) -> float:
     return 1 / float(found[2]) if found[1] else float(found[2])
 
 
+@lru_cache(maxsize=4096)
 def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+", cells.key(name)))
 
@@ -182,12 +182,12 @@ def _holds_times(column: Column, words: str) -> bool:
 
 
 def _is_dated(values: Array) -> bool:
-    return bool(len(values)) and bool(is_epoch(values[[len(values) // 2, -1]]).all())
+    return bool(len(values)) and is_epoch(float(values[-1])) and is_epoch(float(values[len(values) // 2]))
 
 
 def _counts_rows(steps: Array) -> bool:
     """Whether the numbers go up by one, apart from lost rows and from starting again."""
-    return bool(len(steps)) and bool(np.mean(steps == 1) >= 1 - 1 / _SHORTEST_CYCLE)
+    return bool(len(steps)) and bool(np.count_nonzero(steps != 1) <= len(steps) / _SHORTEST_CYCLE)
 
 
 def _runs_one_way(steps: Array) -> bool:

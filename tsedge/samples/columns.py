@@ -200,9 +200,12 @@ def _time_and_clocks(
     if reading.time == "none":
         return None, [column for column in counting if clocks.is_named(column.name) or clocks.is_certain(column)]
     names = [column.name for column in table]
-    # The time column of training need not be in later data, where its number may be a channel's.
-    if reading.time and (expected is None or any(column.at == _find(names, reading.time) for column in counting)):
+    if reading.time and expected is None:
         return _require(names, reading.time), counting
+    # The time column of training need not be in later data, where its number may be a channel's.
+    named = _find(names, reading.time)
+    if any(column.at == named for column in (free if channels_known or (spare or 0) > 0 else counting)):
+        return named, counting
     time = clocks.finest(counting)
     return (time.at if time else None), counting
 

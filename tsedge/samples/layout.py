@@ -4,10 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from statistics import median
-
-import numpy as np
 
 from tsedge.errors import TsedgeError
 from tsedge.samples import cells, clocks, limits
@@ -20,10 +18,11 @@ HEAD = 1000  # lines of a file that the layout is worked out from
 _DELIMITERS = "\t;,| "
 _OPENERS = "([<>$*!@&"  # what firmware puts before the first value of a line
 _CLOSERS = ")]>;,|$*!#&"
+_SHORTEST_TIME = 8  # characters
 _PREAMBLE = 3  # rows among which a start time is looked for
 _SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a cell such as #DIV/0! starts no comment
 _COMMENT = re.compile(r'\n[ \t,;|"]*(%|//)')
-_UNIT = re.compile(r"[(\[].*[)\]]|[mµun]?s|sec|m?g|m/s.*|(deg|rad|°).*|[µum]?[tv]|h?pa|%", re.I)
+_UNIT = re.compile(r"[(\[].*[)\]]|[mµun]?s|sec|m?g|m/s.*|(deg|rad|°).*|[µum]?[tv]|h?pa|%|-", re.I)
 
 
 class NoTable(TsedgeError):
@@ -114,7 +113,7 @@ def detect(lines: Sequence[str], reading: Reading, expected: Inputs | None = Non
 def check_later_lines(lines: Sequence[str], layout: Layout) -> None:
     """Stop where later lines show what the first did not: a second device, or numbers in a column that is left out."""
     columns = layout.columns
-    if not columns.sources and not columns.without_numbers:
+    if all(_is_constant(lines, layout.delimiter, at) for at in {*columns.sources, *columns.without_numbers}):
         return
     rows = [cells.split(line, layout.delimiter) for line in layout.frame.remove(lines)]
     rows = [row for row in rows if len(row) == len(layout.names)]
@@ -130,6 +129,14 @@ def check_later_cells(names: Sequence[str], later: Sequence[Sequence[str]], colu
         refuse_turns(names[at], later[at], not is_number(later[at][0]), stamps, decimal)
     for at in columns.without_numbers:
         refuse_lost_numbers(names[at], later[at])
+
+
+def _is_constant(lines: Sequence[str], delimiter: str, at: int) -> bool:
+    """Whether a column surely has one value. Most have, and this is far quicker than splitting lines with care."""
+    if '"' in "".join(lines):
+        return False
+    rows = (line.split(None if delimiter == " " else delimiter, at + 1) for line in lines)
+    return len({row[at] for row in rows if len(row) > at}) <= 1
 
 
 def _frame(lines: Sequence[str]) -> Frame:
@@ -160,20 +167,16 @@ def _check_width(width: int) -> None:
 
 def _preamble(rows: Sequence[Sequence[str]]) -> int:
     """How many of the first rows are no samples: a start time in the place of values, and a rate for each below it."""
-
-    def is_time(cell: str) -> bool:
-        plain = cell.replace(",", ".")
-        return is_date(cell) or (
-            plain.replace(".", "", 1).isdecimal() and bool(clocks.is_epoch(np.array(float(plain))))
-        )
-
-    def is_small(cell: str) -> bool:
-        return is_number(cell) and len(re.split("[.,]", cell)[0]) < 8 and "e+" not in cell.lower()
-
-    if len(rows) <= _PREAMBLE + 1:
+    first, later = rows[:_PREAMBLE], rows[_PREAMBLE:]
+    if len(later) < 2:
         return 0
-    measured = [at for at in range(len(rows[0])) if all(is_small(row[at]) for row in rows[_PREAMBLE:])]
-    starts = [number for number, row in enumerate(rows[:_PREAMBLE]) if any(is_time(row[at]) for at in measured)]
+    starts = [
+        number
+        for number, row in enumerate(first)
+        for at, cell in enumerate(row)
+        if _is_time(cell) and not any(_is_time(other[at]) or not is_number(other[at]) for other in later)
+        if _digits(cell) > max(_digits(other[at]) for other in later) + 2 or is_date(cell)
+    ]
     if not starts:
         return 0
     start, below = rows[starts[-1]], rows[starts[-1] + 1]
@@ -181,8 +184,25 @@ def _preamble(rows: Sequence[Sequence[str]]) -> int:
     return starts[-1] + (2 if states_rate and not starts[-1] else 1)
 
 
+def _is_time(cell: str) -> bool:
+    if len(cell) < _SHORTEST_TIME:
+        return False
+    plain = cell.replace(",", ".")
+    return clocks.is_epoch(float(plain)) if plain.replace(".", "", 1).isdecimal() else is_date(cell)
+
+
+def _digits(number: str) -> int:
+    """How many digits stand before the decimal mark."""
+    return len(number.replace(",", ".").partition(".")[0])
+
+
 def _is_value(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
+
+
+def _half_are_values(column: Sequence[str]) -> bool:
+    half = (len(column) + 1) // 2
+    return len(list(islice(filter(_is_value, column), half))) == half
 
 
 def _count_values(row: Sequence[str]) -> int:
@@ -215,7 +235,7 @@ def _first_sample(rows: dict[int, list[str]], count: int) -> tuple[int, int]:
     width = Counter(map(len, numeric.values())).most_common(1)[0][0]
     alike = {number: row for number, row in numeric.items() if len(row) == width}
     probe = list(alike.values())[-40:]
-    valued = [at for at in range(width) if 2 * sum(_is_value(row[at]) for row in probe) >= len(probe)]
+    valued = [at for at in range(width) if _half_are_values([row[at] for row in probe])]
     for number, row in alike.items():
         values = sum(_is_value(row[at]) for at in valued)
         if 2 * values > len(valued) or all(_is_value(row[at]) or is_missing(row[at]) for at in valued):

@@ -27,7 +27,7 @@ def read(request: Request) -> list[Recording] | None:
     path, reading, expected = request.path, request.reading, request.expected
     official = path.stem.endswith(("_TRAIN", "_TEST"))
     is_table = reading.label or reading.intervals or reading.row_channels or reading.channels
-    if not official and (not request.alone or path.suffix != ".tsv" or is_table):
+    if not official and (not request.alone or path.suffix.lower() != ".tsv" or is_table):
         return None
     with open_text(path) as file:
         lines = [(number, line) for number, line in enumerate(file, 1) if not is_blank(line)]

@@ -277,3 +277,28 @@ def test_seconds_are_not_read_as_samples(header, tmp_path):
 def test_intervals_in_the_unit_of_the_recording_need_no_more(bounds, time, tmp_path):
     path, table = two_halves(tmp_path, "start,end", bounds, time)
     assert samples_by_class(for_training(path, Reading(intervals=str(table))).corpus) == {"fast": 600, "slow": 600}
+
+
+@pytest.mark.parametrize(
+    ("names", "column", "values", "by_path"),
+    [
+        ("monday tuesday", "state", ["run", "walk"], "monday tuesday"),
+        ("pump/1 pump/2 valve/1", "anomaly", ["0", "1"], "pump valve"),
+    ],
+)
+def test_a_column_of_labels_is_not_passed_over_for_the_paths(names, column, values, by_path, tmp_path):
+    for seed, name in enumerate(names.split()):
+        with_column(tmp_path / f"{name}.csv", column, np.repeat(values, 40), seed)
+    message = fails("inspect", tmp_path)
+    assert classes(tmp_path, *suggested(message, "--label")[0]) == values
+    assert classes(tmp_path, *suggested(message, "--pattern")[0]) == by_path.split()
+
+
+def test_an_array_that_may_hold_series_or_samples(tmp_path, random):
+    path, noise = tmp_path / "a.npz", random.normal(size=(2000, 16))
+    for x, whole in [(noise[:400], True), (noise.cumsum(axis=0), False), (noise[:, :3], False)]:
+        np.savez(path, X=x, y=np.repeat([0, 1], len(x) // 2))
+        assert inspected(path)["whole_series"] == whole
+    for x in (noise, noise.cumsum(axis=0)[:400]):
+        np.savez(path, X=x, y=np.repeat([0, 1], len(x) // 2))
+        assert "may be series or samples" in fails("inspect", path)

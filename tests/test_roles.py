@@ -239,11 +239,19 @@ def test_a_state_and_a_garbled_id_are_no_second_device(tmp_path):
     assert streamed(text, NAMED, 10)[1] is None
 
 
+@pytest.mark.parametrize(("delimiter", "decimal"), [(";", "."), (";", ","), ("\t", ","), (" ", ".")])
+def test_a_decimal_mark_that_shows_late(delimiter, decimal, any_parser, tmp_path):
+    text = "0,0,0\n" * 1100 + table("", lambda _, line: line)
+    text, wanted = text.replace(",", delimiter).replace(".", decimal), np.r_[np.zeros((1100, 3)), VALUES]
+    np.testing.assert_array_equal(read(tmp_path, text).values, wanted)
+    for lines_in_chunk in (1, 33, 2000):
+        np.testing.assert_array_equal(values_of(streamed(text, UNNAMED, lines_in_chunk)[0]), wanted)
+
+
 def test_a_stream_is_read_alike_whatever_its_first_chunk_holds():
-    # The first rows have no decimals, and the column on the right counts only at first.
-    rows = [f"{at % 5};{at % 7};{at % 3};{at}" for at in range(40)] + [f"0.5;1.5;2.5;{at % 7}" for at in range(200)]
-    results = [streamed("\n".join(rows) + "\n", UNNAMED, size) for size in (1, 33, 100, 1000)]
-    assert len({(values_of(rows).tobytes(), str(error)) for rows, error in results}) == 1
+    text = table("", lambda at, line: f"{line},{20 * at if at < 40 else JITTER[at]}")  # rises only at first
+    results = [streamed(text, UNNAMED, size) for size in (1, 33, 100, 1000)]
+    assert len({(sum(len(one.values) for one in rows), str(error)) for rows, error in results}) == 1
 
 
 def series_in_rows(label, count, channels=3, steps=32):

@@ -9,7 +9,7 @@ from tsedge.data import intervals, path_labels
 from tsedge.data.recordings import Recording, Runs, label_key
 from tsedge.errors import TsedgeError
 from tsedge.samples import cells
-from tsedge.samples.columns import GuessedLabels
+from tsedge.samples.columns import MayBeLabels, TakenAsLabels
 from tsedge.samples.reading import Reading
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,9 @@ def label(
         if not reading.label or set(names.values()) <= set(known):
             found = _with_labels(found, names)
     elif not reading.label:
-        found, from_paths = _with_labels(found, path_labels.guess(root, list(found))), True
+        names = path_labels.guess(root, list(found))
+        _check_left_out_columns(root, found, names)
+        found, from_paths = _with_labels(found, names), True
     kept = {file: [one for one in group if one.labels and any(one.labels.names)] for file, group in found.items()}
     if not any(kept.values()):
         raise _no_labels(root, next(iter(found.values()))[0], reading)
@@ -101,7 +103,7 @@ def _check_own_labels(root: Path, found: Files, own: Sequence[Path], training: b
             "paths; or give it as --intervals if it lists them; or give --label COLUMN to use only the files that "
             "have that"
         )
-    guessed = next((note for note in found[own[0]][0].notes if isinstance(note, GuessedLabels)), None)
+    guessed = next((note for note in found[own[0]][0].notes if isinstance(note, TakenAsLabels)), None)
     folders = path_labels.class_folders(root, own)
     if not training or guessed is None or not folders:
         return
@@ -117,6 +119,25 @@ def _check_own_labels(root: Path, found: Files, own: Sequence[Path], training: b
             f"the classes may be the folders of {root} or the numbers in column {guessed.column!r}; give "
             f"--pattern {cells.quoted(pattern)} or --label {cells.quoted(guessed.column)}"
         )
+
+
+def _check_left_out_columns(root: Path, found: Files, names: dict[Path, str]) -> None:
+    """Stop where a column is as likely to hold the labels as the paths are.
+
+    Several files for a class speak for the paths, unless the column marks anomalies.
+    """
+    one_file_a_class = len(set(names.values())) == len(names)
+    for file, name in names.items():
+        for note in found[file][0].notes:
+            if isinstance(note, MayBeLabels) and (one_file_a_class or cells.key(note.column) == "anomaly"):
+                parts = file.relative_to(root).parts
+                level = parts.index(name) if name in parts else len(parts) - 1
+                field = "{label}" if name in (*parts, file.stem) else "{label}.{id}"
+                pattern = path_labels.pattern_at(root, file, level, field)
+                raise TsedgeError(
+                    f"the classes may be the values of column {note.column!r} or names such as {name!r} in the paths; "
+                    f"give --label {cells.quoted(note.column)} or --pattern {cells.quoted(pattern)}"
+                )
 
 
 def _from_table(

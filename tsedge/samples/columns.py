@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,19 +24,27 @@ _HEXADECIMAL = re.compile(r"[\da-f]+", re.I)
 _RANGE = re.compile(r"(\d{1,6})-(\d{1,6})")
 
 _FEW_VALUES = 8  # a column of text with more different numbers in it is a measurement
+_SHORTEST_RUN = 20  # rows that a label lasts, on average
 _FEWEST_STEPS = 4  # of a series in a row
 
 
-class GuessedLabels(str):
-    """The note that the labels are taken from a column whose name could be a measurement's too."""
+class Doubt(str):
+    """A note on a column that one table cannot settle. Labelling weighs it against the paths of all files."""
 
     column: str
 
-    @staticmethod
-    def of(column: str) -> "GuessedLabels":
-        note = GuessedLabels(f"the labels are those of column {column!r} (--label or --pattern name others)")
-        note.column = column
-        return note
+    def __new__(cls, note: str, column: str = "") -> "Doubt":
+        doubt = super().__new__(cls, note)
+        doubt.column = column
+        return doubt
+
+
+class TakenAsLabels(Doubt):
+    """The column gives the labels, though its name could be a measurement's."""
+
+
+class MayBeLabels(Doubt):
+    """The column is left out, though it holds a few values in long runs."""
 
 
 @dataclass(frozen=True)
@@ -85,8 +94,8 @@ def assign(
                 refuse_lost_numbers(column.name, column.cells)
         if not expected:
             wide.refuse_series_in_rows(measured, timed=time is not None)
-        notes += [f"column {column.name!r} is left out: it holds no numbers" for column in text]
-        notes += [left_out(column.name, "it looks like an annotation") for column in annotations]
+        notes += [_note(column, f"column {column.name!r} is left out: it holds no numbers") for column in text]
+        notes += [_note(column, left_out(column.name, "it looks like an annotation")) for column in annotations]
         notes += _notes_on_clocks(counting, time)
     _check_channels([names[at] for at in channels], expected)
 
@@ -168,7 +177,8 @@ def _label_and_group(
     for column in table:
         if column.at not in (group, *chosen) and _LABEL.fullmatch(key(column.name)):
             doubtful = not expected and column.values is not None and _LABEL_OR_MEASUREMENT.fullmatch(key(column.name))
-            return column.at, group, [GuessedLabels.of(column.name)] if doubtful else []
+            note = f"the labels are those of column {column.name!r} (--label or --pattern name others)"
+            return column.at, group, [TakenAsLabels(note, column.name)] if doubtful else []
     return None, group, []
 
 
@@ -232,6 +242,14 @@ def _is_named_annotation(column: Column) -> bool:
         return False
     restless = len(set(column.cells)) > _FEW_VALUES and np.count_nonzero(column.steps) > len(column.steps) // 4
     return not restless and (column.whole or not _LABEL_OR_MEASUREMENT.fullmatch(name))
+
+
+def _note(column: Column, text: str) -> str:
+    """The note on a column that is left out."""
+    changes = sum(first != second for first, second in pairwise(column.cells))
+    in_long_runs = 0 < changes <= len(column.cells) // _SHORTEST_RUN
+    is_id = names_a_source(column.name, column.values is None) or re.match("session|trial|change", key(column.name))
+    return MayBeLabels(text, column.name) if in_long_runs and not is_id else text
 
 
 def _notes_on_clocks(counting: Sequence[Column], time: int | None) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from statistics import median
 
@@ -21,6 +21,7 @@ _CLOSERS = ")]>;,|$*!#&"
 _SHORTEST_TIME = 8  # characters
 _PREAMBLE = 3  # rows among which a start time is looked for
 _SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a cell such as #DIV/0! starts no comment
+_FRACTION = re.compile(r'(^|[\s;|"])[+-]?\d+[.,]\d+([eE][+-]?\d+)?($|[\s;|"])')
 _COMMENT = re.compile(r'\n[ \t,;|"]*(%|//)')
 _UNIT = re.compile(r"[(\[].*[)\]]|[mµun]?s|sec|m?g|m/s.*|(deg|rad|°).*|[µum]?[tv]|h?pa|%|-", re.I)
 
@@ -53,6 +54,7 @@ class Layout:
     names: tuple[str, ...]
     columns: Columns
     frame: Frame = Frame()
+    decimal_open: bool = False  # whether the first lines held whole numbers only
 
     @property
     def headed(self) -> bool:
@@ -107,7 +109,19 @@ def detect(lines: Sequence[str], reading: Reading, expected: Inputs | None = Non
     names = tuple(name or numbered(position) for position, name in enumerate(header or [""] * width))
     decimal = _decimal(list(chain.from_iterable(body)), delimiter, reading)
     columns = assign(names, list(zip(*body, strict=True)), decimal, reading, expected)
-    return Layout(delimiter, decimal, skip, names, columns, frame)
+    samples = (lines[number] for number in numbers)
+    decimal_open = delimiter != "," and not reading.decimal and not any(map(shows_decimal, samples))
+    return Layout(delimiter, decimal, skip, names, columns, frame, decimal_open)
+
+
+def shows_decimal(text: str) -> bool:
+    """Whether lines that are not split by commas hold a number with a point or a comma in it."""
+    return ("." in text or "," in text) and _FRACTION.search(text) is not None
+
+
+def with_decimal(layout: Layout, row: Sequence[str]) -> Layout:
+    """A layout whose decimal mark was open, with that of the first row to show one."""
+    return replace(layout, decimal=_decimal(row, layout.delimiter, Reading()), decimal_open=False)
 
 
 def check_later_lines(lines: Sequence[str], layout: Layout) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsedge.samples import Array, cells, dates, limits
-from tsedge.samples.layout import Layout, is_blank, may_hold_comments, repeats_header
+from tsedge.samples.layout import Layout, is_blank, may_hold_comments, repeats_header, shows_decimal, with_decimal
 from tsedge.samples.messages import UNFIT
 
 
@@ -62,6 +62,8 @@ class RowParser:
         text = "\n".join(lines)
         if not text.strip() or '"' in text or may_hold_comments(text) or max(map(len, lines)) > limits.LINE:
             raise ValueError("needs a closer look")
+        if layout.decimal_open and shows_decimal(text):
+            raise ValueError("the decimal mark shows only here")
         delimiter = None if layout.delimiter == " " else layout.delimiter
         table = words = None
         if layout.decimal == ",":
@@ -100,6 +102,8 @@ class RowParser:
                 row = self._fit(cells.split(line, self.layout.delimiter))
                 if repeats_header(row, self.layout):
                     continue
+                if self.layout.decimal_open and shows_decimal(line):
+                    self.layout = with_decimal(self.layout, row)
                 sample = [cells.number(row[at], self.layout.decimal) for at in columns.channels]
                 tick = self._tick(row)
                 if columns.counter is not None and not cells.is_number(row[columns.counter] or "0"):

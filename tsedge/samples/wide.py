@@ -14,7 +14,10 @@ NARROWEST = 24  # columns. A table with fewer is taken to hold samples.
 
 _MOST_CHANNELS = 12  # that are looked for in a row
 _FEWEST_ROWS = 3
+_ENOUGH_ROWS = 1000
+_SHORTEST_SERIES = 8  # values
 _RELATED = 0.4  # a correlation
+_LIKE_SAMPLES = 0.8  # the correlation of a row with the one before it
 
 
 def refuse_series_in_rows(columns: Sequence[Column], timed: bool) -> None:
@@ -49,7 +52,13 @@ def label_at_edge(columns: Sequence[Column]) -> Column | None:
     return None
 
 
-def rows_follow_each_other(table: Array) -> float:
+def are_like_samples(table: Array) -> bool:
+    """Whether rows that claim to be series are too short for that, or too like the rows before them."""
+    first_rows = np.nan_to_num(table[:_ENOUGH_ROWS].astype(float))
+    return table.shape[1] < _SHORTEST_SERIES or _rows_follow_each_other(first_rows) > _LIKE_SAMPLES
+
+
+def _rows_follow_each_other(table: Array) -> float:
     """How well a row is told by the one or two before it, as a correlation. Samples are; series are not."""
     scores = _standardised(table)
     return max(abs(float(np.mean(scores[lag:] * scores[:-lag]))) for lag in (1, 2))
@@ -80,7 +89,7 @@ def _standardised(table: Array) -> Array:
 
 def _time_runs_along_rows(table: Array, channels: int, timed: bool) -> bool:
     rows, width = table.shape
-    if rows_follow_each_other(table) < _RELATED + 1 / np.sqrt(rows):
+    if _rows_follow_each_other(table) < _RELATED + 1 / np.sqrt(rows):
         scores = _standardised(table)
         along = max(abs(float(np.mean(scores[:, lag:] * scores[:, :-lag]))) for lag in (channels, 2 * channels))
         return along > _RELATED or channels > 1 or (rows < width and not timed)

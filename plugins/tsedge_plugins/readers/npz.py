@@ -8,10 +8,12 @@ import numpy as np
 from tsedge.data.arrays import check_labels, check_order, from_arrays
 from tsedge.data.recordings import Recording, Request, Runs, Times
 from tsedge.errors import TsedgeError
-from tsedge.samples import Array
+from tsedge.samples import Array, wide
 from tsedge.samples.reading import numbered
 from tsedge.samples.time_units import SECONDS
 from tsedge_plugins.readers.series import with_channels
+
+_MOST_CHANNELS = 32  # of an array whose shape is taken for (samples, channels)
 
 
 def read(request: Request) -> list[Recording]:
@@ -31,8 +33,8 @@ def read(request: Request) -> list[Recording]:
             f"{path} needs numbers X (cases, channels, time) or samples (n, channels); it has {', '.join(arrays)}"
         )
     if not request.expected:
-        check_order(str(path), values, channels=32)
-    if values.ndim == 3 or not ("samples" in arrays or (values.shape[1] <= 32 and len(values) > 100 * values.shape[1])):
+        check_order(str(path), values, channels=_MOST_CHANNELS)
+    if values.ndim == 3 or not ("samples" in arrays or _is_recording(values, request)):
         recordings = from_arrays(str(path), values, labels, find("groups", "group", "subjects"))
     else:
         time = find("time", "t")
@@ -47,3 +49,20 @@ def read(request: Request) -> list[Recording]:
     if len(names) != recordings[0].values.shape[1]:
         raise TsedgeError(f"{path} names {len(names)} channels, but has {recordings[0].values.shape[1]}")
     return with_channels([replace(one, channels=tuple(names)) for one in recordings], request)
+
+
+def _is_recording(values: Array, request: Request) -> bool:
+    """Whether a table that is not named `samples` has a sample in each row, and not a series."""
+    rows, width = map(int, values.shape)
+    if request.expected:
+        return width == len(request.expected.channels)
+    if width > _MOST_CHANNELS or rows <= 4 * _MOST_CHANNELS:
+        return False
+    is_tall = rows > 100 * width
+    like_samples = wide.are_like_samples(values)
+    if is_tall != like_samples:
+        raise TsedgeError(
+            f"{request.path}: the rows of its array of {rows} by {width} may be series or samples. Save series as X "
+            "of shape (cases, 1, time), and a recording under the name samples"
+        )
+    return is_tall

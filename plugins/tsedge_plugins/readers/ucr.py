@@ -8,13 +8,11 @@ from tsedge.data.classes import refuse_measured_labels
 from tsedge.data.recordings import Recording, Request, Runs, open_text
 from tsedge.errors import TsedgeError
 from tsedge.samples import cells, wide
-from tsedge.samples.layout import HEAD, is_blank
+from tsedge.samples.layout import is_blank
 from tsedge_plugins.readers.finish import cut_short, with_note
 from tsedge_plugins.readers.series import parse_values, without_padding
 
 _FEW = 20  # classes, or rows
-_SHORTEST_SERIES = 8  # values, in a file that is not named as the archive's are
-_LIKE_SAMPLES = 0.8  # the correlation of a row with the one before it
 
 
 def _is_title(line: str) -> bool:
@@ -68,5 +66,4 @@ def _are_samples(rows: list[Recording], first_cells: list[str]) -> bool:
     lengths = {len(one.values) for one in rows}
     if len(rows) <= _FEW or len(lengths) > 1 or max(lengths) >= wide.NARROWEST:
         return False
-    table = np.nan_to_num([one.values[:, 0] for one in rows[:HEAD]])
-    return max(lengths) < _SHORTEST_SERIES or wide.rows_follow_each_other(table) > _LIKE_SAMPLES
+    return wide.are_like_samples(np.array([one.values[:, 0] for one in rows]))

@@ -6,6 +6,7 @@
  *
  * Input: a sample a line, in the model's channel order and at its rate, with commas or spaces and no header.
  * Output: a line for each decision, with its index, the best class's position and every probability.
+ * The position is -1 where a sensor has failed.
  * Holes, resampling, unknown input, enrolled classes and events are the Python runtime's, and not done here.
  */
 #define _POSIX_C_SOURCE 200809L
@@ -105,17 +106,38 @@ static int parse_sample(char *line, float *sample, int64_t channels) {
     return *line == '\0';
 }
 
-static void print_decision(long long index, OrtValue *output) {
+/* The values of an output, and how many they are. */
+static size_t values_of(OrtValue *output, float **values) {
     OrtTensorTypeAndShapeInfo *shape;
-    size_t classes, best = 0;
-    float *probabilities;
+    size_t count;
     check(ort->GetTensorTypeAndShape(output, &shape));
-    check(ort->GetTensorShapeElementCount(shape, &classes));
+    check(ort->GetTensorShapeElementCount(shape, &count));
     ort->ReleaseTensorTypeAndShapeInfo(shape);
-    check(ort->GetTensorMutableData(output, (void **)&probabilities));
+    check(ort->GetTensorMutableData(output, (void **)values));
+    return count;
+}
+
+static int has_output(OrtSession *session, const char *wanted) {
+    size_t count;
+    check(ort->SessionGetOutputCount(session, &count));
+    for (size_t at = 0; at < count; at++) {
+        char *name;
+        check(ort->SessionGetOutputName(session, at, allocator, &name));
+        if (!strcmp(name, wanted)) return 1;
+    }
+    return 0;
+}
+
+/* `faults` is NULL for a model that has no such output. A value above 0 in it is a fault. */
+static void print_decision(long long index, OrtValue *output, OrtValue *faults) {
+    float *probabilities, *fault_scores;
+    size_t classes = values_of(output, &probabilities), fault_count = faults ? values_of(faults, &fault_scores) : 0;
+    long best = 0;
     for (size_t at = 1; at < classes; at++)
-        if (probabilities[at] > probabilities[best]) best = at;
-    printf("%lld %zu", index, best);
+        if (probabilities[at] > probabilities[best]) best = (long)at;
+    for (size_t at = 0; at < fault_count; at++)
+        if (fault_scores[at] > 0) best = -1;
+    printf("%lld %ld", index, best);
     for (size_t at = 0; at < classes; at++) printf(" %.7g", probabilities[at]);
     putchar('\n');
     fflush(stdout);
@@ -136,12 +158,16 @@ int main(int argc, char **argv) {
     long window = read_window(session);
     refuse_damage(session, argv[1]);
 
-    /* Input 0 is `samples`, and output 0 `probabilities`. Then input state_i pairs with output next_state_i. */
+    /* Input 0 is `samples`, and output 0 `probabilities`. Then input state_i pairs with output next_state_i.
+     * The output `faults` is asked for last. */
     size_t count;
     check(ort->SessionGetInputCount(session, &count));
     char *input_names[count], output_text[count][32];
-    const char *output_names[count];
-    OrtValue *inputs[count], *outputs[count];
+    const char *output_names[count + 1];
+    OrtValue *inputs[count], *outputs[count + 1];
+    size_t output_count = count + has_output(session, "faults");
+    output_names[count] = "faults";
+    outputs[count] = NULL;
     int64_t shape[3], state_shape[3];
     float *samples, *state;
     for (size_t at = 0; at < count; at++) {
@@ -163,13 +189,13 @@ int main(int argc, char **argv) {
         if (++filled < hop) continue;
         filled = 0;
         check(ort->Run(session, NULL, (const char *const *)input_names, (const OrtValue *const *)inputs, count,
-                       output_names, count, outputs));
+                       output_names, output_count, outputs));
         for (size_t at = 1; at < count; at++) {
             OrtValue *next = outputs[at];
             outputs[at] = inputs[at];
             inputs[at] = next;
         }
-        if (index >= window) print_decision(index, outputs[0]);
+        if (index >= window) print_decision(index, outputs[0], outputs[count]);
     }
     return 0;
 }

@@ -20,12 +20,14 @@ def test_the_c_program_decides_as_python_does(run_folder, tmp_path):
     )
     tsedge.export(run_folder / "model.onnx", tmp_path / "model.onnx", hop=5)
     samples = np.concatenate([signal(label, 60) for label in ("slow", "fast", "still")])
+    samples[140:, 1] = 0
     text = csv_text(samples, rate=0, header="")
     printed = subprocess.run(
         [tmp_path / "stream", tmp_path / "model.stream.onnx"], input=text, capture_output=True, text=True, check=True
     )
     decisions = tsedge.load(tmp_path / "model.onnx").stream().push(samples)
-    wanted = [[one.index, one.probabilities.argmax(), *one.probabilities] for one in decisions]
+    wanted = [[one.index, -1 if one.fault else one.probabilities.argmax(), *one.probabilities] for one in decisions]
+    assert decisions[-1].fault
     np.testing.assert_allclose(np.loadtxt(printed.stdout.splitlines()), wanted, atol=1e-4)
 
 

@@ -197,7 +197,7 @@ def test_enrolments_at_the_same_time_are_all_kept(embedder):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(enrol, "abcd"))
     enrolled = enrolment.read(embedder, card)
-    assert [len(enrolled[name]) for name in "abcd"] == [5] * 4 and "other" in enrolled
+    assert [len(enrolled[name].embeddings) for name in "abcd"] == [5] * 4 and "other" in enrolled
     assert not list(embedder.parent.glob(".*"))
 
 

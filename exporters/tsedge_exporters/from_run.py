@@ -49,11 +49,22 @@ class _Outputs(nn.Module):
         return tuple(self.classifier(*inputs).values())
 
 
+class _Front(_Outputs):
+    """All but a Keras model, which torch cannot export."""
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        parts = (self.classifier.representation, self.classifier.check)
+        return tuple(part(*inputs) for part in parts if part is not None)
+
+
 def trace(classifier: Classifier, windows: Array) -> onnx.ModelProto:
     model = classifier.model
     example = {"window": torch.tensor(np.resize(windows, (_BATCH, *windows.shape[1:])))}
     if isinstance(model, KerasModel):
-        return _with_keras(_to_onnx(classifier.representation, example, ["represented"]), classifier, model)
+        front = _to_onnx(
+            _Front(classifier), example, ["represented", "faults"] if classifier.check else ["represented"]
+        )
+        return _with_keras(front, classifier, model)
     if isinstance(model, Embedder):
         example["prototypes"] = model.prototypes.clone()
     with torch.no_grad():
@@ -136,5 +147,6 @@ def _with_keras(front: onnx.ModelProto, classifier: Classifier, model: KerasMode
     builder.add("Mul", back.output[0].name, classifier.sharpness.numpy(), output="logits")
     builder.add("Softmax", "logits", axis=1, output="probabilities")
     outputs = [float_value(name, [BATCH, model.classes]) for name in ("probabilities", "logits")]
+    outputs += front.graph.output[1:]
     constants = [*front.graph.initializer, *back.initializer, *builder.constants]
     return assemble([*front.graph.node, *builder.nodes], constants, front.graph.input, outputs)

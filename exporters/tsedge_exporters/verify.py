@@ -91,6 +91,9 @@ def compare(found: Outputs, wanted: Outputs, model: onnx.ModelProto, complaint: 
     }
     if "embedding" in wanted:
         differences["embeddings"] = np.abs(found["embedding"] - wanted["embedding"]).max(axis=1)
+    if "faults" in wanted:  # sums of terms up to ten times their size, which count only near 0
+        scale = 10 * (1 + np.abs(wanted["faults"]))
+        differences["fault scores"] = (np.abs(found["faults"] - wanted["faults"]) / scale).max(axis=1)
     for name, difference in differences.items():
         typical, rare = (np.median(difference), np.percentile(difference, 99)) if hard else (difference.max(), 0)
         if not (typical <= 1e-4 and rare <= 1e-2):

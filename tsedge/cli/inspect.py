@@ -55,6 +55,7 @@ def _card_rows(card: "Card") -> list[list[str]]:
         ["channels", ", ".join(card.channels)],
         ["window", f"{card.window}, hop {card.hop}"],
         ["rate", f"{card.sample_rate:g} Hz" if card.sample_rate else "not known"],
+        ["faults", "each channel is checked against the training data" if card.faults else "not checked"],
         [
             "events",
             f"smoothing {events.smoothing:g} samples, enter {events.enter:.2f}, leave {events.leave:.2f}, "

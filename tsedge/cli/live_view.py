@@ -36,11 +36,11 @@ class LiveView:
 
     def update(self, sensor: str | None, decisions: Sequence[Decision], events: Sequence[Event], history: bool) -> None:
         now = time.monotonic()
-        past = [f"{_when(event)}  {event.label} {'began' if event.kind == 'start' else 'ended'}" for event in events]
+        past = [f"{_when(event)}  {_shown(event)} {'began' if event.kind == 'start' else 'ended'}" for event in events]
         for decision in decisions:
             row = self._rows.setdefault(sensor, _Row(decision, now, decision.index))
-            if history and (decision.fresh or decision.label != row.decision.label):
-                past.append(f"{_when(decision)}  {decision.label or '(unknown)'}")
+            if history and (decision.fresh or _shown(decision) != _shown(row.decision)):
+                past.append(f"{_when(decision)}  {_shown(decision)}")
             row.decision = decision
             if now - row.since >= 1 and decision is decisions[-1]:
                 row.rate, row.since, row.index = (
@@ -61,12 +61,15 @@ class LiveView:
         for sensor, row in list(self._rows.items())[: max(1, height - 2)]:
             confidence = float(row.decision.probabilities.max())
             bar = ("#" * round(20 * confidence)).ljust(20, ".")
+            certainty = "" if row.decision.fault else f" {bar} {confidence:4.0%}"
             rate = f"  {row.rate:,.0f} samples/s" if row.rate else ""
-            line = (
-                f"{row.decision.label or '(unknown)':<16} {bar} {confidence:4.0%}  sample {row.decision.index:,}{rate}"
-            )
+            line = f"{_shown(row.decision):<16}{certainty}  sample {row.decision.index:,}{rate}"
             lines.append(printable(f"{sensor}  {line}" if sensor else line)[: width - 1])
         return lines
+
+
+def _shown(item: Decision | Event) -> str:
+    return f"(fault: {item.fault})" if item.fault else item.label or "(unknown)"
 
 
 def _when(item: Decision | Event) -> str:

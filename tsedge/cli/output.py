@@ -83,6 +83,8 @@ class JsonLines:
     def decision(self, decision: "Decision", origin: dict[str, str], embedding: bool = False) -> str:
         first = f"{json.dumps(origin)[1:-1]}, " if origin else ""
         last = "" if decision.time is None else f', "time": {json.dumps(decision.time)}'
+        if decision.fault:
+            last += f', "fault": {json.dumps(decision.fault)}'
         if embedding and decision.embedding is not None:
             last += f', "embedding": {decision.embedding.astype(float).round(7).tolist()}'
         return self._template % (
@@ -96,4 +98,5 @@ class JsonLines:
     def event(self, event: "Event", origin: dict[str, str]) -> str:
         fields = {"event": event.kind, "label": event.label, "index": event.index, "detected": event.detected}
         time = {} if event.time is None else {"time": event.time}
-        return json.dumps(origin | fields | time | {"confidence": round(event.confidence, 4)})
+        fault = {"fault": event.fault} if event.fault else {}
+        return json.dumps(origin | fields | fault | time | {"confidence": round(event.confidence, 4)})

@@ -60,6 +60,7 @@ def _write_csv(text: TextIO, predictions: Predictions, labels: Sequence[str], em
     header = [*predict_output.CSV_COLUMNS]
     header += [f"p({label})" for label in labels]
     header += [f"e{position}" for position in range(embedding_width)]
+    header.append(predict_output.FAULT_COLUMN)
     for number, (recording, decision) in enumerate(predictions):
         if number == 0:  # the data is read only now, and an error in it should leave no output
             writer.writerow(map(cell, header))
@@ -67,7 +68,8 @@ def _write_csv(text: TextIO, predictions: Predictions, labels: Sequence[str], em
         if embedding_width and decision.embedding is not None:
             values.extend(decision.embedding)
         numbers = [f"{value:.7g}" for value in values]
-        writer.writerow([cell(recording), decision.index, decision.time, cell(decision.label or ""), *numbers])
+        label, fault = cell(decision.label or ""), cell(decision.fault or "")
+        writer.writerow([cell(recording), decision.index, decision.time, label, *numbers, fault])
 
 
 def _write_json_lines(text: TextIO, predictions: Predictions, labels: Sequence[str], embeddings: bool) -> None:

@@ -12,6 +12,7 @@ from tsedge import files, locks
 from tsedge.errors import TsedgeError
 
 CSV_COLUMNS = ("recording", "index", "time", "label")  # then come the probabilities, and any embedding
+FAULT_COLUMN = "fault"  # the last
 _NUMBER_COLUMN = re.compile(r"p\(.*\)|e\d+", re.S)
 _JSON_KEYS = {"recording", "index", "label", "probabilities"}
 _SUFFIXES = ("", ".csv", ".jsonl", ".ndjson", ".json", ".txt")
@@ -68,7 +69,9 @@ def _is_earlier_output(path: Path) -> bool:
     except (ValueError, csv.Error):
         return False
     named = [column for column in header if not _NUMBER_COLUMN.fullmatch(column)]
-    return header[:2] == list(CSV_COLUMNS[:2]) and set(named) <= set(CSV_COLUMNS) and len(named) < len(header)
+    return (
+        header[:2] == list(CSV_COLUMNS[:2]) and set(named) <= {*CSV_COLUMNS, FAULT_COLUMN} and len(named) < len(header)
+    )
 
 
 def _check_name_is_free(output: Path) -> None:

@@ -97,7 +97,7 @@ class Replay:
     def _tally(self, decisions: list[Decision], settings: EventSettings) -> Tally:
         """A true event is found by a detected one of its class that overlaps it or starts within a window of
         its end. A detected event that finds none is a false alarm."""
-        detector = EventDetector(self._labels, settings, self._step)
+        detector = EventDetector(self._labels, settings, self._step, self._window)
         events = detector.push(decisions) + detector.close()
         reported: Array = np.full(len(self.truth), np.inf)
         stretch, target, start, stop = self.truth.T

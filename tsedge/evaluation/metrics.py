@@ -1,5 +1,6 @@
 """Scores of the labels that a model gives. A window that gets no label is not a right answer."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,6 +47,7 @@ class Scores(Overall):
     unscored_classes: tuple[str, ...] | None = None  # no scored window has them
     untrained_classes: tuple[str, ...] | None = None  # the data has them and the model does not
     coverage: float | None = None  # the share of the labelled samples that scored windows were cut from
+    faults: dict[str, int] | None = None  # the windows that show each fault of a sensor
 
     def line(self) -> str:
         figures = (
@@ -59,6 +61,11 @@ class Scores(Overall):
         notes = []
         if self.unknown:
             notes.append(f"{_percent(self.unknown / self.windows)} rejected as unknown, which counts as wrong")
+        if self.faults:
+            share, commonest = sum(self.faults.values()) / self.windows, max(self.faults, key=self.faults.__getitem__)
+            notes.append(
+                f"{_percent(share)} without a label because a sensor failed, which counts as wrong ({commonest})"
+            )
         if self.untrained_classes:
             notes.append(f"the model has no class {listed(self.untrained_classes)}, which counts as wrong")
         if unscored := _without_windows(self.classes):
@@ -82,6 +89,7 @@ def score(predictions: Predictions, card: Card, with_events: bool = False) -> Sc
     commonest = int(windows.class_counts().argmax())
     classes = dict(zip(labels, _by_class(truth, answers, len(labels)), strict=True))
     beyond_the_model = labels[predictions.probabilities.shape[1] :]
+    faults = Counter(decision.fault for decision in predictions.decisions if decision.fault)
     return Scores(
         **vars(_overall(truth, answers, len(labels), commonest)),
         calibration_error=calibration_error(predictions.probabilities, truth),
@@ -89,12 +97,13 @@ def score(predictions: Predictions, card: Card, with_events: bool = False) -> Sc
         confusion=_confusion(truth, answers, len(labels)),
         classes=classes,
         groups=_by_group(predictions, commonest),
-        unknown=int(np.count_nonzero(answers == NO_ANSWER)),
+        unknown=int(np.count_nonzero(answers == NO_ANSWER)) - faults.total(),
         events=score_events(predictions, card.events) if with_events else None,
         nearest_accuracy=float(np.mean(predictions.nearest == truth)),
         unscored_classes=_without_windows(classes),
         untrained_classes=tuple(label for label in beyond_the_model if classes[label].windows),
         coverage=_coverage(predictions),
+        faults=dict(faults),
     )
 
 

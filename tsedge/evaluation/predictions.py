@@ -23,8 +23,8 @@ def decisions_from(outputs: Mapping[str, Array], classes: Classes) -> list[Decis
         raise TsedgeError(OVERFLOW)
     embeddings = outputs.get("embedding")
     return [
-        Decision(0, label, probabilities[row], None if embeddings is None else embeddings[row])
-        for row, label in enumerate(classes.name_all(outputs))
+        Decision(0, label, probabilities[row], None if embeddings is None else embeddings[row], fault=fault)
+        for row, (label, fault) in enumerate(classes.judge_all(outputs))
     ]
 
 

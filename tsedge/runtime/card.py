@@ -7,6 +7,7 @@ from typing import Literal
 
 from tsedge.errors import TsedgeError
 from tsedge.records import from_stored, stored_fields
+from tsedge.runtime.faults import Fault
 from tsedge.samples.reading import Inputs, Reading
 from tsedge.samples.scale import Scale
 
@@ -59,6 +60,7 @@ class Card:
     time_scale: float | None = None  # see Inputs
     whole_series: bool = False  # trained on whole series, not on windows cut from recordings
     scale: Scale | None = None
+    faults: tuple[Fault, ...] = ()  # what each value of the graph's output `faults` stands for
 
     def __post_init__(self) -> None:
         if min(self.window, self.hop, len(self.labels), len(self.channels)) < 1:

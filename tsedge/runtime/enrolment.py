@@ -3,23 +3,25 @@
 import json
 import logging
 import re
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.files import real_path, replace_files
 from tsedge.locks import taking_turns
 from tsedge.records import from_stored, stored_fields
 from tsedge.runtime.card import Card
+from tsedge.runtime.classes import EnrolledClass
 from tsedge.samples import Array, limits
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".enrolled.json"
-Enrolled = dict[str, Array]  # label to the embeddings of its examples
+Enrolled = dict[str, EnrolledClass]  # by label
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,7 @@ class _Stored:
     format: int
     model_id: str
     classes: dict[str, Any]  # for each label, a list of embeddings
+    faults: dict[str, tuple[str, ...]] = field(default_factory=dict)  # see EnrolledClass
 
 
 def _stem(model: Path) -> str:
@@ -57,7 +60,10 @@ def read(model: Path, card: Card) -> Enrolled:
     stored = from_stored(_Stored, stored_fields(path.read_bytes(), path, FORMAT), path)
     if stored.model_id != card.model_id:
         raise TsedgeError(f"{path} is damaged: it names the model {stored.model_id}, not {card.model_id}")
-    return {label: _embeddings(rows, card, path) for label, rows in stored.classes.items()}
+    return {
+        label: EnrolledClass(_embeddings(rows, card, path), stored.faults.get(label, ()))
+        for label, rows in stored.classes.items()
+    }
 
 
 def _embeddings(rows: Any, card: Card, path: Path) -> Array:
@@ -74,16 +80,18 @@ def check(card: Card, label: str) -> None:
     if not card.prototypes:
         raise TsedgeError("only an embedding model can be taught classes; train with --model edge-embedder or siamese")
     if label in card.labels:
-        raise TsedgeError(f"{label!r} is one of the model's trained classes; train again to change it")
+        raise TsedgeError(f"{quoted(label)} is one of the model's trained classes; train again to change it")
     if not label.strip():
         raise TsedgeError("the new class needs a name")
 
 
-def add(model: Path, card: Card, label: str, embeddings: Array) -> Path:
+def add(model: Path, card: Card, label: str, embeddings: Array, faults: Iterable[str] = ()) -> Path:
     """Add examples to an enrolled class, which is new or keeps its earlier ones. The label has passed `check`."""
     with _turn(model, card):
         enrolled = read(model, card)
-        enrolled[label] = np.concatenate([enrolled.get(label, embeddings[:0]), embeddings])
+        earlier = enrolled.get(label, EnrolledClass(embeddings[:0]))
+        all_faults = tuple(sorted({*earlier.faults, *faults}))
+        enrolled[label] = EnrolledClass(np.concatenate([earlier.embeddings, embeddings]), all_faults)
         limits.check("classes", len(card.labels) + len(enrolled), limits.CLASSES)
         return _write(model, card, enrolled)
 
@@ -92,7 +100,7 @@ def remove(model: Path, card: Card, label: str) -> Path:
     with _turn(model, card):
         enrolled = read(model, card)
         if enrolled.pop(label, None) is None:
-            raise TsedgeError(f"{label!r} is not enrolled; enrolled are: {', '.join(enrolled) or 'none'}")
+            raise TsedgeError(f"{quoted(label)} is not enrolled; enrolled are: {', '.join(enrolled) or 'none'}")
         return _write(model, card, enrolled)
 
 
@@ -102,8 +110,9 @@ def _turn(model: Path, card: Card) -> AbstractContextManager[None]:
 
 
 def _write(model: Path, card: Card, enrolled: Enrolled) -> Path:
-    classes = {label: rows.tolist() for label, rows in enrolled.items()}
-    text = json.dumps(vars(_Stored(FORMAT, card.model_id, classes)), allow_nan=False)
+    classes = {label: one.embeddings.tolist() for label, one in enrolled.items()}
+    faults = {label: one.faults for label, one in enrolled.items() if one.faults}
+    text = json.dumps(vars(_Stored(FORMAT, card.model_id, classes, faults)), allow_nan=False)
     path = path_for(model, card)
     replace_files({path: text.encode()})
     return path

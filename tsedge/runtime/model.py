@@ -1,6 +1,7 @@
 """An exported model, ready to classify windows and streams."""
 
 import dataclasses
+import logging
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -20,6 +21,9 @@ from tsedge.runtime.stream import Stream, Streams
 from tsedge.samples import Array
 from tsedge.samples.conditioner import is_clean
 from tsedge.samples.resample import rate_ratio
+from tsedge.samples.timeline import report_rate
+
+log = logging.getLogger(__name__)
 
 _BATCH_SAMPLES = 2048  # time steps in one call: enough to fill the cores, few enough to stay in their caches
 
@@ -39,6 +43,7 @@ class Graph:
             {given.name: given.shape[1:] for given in self.session.get_inputs()} != wanted
             or "probabilities" not in outputs
             or not (card.prototypes or outputs["probabilities"] == [len(card.labels)])
+            or outputs.get("faults", [0]) != [len(card.faults)]
         ):
             raise TsedgeError(f"{origin} is damaged: its graph does not fit its model card")
 
@@ -65,17 +70,22 @@ class Model:
 
     def stream(self, rate: float | None = None) -> Stream:
         """A new stream. Give `rate`, in Hz, if samples do not come at the model's rate; they are resampled."""
-        return Stream(self.card, self.classes, self.runner(1), ratio=rate_ratio(rate, self.sample_rate))
+        return Stream(self.card, self.classes, self.runner(1), ratio=self._ratio(rate))
 
     def streams(self, count: int, rate: float | None = None) -> Streams:
         """`count` streams that are stepped in one batched call."""
         if count < 1:
             raise TsedgeError(f"the number of streams must be at least 1, not {count}")
-        return Streams(self.card, self.classes, self.runner(count), rate_ratio(rate, self.sample_rate))
+        return Streams(self.card, self.classes, self.runner(count), self._ratio(rate))
+
+    def _ratio(self, rate: float | None) -> float:
+        if rate and not self.sample_rate:
+            report_rate("the stream", None, rate, None)
+        return rate_ratio(rate, self.sample_rate)
 
     def events(self) -> EventDetector:
         """A new detector, for the decisions of one stream."""
-        return EventDetector(self.labels, self.card.events, self.hop)
+        return EventDetector(self.labels, self.card.events, self.hop, self.window)
 
     def runner(self, lanes: int) -> Runner:
         kind = StepRunner if self.incremental else WindowRunner
@@ -86,7 +96,7 @@ class Model:
         return self.outputs(windows)["probabilities"]
 
     def predict(self, windows: ArrayLike) -> list[str | None]:
-        """The label of each window; None where it is far from every class."""
+        """The label of each window; None where it is far from every class, or shows a failed sensor."""
         return self.classes.name_all(self.outputs(windows))
 
     def outputs(self, windows: ArrayLike) -> dict[str, Array]:
@@ -149,4 +159,6 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Model:
         beside = Graph(step_path(path).read_bytes(), device, step_path(path))
         if dataclasses.replace(beside.card, kind="window", state=()) == graph.card:
             step = beside
+    if graph.card.scale and not graph.card.faults:  # only tsedge's own training gives a scale
+        log.info("%s has no check for failed sensors; a model that is trained again has one", path)
     return Model(graph, step, enrolment.read(path, graph.card))

@@ -34,11 +34,12 @@ class Decision:
     """The model's answer for `samples[index - window : index]`."""
 
     index: int
-    label: str | None  # None: far from every class
+    label: str | None  # None: far from every class, or a fault
     probabilities: Array
     embedding: Array | None = None
     fresh: bool = False  # the first decision, or the first after a gap
     time: float | str | None = None  # of the window's last sample, where the source has times
+    fault: str | None = None  # which channels have failed, and how
 
 
 class Stream:
@@ -52,6 +53,7 @@ class Stream:
         self._probabilities = runner.outputs["probabilities"][lane]
         self._shares: Any = self._probabilities.data
         self._embedding = runner.outputs["embedding"][lane] if "embedding" in runner.outputs else None
+        self._fault_scores: Any = runner.outputs["faults"][lane].data if card.faults else memoryview(b"")
         self._ratio, self._inputs = ratio, card.inputs
         self._fill = self._wait = 0  # samples in the buffer; steps before the next decision
         self._direct = False  # whether clean samples may go past the conditioner
@@ -219,11 +221,12 @@ class Stream:
         (decision, probabilities), best = self._blanks.pop(), shares.index(top)
         probabilities[:] = self._shares
         decision.index, decision.fresh, self._fresh = index, self._fresh, False
-        if self._embedding is None:
+        fault_scores = self._fault_scores.tolist()
+        if self._embedding is None and not (fault_scores and max(fault_scores) > 0):
             decision.label = self._classes.labels[best]
         else:
-            decision.embedding = self._embedding.copy()
-            decision.label = self._classes.name(best, decision.embedding)
+            decision.embedding = None if self._embedding is None else self._embedding.copy()
+            decision.label, decision.fault = self._classes.judge(best, decision.embedding, fault_scores)
         return [decision]
 
 

@@ -8,23 +8,26 @@ from torch import Tensor, nn
 
 from tsedge.data.windows import Windows
 from tsedge.registry import discover
+from tsedge.runtime.faults import Fault
 from tsedge.samples import Array
 from tsedge.specs import ModelSpec, RepresentationSpec
 from tsedge.training.checkpoint import Checkpoints
-from tsedge.training.devices import pick_device as pick_device
 from tsedge.training.examples import Examples
 from tsedge.training.loop import Trainer
 from tsedge.training.method import Method, resolve
 from tsedge.training.modules import Embedder, Model, Representation
+from tsedge.training.sensor_check import SensorCheck
 
 
 class Classifier(nn.Module):
     sharpness: Tensor  # the calibration: a factor on the logits
 
-    def __init__(self, method: Method, representation: Representation, model: Model) -> None:
+    def __init__(self, method: Method, representation: Representation, model: Model, check: SensorCheck | None) -> None:
         super().__init__()
-        self.method, self.representation, self.model = method, representation, model
+        self.method, self.representation, self.model, self.check = method, representation, model, check
+        # What `fit` found besides the weights. A run keeps it in its record.
         self.curves: dict[str, list[float]] = {}
+        self.faults: tuple[Fault, ...] = ()
         self.register_buffer("sharpness", torch.ones(()))
 
     @staticmethod
@@ -34,7 +37,9 @@ class Classifier(nn.Module):
             kind, settings = resolve(registry, RepresentationSpec, method.representation)
             representation = kind(settings, channels, window)
             kind, settings = resolve(registry, ModelSpec, method.model)
-            classifier = Classifier(method, representation, kind(settings, representation.shape, classes))
+            model = kind(settings, representation.shape, classes)
+        check = SensorCheck(window) if any(name.startswith("check.") for name in weights) else None
+        classifier = Classifier(method, representation, model, check)
         for name, buffer in classifier.named_buffers():
             if name in weights:
                 buffer.data = torch.empty_like(weights[name])
@@ -49,6 +54,8 @@ class Classifier(nn.Module):
         else:
             logits = self.model(x)
         logits = logits if self.model.calibrated else logits * self.sharpness
+        if self.check:
+            extra["faults"] = self.check(window)
         return {"probabilities": logits.softmax(dim=1), **extra, "logits": logits}
 
     @torch.no_grad()
@@ -82,6 +89,8 @@ def fit(
     with torch.random.fork_rng([torch.cuda.current_device()] if device.type == "cuda" else []):
         torch.manual_seed(seed)
         trainer = Trainer(Examples(windows, device), title, checkpoints)
+        check = SensorCheck(windows.length)
+        faults = check.fit(trainer.data, windows.corpus.inputs.channels)
         source_settings = kind.tune_representation(source_settings, trainer)
         representation = source(source_settings, windows.corpus.samples.shape[1], windows.length).to(device)
         model = kind(settings, representation.shape, trainer.data.classes).to(device)
@@ -90,6 +99,7 @@ def fit(
         trainer.data = trainer.data.through(representation)
         model.fit(trainer)
     method = replace(method, representation=replace(method.representation, settings=vars(source_settings)))
-    classifier = Classifier(method, representation, model).cpu().eval()
+    classifier = Classifier(method, representation, model, check if faults else None).cpu().eval()
+    classifier.faults = faults
     classifier.curves = trainer.curves
     return classifier

@@ -26,8 +26,9 @@ from tsedge.settings import Recipe
 from tsedge.specs import ModelSpec
 from tsedge.training import reach
 from tsedge.training.checkpoint import Checkpoints, serialise
-from tsedge.training.classifier import Classifier, fit, pick_device
+from tsedge.training.classifier import Classifier, fit
 from tsedge.training.config import Config
+from tsedge.training.devices import pick_device
 from tsedge.training.method import Method, resolve
 from tsedge.training.modules import Embedder, Network
 from tsedge.training.record import FORMAT, Record, scratch_folder
@@ -159,6 +160,7 @@ def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: 
         time_scale=corpus.inputs.time_scale,
         whole_series=corpus.whole,
         scale=Scale.of(samples),
+        faults=classifier.faults,
     )
     return reach.with_rejection(card, classifier, dataset.windows, validation.reaches if validation else None)
 

@@ -12,7 +12,7 @@ import safetensors.numpy
 import safetensors.torch
 from numpy.typing import ArrayLike
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, exhausted_memory
 from tsedge.records import UPGRADE
 from tsedge.registry import discover
 from tsedge.runtime.card import Card
@@ -92,6 +92,8 @@ def _naming_damage(file: Path) -> Iterator[None]:
     try:
         yield
     except (safetensors.SafetensorError, RuntimeError) as error:
+        if exhausted_memory(error):
+            raise
         cause = " ".join(str(error).split())[:300]
         raise TsedgeError(f"{file} is damaged or does not fit the model: {cause}") from None
 

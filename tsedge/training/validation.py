@@ -56,7 +56,8 @@ class Validation:
         """The decisions that each fold's model would give as a finished model, in the order of the corpus."""
         decisions = []
         for fold in self.folds:
-            classes = Classes(reach.with_rejection(card, fold.classifier, fold.training, self.reaches))
+            own_card = replace(card, faults=fold.classifier.faults)
+            classes = Classes(reach.with_rejection(own_card, fold.classifier, fold.training, self.reaches))
             calibrated = calibration.softmax(fold.outputs["logits"] * self.sharpness)
             decisions += decisions_from(fold.outputs | {"probabilities": calibrated}, classes)
         starts = np.concatenate([fold.held_out.starts for fold in self.folds])

@@ -8,18 +8,23 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 from common import arguments, remembered, table
 from sklearn.metrics import f1_score
 
 import tsedge
+from tsedge.data.folds import requested_folds
 from tsedge.data.windows import cut
 from tsedge.training.api import configure, load_data
+from tsedge.training.examples import Examples
+from tsedge.training.sensor_check import SensorCheck
 
 DAPHNET = {"label": "N", "ignore_labels": ["0"], "pattern": "S{group}R{run}.txt"}
+MOTIONSENSE = {"pattern": "{label}_{trial}/sub_{group}.csv"}
 SUBJECTS = ["01", "02", "03", "06", "07"]
 COMMANDS = {
     "st_har": [],
-    "motionsense": ["--pattern", "{label}_{trial}/sub_{group}.csv"],
+    "motionsense": ["--pattern", MOTIONSENSE["pattern"]],
     "daphnet": ["--label", "N", "--ignore-label", "0", "--pattern", "S{group}R{run}.txt"],
     "magic_wand": [],
     "skab": ["--label", "anomaly"],
@@ -53,7 +58,7 @@ def commands(data):
 
 
 def motionsense(data):
-    options = {"pattern": COMMANDS["motionsense"][1], "test_groups": [10, 11, 12, 13], "window": 128, "hop": 64}
+    options = MOTIONSENSE | {"test_groups": [10, 11, 12, 13], "window": 128, "hop": 64}
     scores = [tsedge.train(data / "recordings/motionsense", seed=seed, **options).record.test for seed in range(3)]
     table(
         ["motionsense, seed", "accuracy", "macro F1"],
@@ -136,9 +141,36 @@ def enrolment(data):
     table(["Withheld", "rejected", "known kept", "recall after enrolling", "known right after"], rows, mean=True)
 
 
+def faults(data):
+    """Every window is held out once, in five folds of whole subjects or recordings, and judged by the sensor check."""
+    failures = {"dead": lambda x: 0 * x, "a tenth the size": lambda x: x / 9.81, "ten times": lambda x: x * 9.81}
+    rows = []
+    for name, options in {"st_har": {}, "motionsense": MOTIONSENSE, "daphnet": DAPHNET, "magic_wand": {}}.items():
+        dataset, _ = load_data(configure(data / "recordings" / name, None, None, options))
+        corpus, counts = dataset.corpus, Counter()
+        gravity = 3 if name == "motionsense" else 0  # the first of the three channels that are made to fail
+        for fold in requested_folds(corpus, dataset.window, 4 if name == "daphnet" else 5, seed=0)[1]:
+            check, training = SensorCheck(dataset.window), cut(corpus, dataset.window, dataset.stride, fold.train)
+            check.fit(Examples(training, torch.device("cpu")), corpus.inputs.channels)
+            x = torch.tensor(cut(corpus, dataset.window, dataset.hop, fold.held_out).values())
+            flagged = check(x).amax(dim=1) > 0
+            dead = (x == x[:, :, :1]).all(dim=2).sum(dim=1) >= 3  # three channels that never change
+            counts.update(good=int((~dead).sum()), wrongly=int(flagged[~dead].sum()))
+            counts.update({"really dead": int(dead.sum()), "rightly": int(flagged[dead].sum())})
+            for failure, change in failures.items():
+                failed = x[~dead].clone()
+                failed[:, gravity : gravity + 3] = change(failed[:, gravity : gravity + 3])
+                counts[failure] += int((check(failed).amax(dim=1) > 0).sum())
+        found = [counts[failure] / counts["good"] for failure in failures]
+        rows.append(
+            [name, "{wrongly} of {good:,}".format(**counts), "{rightly:,} of {really dead:,}".format(**counts), *found]
+        )
+    table(["Windows with a fault", "as recorded", "of a dead sensor in the data", *failures], rows)
+
+
 if __name__ == "__main__":
     options, parts = arguments(
-        __doc__, {part.__name__: part for part in (commands, motionsense, daphnet, events, enrolment)}
+        __doc__, {part.__name__: part for part in (commands, motionsense, daphnet, events, enrolment, faults)}
     )
     for part in parts:
         part(options.data)

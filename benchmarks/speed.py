@@ -4,6 +4,7 @@ import logging
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import networks
@@ -176,6 +177,22 @@ def int8():
     table(["int8 at 512 / 8", "smaller", "faster"], rows)
 
 
+def faults():
+    """The same run with and without its check for failed sensors, on samples that show no fault."""
+    rows = []
+    shapes = [(name, 512, 8) for name in ("edge-rocket", "fcn", "disjoint-cnn", "resnet", "attention", "cnn", "s-cnn")]
+    for name, window, hop in [*shapes, ("edge-rocket", 128, 16), ("edge-rocket", 4096, 8), ("fcn", 300, 7)]:
+        folder = files(name, window, hop)
+        if not (folder / "unchecked.onnx").exists():
+            run = networks.trained(name, window)
+            run.classifier.check, run.record = None, replace(run.record, card=replace(run.card, faults=()))
+            tsedge.export(run, folder / "unchecked.onnx", hop=hop)
+        calls = {file: decider(tsedge.load(folder / file)) for file in ("unchecked.onnx", "model.onnx")}
+        without, checked = (timing.median_us for timing in race(calls, 2 * SECONDS, rounds=50).values())
+        rows.append([name, f"{window} / {hop}", round(without), round(checked), f"{checked / without - 1:.1%}"])
+    table(["Sensor check", "window / hop", "without, µs", "with, µs", "more"], rows)
+
+
 def above_the_call(folder):
     """The two take turns every few calls, and the differences are paired, since the machine drifts by more."""
     model = tsedge.load(folder / "model.stream.onnx")
@@ -230,6 +247,8 @@ def overhead():
 
 if __name__ == "__main__":
     for part in arguments(
-        __doc__, {part.__name__: part for part in (targets, others, growth, minirocket, int8, overhead)}, data=False
+        __doc__,
+        {part.__name__: part for part in (targets, others, growth, minirocket, int8, faults, overhead)},
+        data=False,
     )[1]:
         part()

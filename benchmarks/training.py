@@ -7,8 +7,12 @@ import numpy as np
 import torch
 from common import arguments, table
 
-import tsedge
+from tsedge.data.dataset import for_training
+from tsedge.samples.reading import Reading
+from tsedge.training import classifier
+from tsedge.training.devices import pick_device
 from tsedge.training.keras_model import import_keras
+from tsedge.training.method import choose
 
 SHAPES = [(64, 100, 8), (128, 50, 16)]  # cases, steps, batch
 
@@ -25,9 +29,14 @@ def epoch_seconds(fit, epochs):
 
 
 def ours(name, x, y, batch, device):
-    return lambda epochs: tsedge.train(
-        (x, y), test=(x[:2], y[:2]), model=name, device=device, settings={"epochs": epochs, "batch_size": batch}
-    )
+    """One fit, as the peer's is. `tsedge.train` would add those of the validation."""
+    windows = for_training((x, y), Reading()).windows
+
+    def fit(epochs):
+        method = choose(name, None, {"epochs": epochs, "batch_size": batch})
+        classifier.fit(method, windows, 0, pick_device(device))
+
+    return fit
 
 
 def keras_peer(name, x, y, batch):

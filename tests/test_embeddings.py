@@ -60,7 +60,7 @@ def test_a_failed_enrolment_loses_nothing(model, model_file, tmp_path):
     )
     assert "only an embedding model" in fails("enroll", model_file, "other", example)
     assert path.read_bytes() == before
-    for text, message in {"{": "damaged", '{"format": 2}': "newer"}.items():
+    for text, message in {"{": "damaged", '{"format": 99}': "newer"}.items():
         write(path, text)
         assert message in fails("enroll", model, "more", example)
         assert path.read_text() == text

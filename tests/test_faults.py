@@ -115,7 +115,7 @@ def test_what_a_working_sensor_does_is_no_fault(run, random):
 def test_rest_is_no_fault_where_training_saw_only_movement(random):
     moving = np.stack([signal(label, 64, seed).T * 100 for label in ("slow", "fast") for seed in range(30)]).round()
     run = tsedge.train((moving, np.repeat(["slow", "fast"], 30)), settings={"kernels": 24})
-    coarse_rest = ([0, 500, -300] + random.normal(0, 0.4, (50, 64, 3))).round().swapaxes(1, 2)
+    coarse_rest = random.normal([0, 500, -300], 0.4, (50, 64, 3)).round().swapaxes(1, 2)
     assert None not in run.predict(coarse_rest)
     assert set(run.predict(0 * coarse_rest + coarse_rest[:, :, :1])) == {None}
 

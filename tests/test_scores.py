@@ -125,7 +125,7 @@ def test_networks_and_large_data_get_fewer_folds(model, budget, folds, recording
 @pytest.mark.parametrize("model", ["edge-embedder", "siamese"])
 def test_training_evaluate_and_predict_count_rejections_alike(model, recordings, tmp_path):
     test, folder = write_classes(tmp_path / "test", 50, slow=1, fast=1, still=1), tmp_path / "run"
-    write_csv(test / "slow/odd.csv", 5 * signal("other", 200))
+    write_csv(test / "slow/odd.csv", signal("other", 200) * [2, 1, 1])
     record = tsedge.train(recordings, folder, test=test, model=model, window=32, settings=MODELS[model]).record
     predicted = json_lines(succeeds("predict", folder, test).stdout)
     assert record.test.unknown == sum(one["label"] is None for one in predicted) > 0
@@ -190,3 +190,13 @@ def test_scores_of_format_1_say_that_they_pass_over_rejection():
     assert "count as their nearest class" in line_of(succeeds("inspect", stored / "embedder").stdout, "validation")
     assert ";" not in line_of(succeeds("inspect", stored / "rocket").stdout, "validation")
     assert tsedge.load_run(stored / "embedder").record.validation.coverage is None
+
+
+def test_test_groups_have_no_say_in_the_rate_the_window_or_the_classes(tmp_path):
+    options = {"pattern": BY_GROUP, "settings": MODELS["edge-rocket"]}
+    alone = tsedge.train(write_classes(tmp_path, length=300, slow=2, fast=2), **options)
+    for label in ("slow", "other"):
+        write_csv(tmp_path / label / "sub_9.csv", signal(label, 4000, 9, rate=100), rate=100)
+    tested = tsedge.train(tmp_path, test_groups=["9"], **options)
+    assert tested.card == alone.card
+    assert tested.record.test.untrained_classes == ("other",)

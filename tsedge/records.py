@@ -75,4 +75,7 @@ def _convert_fields(kind: type, fields: dict[str, Any]) -> Any:
     for key in fields:
         if key not in hints:
             raise UnknownName(f"the key {key!r:.40} is unknown")
+    for field in dataclasses.fields(kind):
+        if field.name not in fields and field.default is field.default_factory is dataclasses.MISSING:
+            raise TypeError(f"it lacks the key {field.name!r}")
     return kind(**{key: convert(hints[key], item) for key, item in fields.items()})

@@ -72,7 +72,7 @@ windows = _together(
 training = _together(
     click.option("--test", type=PATH, metavar="DATA", help="Data to score the finished model on."),
     click.option("--test-groups", multiple=True, callback=listed, metavar="A,B", help="Groups to keep as test data."),
-    click.option("--folds", type=int, metavar="K", help="Cross-validate, instead of holding out one part."),
+    click.option("--folds", type=int, metavar="K", help="Cross-validate.  [default: with few groups or recordings]"),
     click.option("--seed", type=int, help="[default: 0]"),
     click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True),
     click.option("--force", is_flag=True, help="Replace an earlier run."),

@@ -155,11 +155,6 @@ class _Joined:
             self.size += len(piece.values)
 
 
-def only(corpus: Corpus, recordings: Array) -> Corpus:
-    """The corpus with the spans of the recordings marked True."""
-    return replace(corpus, spans=corpus.spans[recordings[corpus.recording_at(corpus.spans[:, 0])]])
-
-
 def _merge_runs(starts: Array, targets: Array, size: int) -> tuple[Array, Array]:
     filled = np.diff(starts, append=max(size, 1)) > 0
     starts, targets = starts[filled], targets[filled]

@@ -14,7 +14,7 @@ import numpy as np
 from tsedge.data import loading
 from tsedge.data.arrays import check_order, from_arrays
 from tsedge.data.copies import without_copies
-from tsedge.data.corpus import Corpus, assemble, only
+from tsedge.data.corpus import Corpus, assemble
 from tsedge.data.labelling import NoLabels
 from tsedge.data.paths import official_parts
 from tsedge.data.recordings import Recording, in_order, label_key
@@ -52,18 +52,6 @@ class Dataset:
         """The training windows."""
         return cut(self.corpus, self.window, self.stride)
 
-    def without_groups(self, names: Sequence[str]) -> tuple["Dataset", Corpus]:
-        """The data less these groups, and the data of these groups."""
-        groups = [origin.group for origin in self.corpus.origins]
-        if None in groups:
-            raise TsedgeError("--test-groups needs groups: give --group COLUMN, or {group} in --pattern")
-        keys = np.array([_group_key(str(group)) for group in groups])
-        for name in names:
-            if _group_key(name) not in keys:
-                raise unknown("group", name, in_order(set(map(str, groups))))
-        held = np.isin(keys, list(map(_group_key, names)))
-        return replace(self, corpus=only(self.corpus, ~held)), only(self.corpus, held)
-
     def digest(self, *more: object) -> str:
         """Changes with the samples, the windows, the groups and `more`."""
         groups = [origin.group for origin in self.corpus.origins]
@@ -89,7 +77,7 @@ class Dataset:
         inside = (span >= 0) & (edges[:-1] < corpus.spans[span, 1]) if len(corpus.spans) else span > 0
         its = inside & (corpus.run_targets[np.searchsorted(corpus.run_starts, edges[:-1], "right") - 1] == target)
         if not its.any():
-            return "all its samples are missing or in the test part"
+            return "all its samples are missing"
         stretch, run = np.diff(corpus.spans[span[its]], axis=1).max(), np.diff(edges)[its].max()
         if stretch < window:
             broken = f" (more than {HOLE} missing samples break a recording)" if corpus.gaps else ""
@@ -152,7 +140,48 @@ def for_training(
     labelled: bool = True,
 ) -> Dataset:
     check_lengths(window=window, hop=hop, stride=stride)
-    recordings = _recordings(data, reading, None, None, labelled)
+    return _dataset(_recordings(data, reading, None, None, labelled), reading, window, hop, stride, labelled)
+
+
+def with_test_groups(
+    data: Data, reading: Reading, names: Sequence[str], window: Length | None, hop: Length | None, stride: Length | None
+) -> tuple[Dataset, Corpus]:
+    """The data less these groups, and the data of these groups, which has no say in the rate, window or classes."""
+    check_lengths(window=window, hop=hop, stride=stride)
+    recordings = _recordings(data, reading, None, None, True)
+    groups = {one.group for one in recordings}
+    if None in groups:
+        raise TsedgeError("--test-groups needs groups: give --group COLUMN, or {group} in --pattern")
+    for name in names:
+        if _group_key(name) not in {_group_key(str(group)) for group in groups}:
+            raise unknown("group", name, in_order(map(str, groups)))
+
+    test_keys = set(map(_group_key, names))
+    test = [one for one in recordings if _group_key(str(one.group)) in test_keys]
+    training = [one for one in recordings if _group_key(str(one.group)) not in test_keys]
+    if not training:
+        raise TsedgeError("--test-groups names every group, which leaves nothing to train on")
+
+    # A label to ignore is no mistake where only the test groups have it.
+    only_in_test = _label_keys(test) - _label_keys(training)
+    ignored = tuple(label for label in reading.ignore_labels if label_key(label) not in only_in_test)
+    dataset = _dataset(training, replace(reading, ignore_labels=ignored), window, hop, stride, True)
+    corpus = dataset.corpus
+    return dataset, assemble(test, reading, corpus.inputs, corpus.labels, dataset.window if corpus.whole else None)
+
+
+def _label_keys(recordings: Sequence[Recording]) -> set[str]:
+    return {label_key(name) for one in recordings if one.labels for name in one.labels.names}
+
+
+def _dataset(
+    recordings: Sequence[Recording],
+    reading: Reading,
+    window: Length | None,
+    hop: Length | None,
+    stride: Length | None,
+    labelled: bool,
+) -> Dataset:
     series = None
     if all(one.whole for one in recordings):
         series = int(np.median([len(one.values) for one in recordings]))

@@ -19,6 +19,7 @@ from tsedge.runtime.sensor import Sensor
 from tsedge.runtime.source import Chunk, Outage, Source
 from tsedge.runtime.stream import Decision
 from tsedge.samples.live_table import BAD_LINES, PROBE, Break
+from tsedge.samples.mixed_sources import MixedSources
 from tsedge.samples.reading import Reading
 
 Sink = Callable[[str | None, Sequence[Decision], Sequence[Event]], None]
@@ -152,8 +153,8 @@ class Service:
         self._sink(lane.name, decisions, lane.events.push(decisions) if lane.events else ())
 
     def _refuse(self, topic: _Topic, error: TsedgeError) -> None:
-        """Input that has never worked ends the command, unless other topics may still bring some that does."""
-        if not self._fed and topic.name is None:
+        """Input that has never worked, or that blends devices, ends the command, unless there may be other topics."""
+        if topic.name is None and (not self._fed or isinstance(error, MixedSources)):
             raise error
         self._problem = str(error)
         self._problems.add(_UNUSABLE, str(error))

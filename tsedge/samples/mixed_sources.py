@@ -9,8 +9,7 @@ import numpy as np
 
 from tsedge.errors import TsedgeError
 from tsedge.samples import Array, cells
-
-LONGEST_PACKET = 64  # rows
+from tsedge.samples.turns import LONGEST_TURN
 
 _FEW_SOURCES = 8
 _MOST_SOURCES = 64  # in a column whose name does not say that it holds any
@@ -51,7 +50,7 @@ def refuse_turns(name: str, column: Sequence[str], is_text: bool, stamps: Sequen
         or (is_text and _are_regular(lengths) and (len(turns) <= _FEW_SOURCES or _come_round(values[starts])))
         or (stamps is not None and _have_own_clocks(values, starts, _as_numbers(stamps, decimal)))
     )
-    if shown and _median_turn(values[starts], lengths) <= LONGEST_PACKET:
+    if shown and _median_turn(values[starts], lengths) <= LONGEST_TURN:
         raise MixedSources(
             f"has rows of several sources in turn, which column {name!r} tells apart. For subjects or devices, give "
             f"--group {cells.quoted(name)}; for the sensors of one device, put them side by side"

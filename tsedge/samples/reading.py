@@ -64,7 +64,7 @@ class Reading:
         The time unit is not among those: new timestamps must bear it out, so it comes with the model's `Inputs`.
         """
         stored = dataclasses.replace(stored, time_unit=None)
-        if self.label or self.pattern or self.intervals:
+        if stored.labels_in_paths and (self.label or self.intervals):
             stored = dataclasses.replace(stored, pattern=None)
         return dataclasses.replace(stored, **{key: value for key, value in vars(self).items() if value})
 

@@ -84,16 +84,20 @@ def load_data(config: Config, data: Data | None = None, test: Data | None = None
         and Path(test).resolve().is_relative_to(Path(data).resolve())
     ):
         raise TsedgeError(f"the test data {test} lies within the training data {data}")
-    dataset, held_out = (datasets.for_training(data, config.reading, config.window, config.hop, config.stride), None)
+    lengths = config.window, config.hop, config.stride
+    held_out = None
     if config.test_groups:
-        dataset, held_out = dataset.without_groups(config.test_groups)
-    elif test is not None:
+        dataset, held_out = datasets.with_test_groups(data, config.reading, config.test_groups, *lengths)
+    else:
+        dataset = datasets.for_training(data, config.reading, *lengths)
+    if test is not None:
         corpus = dataset.corpus
         table = config.reading.intervals
         shared = table and all(interval.file for interval in read_intervals(Path(table)))
         reading = dataclasses.replace(config.reading, intervals=table if shared else None)
         held_out = datasets.for_model(test, reading, corpus.inputs, corpus.labels, dataset.window, corpus.whole)
-        check_unseen(corpus, held_out, dataset.window)
+    if held_out is not None:
+        check_unseen(dataset.corpus, held_out, dataset.window)
     for line in summarise(dataset).lines(short=True):
         log.info("%s", line)
     dataset.check()

@@ -5,7 +5,7 @@ import onnx
 from onnx import numpy_helper
 
 from tsedge.samples import Array
-from tsedge_exporters.graph import Builder, assemble, attributes, float_value
+from tsedge_exporters.graph import Builder, assemble, attributes, float_value, with_outputs
 from tsedge_exporters.streaming.step import LOCAL
 from tsedge_exporters.verify import runner
 
@@ -56,6 +56,7 @@ def quantise(model: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
     """The windowed and the step graph of one plan get the same weights and ranges, and so the same answers."""
     graph, builder = model.graph, Builder("int8")
     given = {value.name for value in graph.input}
+    exact = {one.name for one in with_outputs(model, ["faults"]).graph.initializer}  # the sensor check's limits
     weights = {
         one.name: numpy_helper.to_array(one)
         for one in graph.initializer
@@ -64,6 +65,7 @@ def quantise(model: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
         and np.prod(one.dims[-2:] if "/head" in one.name else one.dims) >= _SMALLEST
         and "/schedule" not in one.name
         and one.name not in given
+        and one.name not in exact
     }
     for original in graph.node:
         node = onnx.NodeProto()

@@ -4,10 +4,9 @@ import copy
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
 
 from tsedge.samples import Array
-from tsedge_exporters.graph import Builder, assemble, attributes, reads, subgraphs
+from tsedge_exporters.graph import Builder, assemble, attributes, reads
 from tsedge_exporters.probe import Facts
 
 Readers = dict[str, list[onnx.NodeProto]]
@@ -79,29 +78,3 @@ def _fold_bias(add: onnx.NodeProto, bias: Array, builder: Builder, readers: Read
 def _over_rows(node: onnx.NodeProto, facts: Facts) -> bool:
     axes = facts.constants.get(node.input[1]) if len(node.input) > 1 else None
     return axes is not None and (axes % 3).tolist() == [1]
-
-
-def drop_idle(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Without reshapes and identities that change nothing. In a step graph, a node costs as much as most of them do."""
-    graph = model.graph
-    inferred = onnx.shape_inference.infer_shapes(model).graph
-    tails = {
-        value.name: [size.dim_value for size in value.type.tensor_type.shape.dim[1:]]
-        for value in (*inferred.value_info, *inferred.input)
-        if value.type.tensor_type.shape.dim
-    }
-    targets = {one.name: numpy_helper.to_array(one).tolist() for one in graph.initializer if one.data_type == one.INT64}
-    kept = {value.name for value in graph.output} | {
-        name for node in graph.node if subgraphs(node) for name in reads(node)
-    }
-    nodes = []
-    same: dict[str, str] = {}
-    for original in graph.node:
-        node = copy.copy(original)
-        node.input[:] = [same.get(name, name) for name in node.input]
-        idle = node.op_type == "Reshape" and targets.get(node.input[1]) == [-1, *tails.get(node.input[0], [0])]
-        if (idle or node.op_type == "Identity") and node.output[0] not in kept:
-            same[node.output[0]] = node.input[0]
-        else:
-            nodes.append(node)
-    return assemble(nodes, graph.initializer, graph.input, graph.output)

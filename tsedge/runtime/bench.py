@@ -1,5 +1,6 @@
 """Times a model as it is used: through `Stream.push`, one hop at a time, on one thread."""
 
+import itertools
 import re
 import time
 from collections.abc import Callable, Mapping
@@ -11,6 +12,8 @@ import numpy as np
 from tsedge.runtime.model import Model
 from tsedge.samples import Array
 
+_HOPS = 7  # that take turns, since a short one that came again and again would look like a stuck sensor
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -20,12 +23,16 @@ class Timing:
 
 
 def decider(model: Model) -> Callable[[], object]:
-    """A function that makes one decision of a warmed-up stream on noise."""
-    noise = np.random.default_rng(0).standard_normal((model.window + model.hop, len(model.channels)), np.float32)
+    """A function that makes one decision of a warmed-up stream on noise, of a size that is no fault of a sensor."""
+    shape = (model.window + _HOPS * model.hop, len(model.channels))
+    noise = np.random.default_rng(0).standard_normal(shape, np.float32)
+    if scale := model.card.scale:
+        middle, span = np.add(scale.high, scale.low) / 2, np.subtract(scale.high, scale.low)
+        noise = (middle + noise * span / 8).astype(np.float32)
     stream = model.stream()
     stream.push(noise[: model.window])
-    hop = noise[model.window :]
-    return lambda: stream.push(hop)
+    hops = itertools.cycle(np.split(noise[model.window :], _HOPS))
+    return lambda: stream.push(next(hops))
 
 
 def race(calls: Mapping[str, Callable[[], object]], seconds: float = 1.0, rounds: int = 5) -> dict[str, Timing]:

@@ -16,6 +16,7 @@ from enum import IntEnum
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from tsedge.runtime.faults import Fault
 from tsedge.samples.sensors import AXES, sensors
@@ -77,8 +78,7 @@ class SensorCheck(nn.Module):
 
     origins: Tensor  # (means × channels,)
     caps: Tensor  # (means × channels,)
-    terms: Tensor  # (faults, terms) positions among the means
-    weights: Tensor  # (faults, terms)
+    weights: Tensor  # (faults, means × channels)
     bias: Tensor  # (faults,)
 
     def __init__(self, window: int) -> None:
@@ -86,7 +86,6 @@ class SensorCheck(nn.Module):
         self._lag = _LAG if window >= _SHORTEST_WINDOW else 0
         for name in ("origins", "caps", "weights", "bias"):
             self.register_buffer(name, torch.empty(0))
-        self.register_buffer("terms", torch.empty(0, dtype=torch.int64))
 
     def means(self, window: Tensor) -> Tensor:
         now = window[:, :, self._lag :]
@@ -95,8 +94,7 @@ class SensorCheck(nn.Module):
         return torch.minimum(distances, self.caps[:, None]).mean(dim=2)
 
     def forward(self, window: Tensor) -> Tensor:
-        terms = torch.unflatten(self.means(window).index_select(1, self.terms.flatten()), 1, self.terms.shape)
-        return (terms * self.weights).sum(dim=2) + self.bias
+        return functional.linear(self.means(window), self.weights, self.bias)
 
     @torch.no_grad()
     def fit(self, data: Examples, channels: Sequence[str]) -> tuple[Fault, ...]:
@@ -129,13 +127,11 @@ class SensorCheck(nn.Module):
         return _Ranges(torch.stack(lows).amin(dim=0), torch.stack(highs).amax(dim=0), resolution)
 
     def _set(self, checks: list[_Check], channels: int) -> None:
-        width = max((len(check.weights) for check in checks), default=0)
-        self.terms = torch.zeros(len(checks), width, dtype=torch.int64)
-        self.weights = torch.zeros(len(checks), width)
-        self.bias = torch.tensor([check.bias for check in checks])
+        weights = torch.zeros(len(checks), len(Mean), channels)
         for row, check in enumerate(checks):
-            for column, ((mean, channel), weight) in enumerate(check.weights.items()):
-                self.terms[row, column], self.weights[row, column] = mean * channels + channel, weight
+            for (mean, channel), weight in check.weights.items():
+                weights[row, mean, channel] = weight
+        self.weights, self.bias = weights.flatten(1), torch.tensor([check.bias for check in checks])
 
 
 def _windows(data: Examples) -> Iterator[Tensor]:

@@ -8,7 +8,7 @@ import onnx
 from tsedge.runtime.card import State
 from tsedge_exporters.graph import BATCH, Builder, assemble, attributes, float_value, reads
 from tsedge_exporters.probe import Facts
-from tsedge_exporters.rewrites import drop_idle
+from tsedge_exporters.reshapes import fewer_reshapes
 from tsedge_exporters.streaming import rings, strips
 from tsedge_exporters.streaming.schedule import Schedule
 from tsedge_exporters.streaming.step import Step
@@ -56,7 +56,7 @@ def compile_step(
     inputs = [given, *(float_value(state.input, [BATCH, *state.shape]) for state in step.state), *graph.input[1:]]
     outputs = [*graph.output, *(float_value(state.output, [BATCH, *state.shape]) for state in step.state)]
     gains = step.weighted or not any(isinstance(value, View) for value in handed.values())
-    result = drop_idle(assemble(builder.nodes, [*builder.constants, *graph.initializer], inputs, outputs))
+    result = fewer_reshapes(assemble(builder.nodes, [*builder.constants, *graph.initializer], inputs, outputs))
     return Compiled(result, tuple(step.state), gains)
 
 

@@ -102,6 +102,11 @@ def after_sum(context: Context) -> Pooled:
             return _shift(pooled, context.constant(1 - position))
         if isinstance(other, Pooled) and np.array_equal(other.columns, pooled.columns):
             return replace(pooled, terms=pooled.terms + other.terms, bias=pooled.bias + other.bias)
+    if kind == "Mul" and other is None and shape[1:] == pooled.columns.shape:
+        factor = context.constant(1 - position)
+        if factor.size == 1 and factor.any():
+            terms = tuple(replace(term, weights=term.weights * factor.item()) for term in pooled.terms)
+            return replace(pooled, terms=terms, bias=pooled.bias * factor.ravel())
     if kind in ("Gemm", "MatMul") and not position and not fields.get("transA"):
         weight = context.constant(1).T if fields.get("transB") else context.constant(1)
         if weight.ndim == 2 and len(weight) == size >= weight.shape[1]:

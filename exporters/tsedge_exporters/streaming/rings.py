@@ -10,6 +10,8 @@ from tsedge.samples import Array
 from tsedge_exporters.streaming.step import Step
 from tsedge_exporters.streaming.values import Extreme, Layer, Pooled
 
+_FEW_VALUES = 1024  # in the partial sums, up to which reshaping them costs more than it saves
+_FEW_PRODUCTS = 8192  # multiply-adds that take less time than one more node
 _LOWEST = float(np.finfo(np.float32).min)
 
 
@@ -55,6 +57,8 @@ def _through_heads(step: Step, sums: list[str], heads: list[Array | None], patte
         return joined
     stacked = np.stack([head for head in heads if head is not None])  # (terms, width, size)
     terms, width, size = stacked.shape
+    if terms == 1 and patterns * width <= _FEW_VALUES:
+        return builder.add("MatMul", joined, builder.constant(stacked[0], "head"))
     if size < 16:  # as matrix-vector products, since onnxruntime would pad the heads to 16 columns
         rows = np.ascontiguousarray(stacked.transpose(0, 2, 1))[:, None]
         result = builder.add(
@@ -68,7 +72,29 @@ def _through_heads(step: Step, sums: list[str], heads: list[Array | None], patte
 
 
 def total(step: Step, pooled: Pooled) -> str:
-    builder, size = step.builder, len(pooled.bias)
+    size = len(pooled.bias)
+    update, ages = _direct_update(step, pooled) or _factored_update(step, pooled)
+    result = _advance(step, "Add", update, ages, size, 0.0)
+    if pooled.bias.any():
+        result = step.builder.add("Add", result, pooled.bias)
+    return step.arrange(result, size, pooled.columns)
+
+
+def _direct_update(step: Step, pooled: Pooled) -> tuple[str, int] | None:
+    """What this step adds to each open window, and how many those are. None unless that takes little arithmetic."""
+    term, *others = pooled.terms
+    table = _by_age(step, term.layer, term.weights)
+    ages, rows = table.shape
+    if others or term.head is None or rows * (term.layer.width + ages) * len(pooled.bias) > _FEW_PRODUCTS:
+        return None
+    builder = step.builder
+    scores = builder.add("MatMul", step.new_rows(term.layer), builder.constant(term.head, "head"))
+    return builder.add("MatMul", builder.constant(table.astype(np.float32), "schedule"), scores), ages
+
+
+def _factored_update(step: Step, pooled: Pooled) -> tuple[str, int]:
+    """The same by way of a few partial sums, so that a head is applied to those and not to every row."""
+    builder = step.builder
     alike: dict[tuple[int, int, bool], list[tuple[str, Array | None, Array]]] = {}  # these share one product
     for term in pooled.terms:
         mixing, patterns = _factor(_by_age(step, term.layer, term.weights))
@@ -84,8 +110,7 @@ def total(step: Step, pooled: Pooled) -> str:
     ages = max(map(len, mixings))
     mixing = np.hstack([np.pad(part, ((0, ages - len(part)), (0, 0))) for part in mixings]).astype(np.float32)
     joined = builder.add("Concat", *partials, axis=1) if len(partials) > 1 else partials[0]
-    result = _advance(step, "Add", builder.add("MatMul", builder.constant(mixing, "schedule"), joined), ages, size, 0.0)
-    return step.arrange(builder.add("Add", result, pooled.bias) if pooled.bias.any() else result, size, pooled.columns)
+    return builder.add("MatMul", builder.constant(mixing, "schedule"), joined), ages
 
 
 def extreme(step: Step, value: Extreme) -> str:

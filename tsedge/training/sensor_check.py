@@ -131,7 +131,8 @@ class SensorCheck(nn.Module):
         for row, check in enumerate(checks):
             for (mean, channel), weight in check.weights.items():
                 weights[row, mean, channel] = weight
-        self.weights, self.bias = weights.flatten(1), torch.tensor([check.bias for check in checks])
+        self.weights = weights.flatten(1)
+        self.bias = torch.tensor([check.bias for check in checks], dtype=torch.float32)
 
 
 def _windows(data: Examples) -> Iterator[Tensor]:

@@ -8,6 +8,7 @@ import pytest
 from helpers import json_lines, signal, succeeds, windows_at, write_csv
 
 import tsedge
+from tsedge.cli.live_view import LiveView
 from tsedge.runtime.card import EventSettings
 from tsedge.runtime.events import EventDetector
 from tsedge.runtime.stream import Decision
@@ -168,3 +169,56 @@ def test_unknown_input_is_an_event_if_it_lasts():
 
     assert events(range(60)) == events(range(20, 40)) == [("start", None, None), ("end", None, None)]
     assert events(range(20, 24)) == events(range(0, 60, 5)) == []
+
+
+def noisy_windows(random, levels, length):
+    """Windows of a moving channel and a second one that stays near its level."""
+    windows = random.normal(0, [[1], [0.001]], (len(levels), 2, length))
+    windows[:, 1] += np.asarray(levels)[:, None]
+    return windows
+
+
+def test_an_angle_may_be_level_although_it_never_was_in_training(random):
+    labels, settings = np.arange(40) % 2, {"kernels": 24}
+    angle = tsedge.train((noisy_windows(random, np.linspace(0.3, 1.4, 40), 32), labels), settings=settings)
+    assert None not in angle.predict(noisy_windows(random, [0.02, 0, -0.1], 32))
+    for levels in (np.linspace(3, 5, 40), np.linspace(0.1, 5, 40)):
+        voltage = tsedge.train((noisy_windows(random, levels, 32), labels), settings=settings)
+        assert voltage.predict(noisy_windows(random, [2], 32) / [[1], [1000]]) == [None]
+
+
+@pytest.mark.parametrize(("length", "noticed"), [(9, False), (10, True), (12, True)])
+def test_a_dead_sensor_shows_in_a_short_window_or_training_says_that_it_cannot(length, noticed, random, caplog):
+    with caplog.at_level("INFO", "tsedge"):
+        run = tsedge.train((random.normal(size=(40, 3, length)), np.arange(40) % 2), settings={"kernels": 24})
+    assert (run.predict(np.zeros((1, 3, length))) == [None]) == noticed
+    assert ("cannot notice a stuck or dead sensor" in caplog.text) != noticed
+
+
+def test_training_and_inspect_name_a_channel_that_had_failed_in_the_training_data(random, tmp_path, caplog):
+    windows = random.normal(size=(40, 2, 32))
+    windows[:4, 1] = 0
+    with caplog.at_level("INFO", "tsedge"):
+        tsedge.train((windows, np.arange(40) % 2), tmp_path / "run", settings={"kernels": 24})
+    assert "cannot notice a stuck or dead sensor on '#2', since" in caplog.text
+    assert "a stuck sensor goes unnoticed on #2\n" in succeeds("inspect", tmp_path / "run").stdout
+
+
+def test_resampled_recordings_do_not_hide_how_coarse_a_sensor_is(random):
+    def at_rest(count):
+        return random.normal([[0], [5], [8]], 0.03, (count, 3, 64)).round(1)
+
+    resampled = np.apply_along_axis(np.convolve, 2, at_rest(20) + random.normal(0, 1, (20, 3, 64)), [0.3, 0.7], "same")
+    run = tsedge.train((np.concatenate([at_rest(20), resampled]), np.repeat([0, 1], 20)), settings={"kernels": 24})
+    rest = at_rest(20)
+    assert None not in run.predict(rest)
+    assert set(run.predict(0 * rest + rest[:, :, :1])) == {None}
+
+
+def test_the_live_view_gives_no_confidence_without_a_label_and_marks_a_cut_line(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    view = LiveView()
+    view.update("a", [Decision(64, None, np.array([1.0, 0]))], [], history=True)
+    view.update("b", [Decision(12_345, None, np.array([1.0, 0]), fresh=True, fault="x" * 34)], [], history=True)
+    shown = capsys.readouterr().out
+    assert "(unknown)" in shown and "%" not in shown and "sample 1...\n" in shown

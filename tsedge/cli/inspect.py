@@ -47,6 +47,16 @@ def command(path: Path, as_json: bool, window: str | None, hop: str | None, stri
             dataset.check()
 
 
+def _checks(card: "Card") -> str:
+    from tsedge.runtime.faults import may_stick_unnoticed
+
+    if not card.faults:
+        return "not checked"
+    unchecked = may_stick_unnoticed(card.faults, card.channels)
+    exception = f"; a stuck sensor goes unnoticed on {', '.join(unchecked)}" if unchecked else ""
+    return f"checked against the training data{exception}"
+
+
 def _card_rows(card: "Card") -> list[list[str]]:
     events = card.events
     return [
@@ -55,7 +65,7 @@ def _card_rows(card: "Card") -> list[list[str]]:
         ["channels", ", ".join(card.channels)],
         ["window", f"{card.window}, hop {card.hop}"],
         ["rate", f"{card.sample_rate:g} Hz" if card.sample_rate else "not known"],
-        ["faults", "each channel is checked against the training data" if card.faults else "not checked"],
+        ["faults", _checks(card)],
         [
             "events",
             f"smoothing {events.smoothing:g} samples, enter {events.enter:.2f}, leave {events.leave:.2f}, "

@@ -61,11 +61,16 @@ class LiveView:
         for sensor, row in list(self._rows.items())[: max(1, height - 2)]:
             confidence = float(row.decision.probabilities.max())
             bar = ("#" * round(20 * confidence)).ljust(20, ".")
-            certainty = "" if row.decision.fault else f" {bar} {confidence:4.0%}"
+            certainty = "" if row.decision.label is None else f" {bar} {confidence:4.0%}"
             rate = f"  {row.rate:,.0f} samples/s" if row.rate else ""
             line = f"{_shown(row.decision):<16}{certainty}  sample {row.decision.index:,}{rate}"
-            lines.append(printable(f"{sensor}  {line}" if sensor else line)[: width - 1])
+            lines.append(_cut(printable(f"{sensor}  {line}" if sensor else line), width - 1))
         return lines
+
+
+def _cut(line: str, width: int) -> str:
+    """The dots keep a number that is cut from reading as a smaller one."""
+    return line if len(line) <= width else f"{line[: width - 3]}..."
 
 
 def _shown(item: Decision | Event) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+STUCK = "stuck, dead or saturated"
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -20,3 +22,9 @@ def describe(faults: Sequence[Fault], scores: Sequence[float], channel_names: Se
     problem = showing[0].problem
     channels = sorted(channel for fault in showing if fault.problem == problem for channel in fault.channels)
     return f"{', '.join(channel_names[channel] for channel in channels)}: {problem}"
+
+
+def may_stick_unnoticed(faults: Sequence[Fault], channel_names: Sequence[str]) -> list[str]:
+    """The channels that the graph does not check for being stuck."""
+    checked = {channel for fault in faults if fault.problem == STUCK for channel in fault.channels}
+    return [name for channel, name in enumerate(channel_names) if channel not in checked]

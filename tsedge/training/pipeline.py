@@ -1,6 +1,7 @@
 """One training from start to end: validate, fit on everything, test once, write the run."""
 
 import hashlib
+import logging
 import platform
 import time
 from dataclasses import replace
@@ -11,6 +12,7 @@ import numpy as np
 
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Dataset
+from tsedge.data.naming import listed
 from tsedge.data.summary import summarise
 from tsedge.data.windows import Windows, cut
 from tsedge.errors import TsedgeError
@@ -20,6 +22,7 @@ from tsedge.evaluation.predictions import Predictions, decisions_from
 from tsedge.registry import discover
 from tsedge.runtime.card import Card, EventSettings
 from tsedge.runtime.classes import Classes
+from tsedge.runtime.faults import may_stick_unnoticed
 from tsedge.samples import Array
 from tsedge.samples.scale import Scale
 from tsedge.settings import Recipe
@@ -34,7 +37,10 @@ from tsedge.training.modules import Embedder, Network
 from tsedge.training.record import FORMAT, Record, scratch_folder
 from tsedge.training.run import Run
 from tsedge.training.saving import save
+from tsedge.training.sensor_check import SHORTEST_WINDOW
 from tsedge.training.validation import FEWEST_FOLDS, Validation, affordable_folds, validate
+
+log = logging.getLogger(__name__)
 
 # A run keeps samples of real windows, for the checks in an export.
 KEPT_TRAINING_WINDOWS = 256
@@ -83,6 +89,8 @@ def run_training(
     classifier = validation.folds[0].classifier if trial and validation else fit_on(dataset.windows, "training")
     classifier.sharpness.fill_(validation.sharpness if validation else 1)
     card = _card(config, dataset, classifier, validation)
+    if not trial:
+        _name_unchecked_channels(card)
 
     if validation and dataset.corpus.continuous:
         # Tuning on all folds finds more events but raises more false alarms, so it is for those who give --folds.
@@ -163,6 +171,17 @@ def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: 
         faults=classifier.faults,
     )
     return reach.with_rejection(card, classifier, dataset.windows, validation.reaches if validation else None)
+
+
+def _name_unchecked_channels(card: Card) -> None:
+    if card.window < SHORTEST_WINDOW:
+        log.info("the model cannot notice a stuck or dead sensor, which takes a window of %d samples", SHORTEST_WINDOW)
+    elif unchecked := may_stick_unnoticed(card.faults, card.channels):
+        log.info(
+            "the model cannot notice a stuck or dead sensor on %s, since some training windows hardly change there "
+            "either; if the sensor had failed in those, leave them out",
+            listed(unchecked),
+        )
 
 
 def _scores(predictions: Predictions | None, card: Card) -> Scores | None:

@@ -18,15 +18,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tsedge.runtime.faults import Fault
+from tsedge.runtime.faults import STUCK, Fault
 from tsedge.samples.sensors import AXES, sensors
 from tsedge.samples.timing import HOLE
 from tsedge.training.examples import Examples
 
 # Filling a hole repeats a sample, so each is compared with one from before the longest hole.
 _LAG = HOLE + 1
-_SHORTEST_WINDOW = 3 * _LAG  # in which repeats mean anything
+SHORTEST_WINDOW = 2 * _LAG  # in which repeats mean anything
 _SMALL_CHANGE = 4  # times a channel's resolution
+_REPEATS_AT_REST = 0.3  # share of a window, from which its smallest change is one step of the sensor
 _LIFE = 8  # repeats that one small change makes up for: a coarse sensor at rest has both, a failed one only repeats
 _STUCK_MARGIN = 0.3  # share of a window by which the repeats must exceed the most in training
 _STUCK_GROWTH = 1.5  # a channel that had repeats in training may have this many times more
@@ -40,7 +41,6 @@ _REST_MARGIN = 25.0  # the factor by which it must be quieter than that, since r
 _OFF_MARGIN = 5.0  # times half the range of a lone channel
 _TINY = 1e-20  # stands in for a resolution of 0
 
-_STUCK = "stuck, dead or saturated"
 _LARGER = "far larger than in training; are the units the same?"
 _SMALLER = "far smaller than in training; are the units the same?"
 _OFF = "far outside the range of the training data"
@@ -70,7 +70,8 @@ class _Ranges:
 
     low: Tensor
     high: Tensor
-    resolution: Tensor  # the smallest change
+    finest: Tensor  # the smallest change
+    resolution: Tensor  # the step between two values of the sensor
 
 
 class SensorCheck(nn.Module):
@@ -83,7 +84,7 @@ class SensorCheck(nn.Module):
 
     def __init__(self, window: int) -> None:
         super().__init__()
-        self._lag = _LAG if window >= _SHORTEST_WINDOW else 0
+        self._lag = _LAG if window >= SHORTEST_WINDOW else 0
         for name in ("origins", "caps", "weights", "bias"):
             self.register_buffer(name, torch.empty(0))
 
@@ -105,26 +106,36 @@ class SensorCheck(nn.Module):
         wild = 2 * data.windows.length * _OFF_MARGIN * AXES * peak.max()
         zeros = torch.zeros_like(peak)
         self.origins = torch.cat([zeros, zeros, zeros, (ranges.low + ranges.high) / 2])
-        self.caps = torch.cat([ranges.resolution / 2, _SMALL_CHANGE * ranges.resolution, zeros + wild, zeros + wild])
+        self.caps = torch.cat([ranges.finest / 2, _SMALL_CHANGE * ranges.resolution, zeros + wild, zeros + wild])
         means, levels = [], []
         for window in _windows(data):
             means.append(self.means(window).unflatten(1, (len(Mean), -1)))
             levels.append(window[:, :, self._lag :].mean(dim=2).abs())
-        on_cpu = _Ranges(ranges.low.cpu(), ranges.high.cpu(), ranges.resolution.cpu())
+        on_cpu = _Ranges(ranges.low.cpu(), ranges.high.cpu(), ranges.finest.cpu(), ranges.resolution.cpu())
         seen = _Seen(on_cpu, self.caps.view(len(Mean), -1).cpu(), torch.cat(means).cpu(), torch.cat(levels).cpu())
         checks = seen.checks(channels, judge_repeats=self._lag > 0)
         self._set(checks, len(channels))
         return tuple(check.fault for check in checks)
 
     def _ranges(self, data: Examples) -> _Ranges:
-        lows, highs, smallest = [], [], []
+        lows, highs, smallest, repeats = [], [], [], []
         for window in _windows(data):
             changes = (window[:, :, self._lag :] - window[:, :, : window.shape[2] - self._lag]).abs()
             lows.append(window.amin(dim=(0, 2)))
             highs.append(window.amax(dim=(0, 2)))
-            smallest.append(changes.masked_fill(changes == 0, torch.inf).amin(dim=(0, 2)))
-        resolution = torch.stack(smallest).amin(dim=0).nan_to_num(posinf=0).clamp(min=_TINY)
-        return _Ranges(torch.stack(lows).amin(dim=0), torch.stack(highs).amax(dim=0), resolution)
+            smallest.append(changes.masked_fill(changes == 0, torch.inf).amin(dim=2))
+            repeats.append((changes == 0).float().mean(dim=2))
+        steps = torch.cat(smallest)  # (windows, channels); infinite where a window is constant
+        finest = steps.amin(dim=0).nan_to_num(posinf=0).clamp(min=_TINY)
+        # Resampling makes changes that are finer than the sensor's own, which show where it rests and often repeats.
+        at_rest = (torch.cat(repeats) > _REPEATS_AT_REST) & steps.isfinite()
+        step_at_rest = steps.masked_fill(~at_rest, torch.nan).nanmedian(dim=0).values
+        return _Ranges(
+            low=torch.stack(lows).amin(dim=0),
+            high=torch.stack(highs).amax(dim=0),
+            finest=finest,
+            resolution=torch.fmax(step_at_rest, finest),  # which passes over NaN
+        )
 
     def _set(self, checks: list[_Check], channels: int) -> None:
         weights = torch.zeros(len(checks), len(Mean), channels)
@@ -174,7 +185,7 @@ class _Seen:
         if most < _NEVER_STUCK:
             # Few windows show less of what a channel can do.
             limit = min(_STUCK_GROWTH * most + _STUCK_MARGIN + len(self.means) ** -0.5, _ALWAYS_STUCK)
-            yield _Check(Fault((channel,), _STUCK), weights, 1 - limit)
+            yield _Check(Fault((channel,), STUCK), weights, 1 - limit)
 
     def _small_changes(self, channel: int, factor: float) -> dict[tuple[Mean, int], float]:
         """The weights that give `factor` times the share of changes that are small."""
@@ -188,24 +199,32 @@ class _Seen:
 
     def _other_size(self, channels: list[int], lone: bool) -> Iterator[_Check]:
         sizes = self.means[:, Mean.SIZE, channels].sum(dim=1)
-        smallest, largest = float(sizes.min()), float(sizes.max())
         margin = _LONE_SIZE_MARGIN if lone else _SIZE_MARGIN
         # A lone channel may be a switch that was seldom on, so no values within its range are too large.
         peak = float(torch.maximum(self.ranges.low.abs(), self.ranges.high.abs())[channels].max())
-        upper = max(margin * largest, 1.5 * peak if lone else 0, _TINY)
+        upper = max(margin * float(sizes.max()), 1.5 * peak if lone else 0, _TINY)
         weights = {(Mean.SIZE, channel): 1 / upper for channel in channels}
         yield _Check(Fault(tuple(channels), _LARGER), weights, -1)
 
-        steady = float((self.levels[:, channels].sum(dim=1) / sizes.clamp(min=_TINY)).median()) > _STEADY
-        if not steady:
-            lower = smallest / _REST_MARGIN if largest > _REST * smallest else 0
-        elif lone and self.ranges.low[channels[0]] * self.ranges.high[channels[0]] <= 0:
-            lower = 0  # a level that passes through zero, as an angle does, can stay there
-        else:
-            lower = smallest / margin
+        lower = self._least_size(channels, sizes, lone)
         if lower > _TINY:
             weights = {(Mean.SIZE, channel): -1 / lower for channel in channels}
             yield _Check(Fault(tuple(channels), _SMALLER), weights, 1)
+
+    def _least_size(self, channels: list[int], sizes: Tensor, lone: bool) -> float:
+        """The size below which a sensor is too small, or 0 if it may be any size."""
+        smallest, largest = float(sizes.min()), float(sizes.max())
+        at_rest = smallest / _REST_MARGIN if largest > _REST * smallest else 0
+        steady = float((self.levels[:, channels].sum(dim=1) / sizes.clamp(min=_TINY)).median()) > _STEADY
+        if not steady:
+            return at_rest
+        if not lone:
+            return smallest / _SIZE_MARGIN
+        low, high = float(self.ranges.low[channels[0]]), float(self.ranges.high[channels[0]])
+        if low * high <= 0:
+            return 0  # a level that passes through zero, as an angle does, can stay there
+        may_reach_zero = min(abs(low), abs(high)) <= high - low
+        return at_rest if may_reach_zero else smallest / _LONE_SIZE_MARGIN
 
     def _far_off(self, channel: int) -> _Check:
         low, high = float(self.ranges.low[channel]), float(self.ranges.high[channel])

@@ -159,7 +159,7 @@ def test_when_too_many_events_wait_the_oldest_are_dropped_and_counted(monkeypatc
             source.publish_event(None, str(number))
         next(source.read())
     assert broker.published == [("out", str(number)) for number in range(7, 57)]
-    assert "oldest are dropped" in caplog.text and "unpublished results: 7" in caplog.text
+    assert "oldest are dropped" in caplog.text and source.problems.counts["unpublished results"] == 7
 
 
 @pytest.mark.parametrize("wildcard", ["in", "in/#"])
@@ -176,7 +176,9 @@ def test_a_sensor_whose_name_makes_no_topic_is_skipped(wildcard, tmp_path, caplo
                 source.publish_event(sensor, "1")
             assert [client.user_data_get().get(timeout=60) for _ in good] == [(f"out/{name}", 1) for name in good]
             assert not isinstance(next(items), Outage)
-    assert "is longer than 65,535 bytes" in caplog.text and f"unpublished results: {2 * len(bad)}" in caplog.text
+    assert "is longer than 65,535 bytes" in caplog.text and source.problems.counts["unpublished results"] == 2 * len(
+        bad
+    )
     assert len(caplog.text) < 2000
 
 

@@ -78,7 +78,7 @@ def test_a_window_without_a_label_is_no_right_answer():
 
 def test_two_recordings_of_each_class_are_all_scored(tmp_path):
     said = succeeds("train", write_classes(tmp_path / "data", slow=2, fast=2), "-o", tmp_path / "run", *FAST).stdout
-    assert line_of(said, "validation, split by recording in 2 folds").endswith("class: 0.500, 0.333)")
+    assert line_of(said, "validation, split by recording in 2 folds").endswith("gives 0.500 and 0.333)")
     scores = tsedge.load_run(tmp_path / "run").record.validation
     assert (scores.coverage, scores.unscored_classes, scores.windows) == (1, (), 4 * 43)
 

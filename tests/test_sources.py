@@ -65,7 +65,7 @@ def test_serial_survives_boot_noise_and_an_unplugged_port(model_file, tmp_path):
 
 
 def test_a_port_that_never_appears_is_an_error(model_file, tmp_path):
-    assert "No such file" in fails("stream", model_file, f"serial://{tmp_path}/absent", "--timeout", "0.3")
+    assert "no such port" in fails("stream", model_file, f"serial://{tmp_path}/absent", "--timeout", "0.3")
     assert "unknown source option 'bad'" in fails("stream", model_file, "serial://x?bad=1")
     assert "unknown source 'udp'" in fails("stream", model_file, "udp://x")
 
@@ -195,3 +195,35 @@ def test_an_outage_resets_the_stream_and_closes_its_event(model_file, size):
         ("end", "fast", 98),
     ]
     assert all(one.time[:2] == "20" for one in found)
+
+
+def test_a_sensor_that_falls_silent_is_named_once_and_all_problems_share_one_sum(model_file, monkeypatch, caplog):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr("tsedge.runtime.service.time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    class Script(Source):
+        def read(self):
+            yield Chunk(rows("slow", 50).encode(), "quiet")
+            for _ in range(20):
+                clock.now += 1
+                yield Chunk(rows("fast", 50).encode(), "busy")
+
+        def close(self):
+            self.problems.add("unpublished results", "a result is not published")
+
+    Service(tsedge.load(model_file), Script("script"), lambda *_: None).run()
+    assert [line for line in caplog.messages if "no sample" in line or "in all" in line] == [
+        "quiet has sent no sample for 5 s; its next decision needs a full window",
+        "problems in all (silences: 1, unpublished results: 1)",
+    ]
+
+
+def test_a_port_that_is_missing_or_taken_is_explained(tmp_path):
+    def reason(port):
+        with closing(SerialSource(f"serial://{port}")) as source:
+            return next(item.reason for item in source.read() if isinstance(item, Outage))
+
+    assert "there is no such port" in reason(tmp_path / "ttyUSB0")
+    ours, theirs = pty.openpty()
+    with os.fdopen(ours), os.fdopen(theirs), serial.Serial(os.ttyname(theirs), exclusive=True):
+        assert "another program has the port open" in reason(os.ttyname(theirs))

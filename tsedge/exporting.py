@@ -55,6 +55,12 @@ class Measured:
     difference: float  # the largest in a probability: windowed from the trained model, step from windowed
     decision_us: float  # median, through `Stream.push` on one thread
 
+    def line(self, path: Path, checked_against: str) -> str:
+        return (
+            f"wrote {path}: {len(self.content) / 1000:,.0f} kB, {self.decision_us:,.0f} µs per decision; "
+            f"its probabilities match those of {checked_against} to within {self.difference:.1e}"
+        )
+
 
 @dataclass(frozen=True)
 class Exported:
@@ -66,13 +72,10 @@ class Exported:
 
     def lines(self) -> list[str]:
         assert self.path is not None
-        files = [(self.path, self.windowed), (step_path(self.path), self.step)]
-        return [
-            f"wrote {path}: {len(file.content) / 1000:,.0f} kB, largest difference {file.difference:.1e}, "
-            f"{file.decision_us:,.0f} µs per decision"
-            for path, file in files
-            if file
-        ] + list(self.notes)
+        lines = [self.windowed.line(self.path, checked_against="the original model")]
+        if self.step:
+            lines.append(self.step.line(step_path(self.path), checked_against=self.path.name))
+        return [*lines, *self.notes]
 
 
 def export(source: "str | PathLike[str] | Run", output: str | PathLike[str] | None = None, **options: Any) -> Exported:

@@ -9,7 +9,7 @@ import click
 import pluggy
 
 from tsedge import hookspecs, settings
-from tsedge.errors import TsedgeError, unknown
+from tsedge.errors import TsedgeError, quoted, unknown
 from tsedge.specs import ExporterSpec, ModelSpec, ReaderSpec, RepresentationSpec, SourceSpec, Spec
 
 S = TypeVar("S", bound=Spec)
@@ -81,7 +81,7 @@ class Registry:
 
 def _clash(twins: list[Entry]) -> str:
     plugins = " and ".join(f"{entry.plugin.name} ({entry.plugin.package})" for entry in twins)
-    return f"the {twins[0].kind} name {twins[0].name!r} is used by both {plugins}; uninstall or rename one"
+    return f"the {twins[0].kind} name {quoted(twins[0].name)} is used by both {plugins}; uninstall or rename one"
 
 
 def _entries(plugin: Plugin) -> list[Entry]:

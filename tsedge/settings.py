@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
-from tsedge.errors import TsedgeError, unknown
+from tsedge.errors import TsedgeError, quoted, unknown
 
 T = TypeVar("T")
 _WORDS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -71,7 +71,7 @@ def build(kind: type[T], values: Mapping[str, Any]) -> T:
         try:
             value = _parse(hints[name], given)
         except (ValueError, KeyError, TypeError):
-            raise TsedgeError(f"setting {name} must be {_type_name(hints[name])}, not {given!r}") from None
+            raise TsedgeError(f"setting {name} must be {_type_name(hints[name])}, not {quoted(given)}") from None
         low, high = fields[name].metadata.get("range", (-math.inf, math.inf))
         if isinstance(value, int | float) and not low <= value <= high:
             raise TsedgeError(f"setting {name} must be from {low:g} to {high:g}, not {value}")

@@ -172,7 +172,7 @@ def _add_outputs(
             raise TsedgeError(
                 "the outputs are no probabilities of exclusive classes; if they are logits, give --outputs logits"
             )
-        log.info("the outputs are no probabilities, so they are taken as logits and given a softmax")
+        log.info("the outputs are not probabilities, so they are taken as logits and given a softmax")
     value = builder.reshape(last.input[0] if squashed else name, sample.shape[1])
     if distribution and not squashed:
         value = builder.add("Concat", builder.add("Sub", 1.0, value), value, axis=1) if single else value

@@ -6,6 +6,7 @@ import click
 import tsedge
 from tsedge.cli import options
 from tsedge.cli.output import say
+from tsedge.errors import quoted
 
 
 @click.command("enroll")
@@ -24,6 +25,8 @@ def command(model: Path, name: str, examples: tuple[Path, ...], remove: bool, **
     if remove:
         from tsedge.runtime import enrolment
 
-        say([f"removed {name!r} from {enrolment.remove(model, tsedge.load(model).card, name)}"])
+        path = enrolment.remove(model, tsedge.load(model).card, name)
+        say([f"removed {quoted(name)} from {path}"])
     else:
-        say([f"enrolled {name!r} in {tsedge.enroll(model, name, *examples, **given)}"])
+        path = tsedge.enroll(model, name, *examples, **given)
+        say([f"enrolled {quoted(name)} in {path}"])

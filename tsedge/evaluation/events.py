@@ -45,7 +45,7 @@ class EventScores(Tally):
             delay = f", median delay {delay}" if tally.found else ""
             return f"{tally.found} of {self.events} found, {tally.false_alarms} false alarms{hourly}{delay}"
 
-        return [f"events: {line(self)}", f"raw decisions: {line(self.raw)}"]
+        return [f"events: {line(self)}", f"events without smoothing, for comparison: {line(self.raw)}"]
 
 
 def background_class(windows: Windows, named: str | None) -> str | None:

@@ -52,7 +52,8 @@ class Scores(Overall):
     def line(self) -> str:
         figures = (
             f"accuracy {self.accuracy:.3f}, macro F1 {self.macro_f1:.3f} on {self.windows:,} windows "
-            f"(always the commonest class: {self.baseline_accuracy:.3f}, {self.baseline_macro_f1:.3f})"
+            f"(always answering the commonest class gives {self.baseline_accuracy:.3f} "
+            f"and {self.baseline_macro_f1:.3f})"
         )
         return "; ".join([figures, *self.notes()])
 

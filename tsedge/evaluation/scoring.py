@@ -46,7 +46,7 @@ def open_trained(model: Trained | str | PathLike[str], device: str = "cpu") -> T
     if not Path(model).is_dir():
         return tsedge.load(model, device)
     if any(Path(model).glob("*.enrolled.json")):
-        log.warning("a run knows no enrolled classes; for those, use its model.onnx")
+        log.warning("the enrolled classes are left out, since %s is a run folder; give its exported model", model)
     return tsedge.load_run(model)
 
 

@@ -30,4 +30,5 @@ class ProblemLog:
 
     def summarise(self) -> None:
         if self.counts:
-            log.warning("in all: %s", ", ".join(f"{kind}: {count}" for kind, count in self.counts.items()))
+            totals = ", ".join(f"{kind}: {count:,}" for kind, count in self.counts.items())
+            log.warning("problems in all (%s)", totals)

@@ -14,7 +14,6 @@ from tsedge.runtime.events import Event, EventDetector
 from tsedge.runtime.feed import Batch, Feed
 from tsedge.runtime.model import Model
 from tsedge.runtime.pacing import Pacer
-from tsedge.runtime.problems import ProblemLog
 from tsedge.runtime.sensor import Sensor
 from tsedge.runtime.source import Chunk, Outage, Source
 from tsedge.runtime.stream import Decision
@@ -27,6 +26,8 @@ Sink = Callable[[str | None, Sequence[Decision], Sequence[Event]], None]
 _IDLE = 60.0  # seconds of silence after which a sensor gives up its place to a new one
 _PAUSE = 5.0  # seconds of silence, at least, that break a live stream
 _WATCH = 0.5  # seconds between two looks for silent sensors
+_OUTAGES = "outages and failed retries"
+_SILENCES = "silences"
 _DROPPED = "dropped messages"
 _UNUSABLE = "unusable messages"
 
@@ -65,7 +66,7 @@ class Service:
         self._reading = (reading or Reading()).over(model.card.reading)
         self._max_sensors, self._timeout = max_sensors, timeout
         self._topics: dict[str | None, _Topic] = {}
-        self._problems, self._pacer = ProblemLog(), Pacer()
+        self._problems, self._pacer = source.problems, Pacer()
         self._has_rows = False  # whether any line was a sample,
         self._fed = False  # any sample reached the model,
         self._decided = False  # and any window was complete
@@ -76,14 +77,13 @@ class Service:
 
     def run(self) -> None:
         """Open events are closed however this ends."""
-        # The source is closed last, so that it can still publish the ends of events.
-        with contextlib.closing(self._source), contextlib.closing(self._source.read()) as items:
-            try:
-                self._follow(items)
-            finally:
-                for lane in self._lanes():
-                    self._close_events(lane)
-                self._problems.summarise()
+        # These run in reverse. The source is closed after the events, so that it can still publish their ends.
+        with contextlib.ExitStack() as at_the_end:
+            at_the_end.callback(self._problems.summarise)
+            at_the_end.callback(self._source.close)
+            items = at_the_end.enter_context(contextlib.closing(self._source.read()))
+            at_the_end.callback(self._close_all_events)
+            self._follow(items)
         self._conclude()
 
     def _lanes(self) -> list[_Lane]:
@@ -96,7 +96,7 @@ class Service:
             if now - self._watched >= _WATCH:
                 self._watch(now)
             if isinstance(item, Outage):
-                self._problems.add("outages", item.reason)
+                self._problems.add(_OUTAGES, item.reason)
                 self._problem = item.reason
                 for topic in list(self._topics.values()):
                     self._break(topic, now)
@@ -192,11 +192,17 @@ class Service:
         """Break the streams of sensors that have fallen silent, which also ends their events."""
         self._watched = now
         for topic in list(self._topics.values()):
+            active = [lane for lane in topic.lanes.values() if not lane.silent]
+            fallen_silent = [lane for lane in active if now - lane.heard > self._pause]
             if not topic.silent and now - topic.heard > self._pause:
                 self._break(topic, now)
-            for lane in topic.lanes.values():
-                if not lane.silent and now - lane.heard > self._pause:
-                    self._end_stream(topic, lane)
+            for lane in fallen_silent:
+                self._end_stream(topic, lane)
+                self._problems.add(
+                    _SILENCES,
+                    f"{lane.sensor.name} has sent no sample for {self._pause:.0f} s; "
+                    "its next decision needs a full window",
+                )
 
     def _break(self, topic: _Topic, now: float) -> None:
         topic.silent = True
@@ -209,6 +215,10 @@ class Service:
         lane.silent = True
         self._feed(topic, lane, None)
         self._close_events(lane)
+
+    def _close_all_events(self) -> None:
+        for lane in self._lanes():
+            self._close_events(lane)
 
     def _close_events(self, lane: _Lane) -> None:
         if lane.events and (events := lane.events.close()):

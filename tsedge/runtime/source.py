@@ -2,6 +2,9 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass
+from functools import cached_property
+
+from tsedge.runtime.problems import ProblemLog
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Source:
 
     def __init__(self, address: str) -> None:
         self.name = address
+
+    @cached_property
+    def problems(self) -> ProblemLog:
+        """Where the source, and whatever reads it, report what goes wrong. It is summed up after `close`."""
+        return ProblemLog()
 
     def read(self) -> Generator[Chunk | Outage, None, None]:
         """Yield what arrives. A live source reconnects by itself, and yields at least once a second."""

@@ -77,7 +77,7 @@ class KerasModel(Model):
                 )
 
         curve = trainer.curves["cross-entropy"] = []
-        with progress(f"{trainer.title}: cross-entropy", epochs) as advance:
+        with progress(f"{trainer.title}: {epochs} epochs", epochs) as advance:
             for _ in range(epochs):
                 self.network.reset_metrics()
                 curve.append(sum(float(self.network.train_on_batch(*arrays)) for arrays in batches()) / steps)

@@ -121,7 +121,8 @@ class Trainer:
         torch.empty(_LARGE_BLOCK_BYTES, dtype=torch.uint8)
         module.train()
         _train_unless_frozen(data.representation)
-        with progress(f"{self.title}: {stage}", epochs * steps, len(curve) * steps) as advance:
+        title = f"{self.title}: {epochs} epochs with the {stage} loss"
+        with progress(title, epochs * steps, len(curve) * steps) as advance:
             for epoch in range(len(curve), epochs):
                 torch.manual_seed(seed + epoch)  # so that a resumed run goes on as it would have
                 total.zero_()

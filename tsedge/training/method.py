@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tsedge import settings
-from tsedge.errors import TsedgeError, unknown
+from tsedge.errors import TsedgeError, quoted, unknown
 from tsedge.registry import Registry, discover
 from tsedge.specs import ModelSpec, RepresentationSpec
 
@@ -70,6 +70,6 @@ def resolve(registry: Registry, kind: type[ModelSpec] | type[RepresentationSpec]
     if not any((entry.kind, entry.name) == (kind.kind, part.name) for entry in registry.entries):
         broken = [problem.message for problem in registry.problems if problem.plugin.package == part.package]
         fix = f"which fails to load: {broken[0]}" if broken else f"which is not installed: pip install {part.package}"
-        raise TsedgeError(f"this run needs the {kind.kind} {part.name!r} from the package {part.package}, {fix}")
+        raise TsedgeError(f"this run needs the {kind.kind} {quoted(part.name)} from the package {part.package}, {fix}")
     spec = registry.entry(kind.kind, part.name).item
     return spec.load(), settings.build(spec.settings, part.settings)

@@ -29,6 +29,6 @@ def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[], Non
         done += 1
         if time.monotonic() - last > _EVERY:
             last = time.monotonic()
-            log.info("%s %d%%", title, 100 * done // total)
+            log.info("%s, %d%% done", title, 100 * done // total)
 
     yield advance

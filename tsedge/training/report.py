@@ -52,14 +52,15 @@ def _mistakes(predictions: Predictions) -> list[dict[str, Any]]:
         worst = int(np.where(left, confidence, -1).argmax())
         left &= np.abs(windows.starts - windows.starts[worst]) >= windows.length
         origin = corpus.origins[int(corpus.recording_at(windows.starts[worst]))]
+        offset = windows.starts[worst] - origin.start
         found.append(
             {
                 "truth": corpus.labels[windows.targets[worst]],
                 "guess": predictions.decisions[worst].label,
                 "confidence": confidence[worst],
-                "where": origin.name
-                if corpus.whole
-                else f"{origin.name}, from usable sample {windows.starts[worst] - origin.start:,}",
+                "where": f"{origin.name}, after {offset:,} valid samples"
+                if offset and not corpus.whole
+                else origin.name,
                 "plot": plots.lines(windows[worst : worst + 1].values()[0, :_CHANNELS]),
             }
         )

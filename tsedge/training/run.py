@@ -12,7 +12,7 @@ import safetensors.numpy
 import safetensors.torch
 from numpy.typing import ArrayLike
 
-from tsedge.errors import TsedgeError, exhausted_memory
+from tsedge.errors import TsedgeError, exhausted_memory, quoted
 from tsedge.records import UPGRADE
 from tsedge.registry import discover
 from tsedge.runtime.card import Card
@@ -112,5 +112,5 @@ def _check_settings_known(method: Method, origin: Path) -> None:
         if unknown:
             fix = UPGRADE if part.package == "tsedge-kit" else f"upgrade the package {part.package}"
             raise TsedgeError(
-                f"{origin} was written by a newer {part.name}: the setting {min(unknown)!r} is unknown; {fix}"
+                f"{origin} was written by a newer {part.name}: the setting {quoted(min(unknown))} is unknown; {fix}"
             )

@@ -64,7 +64,7 @@ class EdgeEmbedder(Embedder):
         count = int(np.clip(2.5 * self.settings.kernels, *_INVENTED)) // len(made)
         versions = [real, *(real[torch.randperm(len(real))[:count]] for _ in made)]
         features = [self.scores.features(data[chosen]) for chosen in real.split(128)]
-        with progress(f"{title}: invented classes", len(made)) as advance:
+        with progress(f"{title}: learning what unknown input may look like", len(made)) as advance:
             for change, version in zip(made, versions[1:], strict=True):
                 features += [self.scores.features(change(data.warped(part, _WARP))) for part in version.split(128)]
                 advance()

@@ -61,8 +61,8 @@ def fit_ridge(problem: Problem, trainer: Trainer) -> tuple[Tensor, Tensor]:
     fit = _Fit(**{name: tensor.to(device) for name, tensor in saved.items()}) if saved else None
     done, batches = int(fit.shards) if fit else 0, [math.ceil(len(shard) / _BATCH) for shard in shards]
     if done:
-        log.info("resuming after part %d of %d", done, len(shards))
-    with progress(f"{trainer.title}: ridge", sum(batches), sum(batches[:done])) as advance:
+        log.info("resuming an interrupted training after part %d of %d of its windows", done, len(shards))
+    with progress(f"{trainer.title}: fitting the classifier", sum(batches), sum(batches[:done])) as advance:
         for number, shard in enumerate(shards[done:], done):
             x, targets = torch.empty(len(shard), len(problem.traits) + 1, device=device), problem.targets[shard]
             for rows in shard.argsort().split(_BATCH):  # neighbours share much of their work

@@ -1,5 +1,6 @@
 """Lines from a serial port, as an Arduino prints them."""
 
+import errno
 import re
 import sys
 import threading
@@ -8,8 +9,7 @@ from collections.abc import Generator
 
 import serial
 
-from tsedge.errors import TsedgeError
-from tsedge.runtime.problems import ProblemLog
+from tsedge.errors import TsedgeError, quoted
 from tsedge.runtime.source import Chunk, Outage, Source
 from tsedge_plugins.sources.address import split_options, waits
 from tsedge_plugins.sources.inbox import Inbox
@@ -28,6 +28,12 @@ PORT_BUFFER_BYTES = 4095  # what Linux holds ready for a reader; pyserial asks W
 READ_TIMEOUT_SECONDS = 0.25
 STALL_SECONDS = 2 * READ_TIMEOUT_SECONDS  # a read that took longer was held up by something other than the device
 LINE_END = re.compile(rb"[\r\n]")
+CAUSES: dict[int | None, str] = {
+    errno.ENOENT: "there is no such port, so the device may be unplugged",
+    errno.EACCES: "this user may not open the port (on Linux, join the group that owns it, often dialout)",
+    errno.EBUSY: "another program has the port open",
+    errno.EAGAIN: "another program has the port open",  # and holds its lock
+}
 
 
 class SerialSource(Source):
@@ -36,8 +42,7 @@ class SerialSource(Source):
         if not self.name:
             raise TsedgeError(f"write {address} as serial:///dev/ttyUSB0?baud=115200 or serial://COM3")
         self._baud = _parse_baud(options["baud"])
-        self._problems = ProblemLog()
-        self._inbox = Inbox(self.name, self._problems)
+        self._inbox = Inbox(self.name, self.problems)
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -49,7 +54,6 @@ class SerialSource(Source):
         self._closed.set()
         if self._thread:
             self._thread.join(STALL_SECONDS)
-        self._problems.summarise()
 
     def _keep_open(self) -> None:
         pauses = waits()
@@ -61,8 +65,7 @@ class SerialSource(Source):
             except NotImplementedError:
                 raise TsedgeError(f"this system has only the standard baud rates, and not {self._baud}") from None
             except PORT_ERRORS as error:
-                cause = error.args[-1] if error.args else error  # the text, without the error's number
-                self._inbox.put(Outage(f"{self.name}: {cause}; trying again"))
+                self._inbox.put(Outage(f"{self.name}: {_explain(error)}; trying again"))
             self._closed.wait(next(pauses))
 
     def _receive(self, port: serial.Serial) -> None:
@@ -97,11 +100,19 @@ class SerialSource(Source):
         return first + port.read(port.in_waiting)
 
 
+def _explain(error: Exception) -> str:
+    """The usual causes in plain words, and else the error's text without its number."""
+    text = str(error.args[-1] if error.args else error)
+    if "returned no data" in text:  # pyserial gives this one no number
+        return "the device is unplugged, or another program reads the port"
+    return CAUSES.get(getattr(error, "errno", None), text)
+
+
 def _parse_baud(text: str) -> int:
     try:
         baud = int(text)
     except ValueError:
         baud = 0
     if not 0 < baud <= MAX_BAUD:
-        raise TsedgeError(f"no serial port has the baud rate {text!r}; give the device's, as in ?baud=115200")
+        raise TsedgeError(f"no serial port has the baud rate {quoted(text)}; give the device's, as in ?baud=115200")
     return baud

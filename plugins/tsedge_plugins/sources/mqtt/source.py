@@ -9,7 +9,6 @@ import time
 from collections.abc import Generator
 
 from tsedge.errors import TsedgeError
-from tsedge.runtime.problems import ProblemLog
 from tsedge.runtime.source import Chunk, Outage, Source
 from tsedge_plugins.sources.address import FIRST_WAIT, waits
 from tsedge_plugins.sources.inbox import Inbox
@@ -35,9 +34,8 @@ class MqttSource(Source):
     def __init__(self, address: str) -> None:
         self._settings = parse_address(address)
         self.name = self._settings.name
-        self._problems = ProblemLog()
-        self._inbox = Inbox(self.name, self._problems)
-        self._outbox = Outbox(self.name, self._problems)
+        self._inbox = Inbox(self.name, self.problems)
+        self._outbox = Outbox(self.name, self.problems)
         self._thread: threading.Thread | None = None
         self._connection: Connection | None = None
         self._has_worked = False
@@ -76,7 +74,6 @@ class MqttSource(Source):
                 self._thread.join(GOODBYE_SECONDS)
             if count := self._outbox.undelivered_events:
                 log.warning("%s: stopping with events that the broker has not received: %d", self.name, count)
-            self._problems.summarise()
             self._wake_writer.close()
 
     def _result_topic(self, sensor: str | None) -> str | None:
@@ -87,7 +84,7 @@ class MqttSource(Source):
         topic = f"{base}/{sensor}"
         problem = "is that of the samples" if topic == self._settings.topic else publish_problem(topic)
         if problem:
-            self._problems.add(UNPUBLISHED, f"a result is not published, as its topic {shorten(topic)} {problem}")
+            self.problems.add(UNPUBLISHED, f"a result is not published, as its topic {shorten(topic)} {problem}")
             return None
         return topic
 
@@ -100,7 +97,7 @@ class MqttSource(Source):
         pauses = waits()
         with self._wake_reader:
             while not self._closed:
-                connection = Connection(self._settings, self._inbox, self._outbox, self._problems, self._refuse)
+                connection = Connection(self._settings, self._inbox, self._outbox, self.problems, self._refuse)
                 self._connection = connection
                 self._attempt(connection)
                 if connection.subscribed:

@@ -9,9 +9,9 @@ from enum import Enum, auto
 import numpy as np
 
 from tsedge.data.recordings import Recording
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples import Array, cells
-from tsedge.samples.columns import left_out
+from tsedge.samples.columns import channels_option, left_out
 from tsedge.samples.reading import is_numbered
 
 log = logging.getLogger(__name__)
@@ -107,12 +107,13 @@ def _tells_the_class(recordings: Sequence[Recording], channel: int) -> bool:
 def _ambiguous(
     names: Sequence[str], channel: int, kept: Sequence[int], flags: Sequence[int], labels_from_paths: bool
 ) -> TsedgeError:
-    def option(channels: Sequence[int]) -> str:
-        return "--channels " + cells.quoted(",".join(names[at] for at in channels))
-
-    as_labels = f"If these are the labels, give --label {cells.quoted(names[channel])}. " if labels_from_paths else ""
+    with_it = channels_option([names[at] for at in kept])
+    without_it = channels_option([names[at] for at in kept if at not in flags])
+    as_labels = (
+        f"If these are the labels, give --label {cells.for_shell(names[channel])}. " if labels_from_paths else ""
+    )
     return TsedgeError(
-        f"column {names[channel]!r} looks like labels: it holds a few whole numbers that seldom change. {as_labels}"
-        f"If a sensor gives it, give {option(kept)}; if it is an annotation, which would give the answer away, "
-        f"{option([at for at in kept if at not in flags])}"
+        f"column {quoted(names[channel])} looks like labels: it holds a few whole numbers that seldom change. "
+        f"{as_labels}If a sensor gives it, give {with_it}; "
+        f"if it is an annotation, which would give the answer away, {without_it}"
     )

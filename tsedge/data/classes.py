@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tsedge.data.recordings import Recording, in_order, label_key
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples import cells, limits
 from tsedge.samples.reading import Reading
 
@@ -20,7 +20,9 @@ def find_classes(
     found = dict.fromkeys(name for one in recordings if one.labels for name in one.labels.names)
     ignored = set(map(label_key, reading.ignore_labels))
     if not known and (absent := ignored - set(map(label_key, found))) and recordings:
-        raise TsedgeError(f"--ignore-label {min(absent)!r} is no label of this data: {', '.join(list(found)[:20])}")
+        raise TsedgeError(
+            f"--ignore-label {quoted(min(absent))} is no label of this data: {', '.join(list(found)[:20])}"
+        )
     spellings = [name for name in found if label_key(name) not in ignored and _is_label(name)]
     limits.check("classes", len(set(map(label_key, spellings))), limits.CLASSES)
     if not known:
@@ -79,6 +81,6 @@ def _refuse_twins(spellings: Sequence[str]) -> None:
         twin = first_spelling.setdefault(_loose(name), name)
         if label_key(twin) != label_key(name):
             raise TsedgeError(
-                f"the labels {twin!r} and {name!r} are spelt almost alike. Use one spelling if they are one class, "
-                "and else give them different names"
+                f"the labels {quoted(twin)} and {quoted(name)} are spelt almost alike. "
+                "If they are one class, use one spelling; if not, give them different names"
             )

@@ -28,7 +28,7 @@ from tsedge.data.windows import (
     in_samples,
     is_duration,
 )
-from tsedge.errors import TsedgeError, unknown
+from tsedge.errors import TsedgeError, quoted, unknown
 from tsedge.samples import limits
 from tsedge.samples.reading import Inputs, Reading
 from tsedge.samples.timing import HOLE
@@ -64,10 +64,10 @@ class Dataset:
         """Refuse data in which a class has no windows, and say why."""
         corpus = self.corpus
         if len(corpus.labels) < 2:
-            found = ", ".join(map(repr, corpus.labels)) or "none"
+            found = ", ".join(map(quoted, corpus.labels)) or "none"
             raise TsedgeError(f"training needs at least two classes, but the data has {found}")
         for target in np.flatnonzero(self.windows.class_counts() == 0):
-            raise TsedgeError(f"class {corpus.labels[target]!r} gets no windows: {self._why_none(target)}")
+            raise TsedgeError(f"class {quoted(corpus.labels[target])} gets no windows: {self._why_none(target)}")
         _report_short(corpus, self.window)
 
     def _why_none(self, target: int) -> str:
@@ -97,9 +97,12 @@ def _report_short(corpus: Corpus, window: int) -> None:
     short = sorted(set(recordings) - set(recordings[count_windows(corpus.spans, window, 1) > 0]))
     if short:
         names = ", ".join(corpus.origins[at].name for at in short[:3])
-        log.warning(
-            "%d recordings have no %d unbroken samples and give no window, such as %s", len(short), window, names
-        )
+        if len(short) == 1:
+            log.warning("%s has no %d unbroken samples and gives no window", names, window)
+        else:
+            log.warning(
+                "%d recordings have no %d unbroken samples and give no window, such as %s", len(short), window, names
+            )
 
 
 def check_kind(data: object) -> None:
@@ -211,8 +214,9 @@ def _check_durations(corpus: Corpus, **lengths: Length | None) -> None:
     for option, length in lengths.items():
         if guess and guess.rival and is_duration(length):
             raise TsedgeError(
-                f"--{option} {length} depends on the unit of column {guess.column!r}, which the data leaves open; give "
-                f"--time-unit {guess.unit} ({guess.rate:.4g} Hz) or --time-unit {guess.rival} ({guess.rate:.4g} kHz)"
+                f"--{option} {length} depends on the unit of column {quoted(guess.column)}, "
+                f"which the data leaves open; give --time-unit {guess.unit} ({guess.rate:.4g} Hz) "
+                f"or --time-unit {guess.rival} ({guess.rate:.4g} kHz)"
             )
 
 

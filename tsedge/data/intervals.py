@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from tsedge.data.recordings import Recording, Runs, Times, open_text
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples import Array, cells, clocks, dates
 from tsedge.samples.layout import is_blank
 from tsedge.samples.reading import Reading
@@ -23,6 +23,7 @@ _COLUMNS = {
     "label": ("label", "class", "activity", "event", "annotation"),
     "file": ("file", "recording", "path"),
 }
+_NUMBERED_FILE = re.compile(r"#\d")  # as in #1.csv, which starts no comment
 _IN_SAMPLES = re.compile(r"sample|index|idx|row")
 _EARLY = 0.1  # of a recording. Intervals that all end within this may be in a larger unit.
 _OVERSHOOT = 2.0  # lengths of a recording. An interval that ends beyond this is in a smaller unit.
@@ -42,8 +43,8 @@ class Interval:
 
 def read_intervals(path: Path) -> list[Interval]:
     with open_text(path) as file:
-        lines = [(number, line) for number, line in enumerate(file, 1) if not is_blank(line)]
-    for top, (_, line) in enumerate(lines[:20]):
+        lines = [(number, line) for number, line in enumerate(file, 1)]
+    for top, line in [(number, line) for number, line in lines if not is_blank(line)][:20]:
         delimiter = max("\t;,", key=line.count)
         names = [cells.key(name) for name in cells.split(line, delimiter)]
         at = {role: column for role, words in _COLUMNS.items() if (column := _column(names, words)) is not None}
@@ -52,11 +53,18 @@ def read_intervals(path: Path) -> list[Interval]:
         unit = re.sub("^" + "|^".join(_COLUMNS["start"]), "", names[at["start"]])
         scale, in_samples = clocks.stated_scale(unit), bool(_IN_SAMPLES.search(unit))
         intervals = []
-        for number, text in lines[top + 1 :]:
+        for number, text in lines[top:]:
             row = cells.split(text, delimiter)
+            names_a_file = at.get("file") == 0 and len(row) == len(names) and _NUMBERED_FILE.match(row[0])
+            if is_blank(text) and not names_a_file:
+                continue
             if len(row) <= max(at.values()):
-                raise TsedgeError(f"{path}, line {number}: has {len(row)} fields where the header has {len(names)}")
+                raise TsedgeError(
+                    f"{path}, line {number}: has {cells.fields(len(row))} where the header has {len(names)}"
+                )
             fields = {"file": ""} | {role: row[column] for role, column in at.items()}
+            if not fields["start"] or not fields["end"]:
+                raise TsedgeError(f"{path}, line {number}: an interval needs both a start and an end")
             intervals.append(Interval(f"{path}, line {number}", **fields, scale=scale, in_samples=in_samples))
         return intervals
     raise TsedgeError(f"{path} needs a header with the columns start, end and label")
@@ -125,7 +133,7 @@ def _refuse_near_misses(elsewhere: Iterable[Interval], unlisted: Sequence[Path])
         # Folders further up tell train/walk/1 from test/walk/1.
         if meant and (len(folders) < 2 or folders[-2] == cells.key(meant.absolute().parent.parent.name)):
             raise TsedgeError(
-                f"{interval.where}: names {interval.file!r}, which is no data file, but is close to {meant}; "
+                f"{interval.where}: names {quoted(interval.file)}, which is no data file, but is close to {meant}; "
                 "write the file's name as it is"
             )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tsedge.data import intervals, path_labels
 from tsedge.data.recordings import Recording, Runs, label_key
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples import cells
 from tsedge.samples.columns import MayBeLabels, TakenAsLabels
 from tsedge.samples.reading import Reading
@@ -89,7 +89,9 @@ def _with_labels(found: Files, names: dict[Path, str]) -> Files:
 def _no_labels(root: Path, first: Recording, reading: Reading) -> TsedgeError:
     channels = first.channel_names
     if reading.label:
-        return TsedgeError(f"{root} has no label column {reading.label!r}; its channels are {', '.join(channels[:20])}")
+        return TsedgeError(
+            f"{root} has no label column {quoted(reading.label)}; its channels are {', '.join(channels[:20])}"
+        )
     hint = ". For a whole series in each row, give --row-channels N too" if len(channels) > _MANY_CHANNELS else ""
     return NoLabels(f"{root} has no labels; {_OPTIONS}{hint}")
 
@@ -116,8 +118,8 @@ def _check_own_labels(root: Path, found: Files, own: Sequence[Path], training: b
     if not len(pairs) == len(set(folders.values())) == len({name for _, name in pairs}):
         pattern = path_labels.pattern_at(root, own[0], 0)
         raise TsedgeError(
-            f"the classes may be the folders of {root} or the numbers in column {guessed.column!r}; give "
-            f"--pattern {cells.quoted(pattern)} or --label {cells.quoted(guessed.column)}"
+            f"the classes may be the folders of {root} or the numbers in column {quoted(guessed.column)}; give "
+            f"--pattern {cells.for_shell(pattern)} or --label {cells.for_shell(guessed.column)}"
         )
 
 
@@ -135,8 +137,9 @@ def _check_left_out_columns(root: Path, found: Files, names: dict[Path, str]) ->
                 field = "{label}" if name in (*parts, file.stem) else "{label}.{id}"
                 pattern = path_labels.pattern_at(root, file, level, field)
                 raise TsedgeError(
-                    f"the classes may be the values of column {note.column!r} or names such as {name!r} in the paths; "
-                    f"give --label {cells.quoted(note.column)} or --pattern {cells.quoted(pattern)}"
+                    f"the classes may be the values of column {quoted(note.column)} "
+                    f"or names such as {quoted(name)} in the paths; "
+                    f"give --label {cells.for_shell(note.column)} or --pattern {cells.for_shell(pattern)}"
                 )
 
 

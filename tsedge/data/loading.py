@@ -10,10 +10,12 @@ import numpy as np
 from tsedge.data import labelling, path_labels, paths, sensors
 from tsedge.data.annotations import without_annotations
 from tsedge.data.recordings import Recording, Request
-from tsedge.errors import TsedgeError
+from tsedge.data.sparse import refuse_sparse_channels
+from tsedge.errors import TsedgeError, quoted
 from tsedge.registry import discover
-from tsedge.samples import limits
+from tsedge.samples import Array, limits
 from tsedge.samples.cells import loose_key
+from tsedge.samples.columns import MayBeChannel
 from tsedge.samples.layout import NoTable
 from tsedge.samples.reading import Inputs, Reading
 from tsedge.specs import ReaderSpec
@@ -21,6 +23,7 @@ from tsedge.specs import ReaderSpec
 log = logging.getLogger(__name__)
 
 _NOTES = (".txt", ".log")  # files that may hold words in place of a table
+_RISES_FOR_A_FALL = 4  # a column with more of them may be a clock
 
 
 def read(
@@ -35,6 +38,7 @@ def read(
     files, foreign = _files(path, reading, {suffix for reader in readers for suffix in reader.suffixes})
     chosen, fields = _select(path, files, reading, known, labelled)
     found, tableless = _read_files(path, chosen, reading, expected, readers)
+    found = _with_rising_channels(path, found, reading, readers) if expected is None else found
     unfit = [file for file in files if file not in chosen]
     _refuse_near_misses(path, unfit, found, reading, expected, readers)
     # Notices wait until the labels are found, since data without any may be read again.
@@ -65,8 +69,11 @@ def read(
     recordings = align(recordings, expected)
     for channel, name in enumerate(expected.channels if expected else recordings[0].channel_names):
         if all(np.isnan(one.values[0, channel]) and np.isnan(one.values[:, channel]).all() for one in recordings):
-            raise TsedgeError(f"{path}: the channel {name!r} has no values; --channels chooses others")
-    return recordings if expected or reading.channels else without_annotations(recordings, from_paths)
+            raise TsedgeError(f"{path}: the channel {quoted(name)} has no values; --channels chooses others")
+    if expected or reading.channels:
+        return recordings
+    refuse_sparse_channels(path, recordings)
+    return without_annotations(recordings, from_paths)
 
 
 def _files(path: Path, reading: Reading, suffixes: Collection[str]) -> tuple[list[Path], list[Path]]:
@@ -90,7 +97,7 @@ def _select(
     """The files that are meant, in order, and the fields that --pattern takes from their paths."""
     fields = paths.match_pattern(reading.pattern, root, files) if reading.pattern else {}
     if reading.pattern and not fields and known is None:
-        raise TsedgeError(f"--pattern {reading.pattern!r} fits no file; one is {files[0]}")
+        raise TsedgeError(f"--pattern {quoted(reading.pattern)} fits no file; one is {files[0]}")
     labels = {file: values["label"] for file, values in fields.items() if "label" in values}
     # Data to predict on is named as it comes, so there the pattern of training only chooses among sensors.
     predicting = known is not None and not labelled
@@ -126,6 +133,37 @@ def _read_files(
     return found, tableless
 
 
+def _with_rising_channels(
+    root: Path, found: labelling.Files, reading: Reading, readers: Sequence[ReaderSpec]
+) -> labelling.Files:
+    """Read again the files in which a column passed for a clock, where other files show it to be a measurement."""
+    doubted = {
+        file: {note.column for note in recordings[0].notes if isinstance(note, MayBeChannel)}
+        for file, recordings in found.items()
+    }
+    names = set().union(*doubted.values())
+    if not names:
+        return found
+    measured = {
+        name
+        for first, *_ in found.values()
+        for name, column in zip(first.channel_names, first.values.T, strict=True)
+        if name in names and not _mostly_rises(column)
+    }
+    widest = max((first.channel_names for first, *_ in found.values()), key=len)
+    again = {}
+    for file, (first, *_) in found.items():
+        regained = doubted[file] & measured
+        if regained and {*first.channel_names, *regained} == set(widest):
+            again[file] = _read_file(Request(file, replace(reading, channels=widest), None, file == root), readers)
+    return found | again
+
+
+def _mostly_rises(column: Array) -> bool:
+    steps = np.diff(column)
+    return bool(np.count_nonzero(steps > 0) > _RISES_FOR_A_FALL * np.count_nonzero(steps < 0))
+
+
 def _refuse_near_misses(
     root: Path,
     unfit: Sequence[Path],
@@ -143,7 +181,7 @@ def _refuse_near_misses(
             continue
         if recordings and recordings[0].channel_names == first.channel_names:
             raise TsedgeError(
-                f"{file} is a recording like the others, but does not quite fit --pattern {reading.pattern!r}; "
+                f"{file} is a recording like the others, but does not quite fit --pattern {quoted(reading.pattern)}; "
                 "rename it, move it away, or change the pattern"
             )
 
@@ -159,7 +197,7 @@ def _check_class_folders(root: Path, found: labelling.Files, unread: Sequence[Pa
         folder, *rest = file.relative_to(root).parts
         if rest and folder not in classes and not (file.suffix.lower() in _NOTES and paths.is_prose(file)):
             raise TsedgeError(
-                f"the class {folder!r} would be lost, since none of its files can be read, such as {file}; "
+                f"the class {quoted(folder)} would be lost, since none of its files can be read, such as {file}; "
                 "save them in a format that `tsedge plugins` lists, or move the folder away"
             )
 

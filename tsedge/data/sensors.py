@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tsedge.data.recordings import Recording
 from tsedge.errors import TsedgeError
-from tsedge.samples.cells import quoted
+from tsedge.samples.cells import for_shell
 
 _SENSORS = {
     "accelerometer": r"acc|accl|accel|acceleration|accelerometer",
@@ -54,10 +54,12 @@ def different_sensors(root: Path, first: Path, second: Path, labelled: bool, by_
     chosen[level] = parts[level] if sensor[0] in (parts[level], Path(parts[level]).stem) else f"*{sensor[0]}*"
     if by_folder and level > 0 and Path(parts[level]).stem == sensor[0]:
         chosen[0] = "{label}"
-    as_classes = "; if they are the classes, give --pattern " + quoted("/".join(["{label}"] + ["*"] * (len(parts) - 1)))
+    as_classes = "; if they are the classes, give --pattern " + for_shell(
+        "/".join(["{label}"] + ["*"] * (len(parts) - 1))
+    )
     is_top_folder = by_folder and len(parts) > 1 and parts[0] == sensor[0]
     return TsedgeError(
-        f"{problem}, or choose one, as in --pattern {quoted('/'.join(chosen))}{as_classes if is_top_folder else ''}"
+        f"{problem}, or choose one, as in --pattern {for_shell('/'.join(chosen))}{as_classes if is_top_folder else ''}"
     )
 
 
@@ -84,6 +86,6 @@ def refuse_simultaneous(root: Path, found: Mapping[Path, Sequence[Recording]], c
         rest = ["*"] * len(name.parts)
         raise TsedgeError(
             f"{root / folders[0] / name} and {Path(folders[1], name)} were recorded together, so their folders seem to "
-            f"be sensors. {_JOIN}, or choose one, as in --pattern {quoted('/'.join([folders[0], *rest]))}; if they are "
-            f"the classes, give --pattern {quoted('/'.join(['{label}', *rest]))}"
+            f"be sensors. {_JOIN}, or choose one, as in --pattern {for_shell('/'.join([folders[0], *rest]))}; "
+            f"if they are the classes, give --pattern {for_shell('/'.join(['{label}', *rest]))}"
         )

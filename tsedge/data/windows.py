@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tsedge.data.corpus import Corpus
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples import Array, limits
 
 Length = int | str  # samples, or a duration such as "2s"
@@ -92,7 +92,9 @@ def cut(corpus: Corpus, length: int, step: int, spans: Array | None = None) -> W
 def in_seconds(option: str, duration: float | str) -> float:
     found = re.fullmatch(r"(\d*\.?\d+) ?(ms|s|min|m|h|)", str(duration).strip())
     if not found or not float(found[1]):
-        raise TsedgeError(f"--{option} must be above 0: a number, or a duration such as 2s or 500ms, not {duration!r}")
+        raise TsedgeError(
+            f"--{option} must be above 0: a number, or a duration such as 2s or 500ms, not {quoted(duration)}"
+        )
     return float(found[1]) * _SECONDS[found[2]]
 
 
@@ -142,16 +144,21 @@ def default_window(corpus: Corpus) -> int:
 def _clip_length(corpus: Corpus, lengths: Array) -> int | None:
     """Where the data is short clips of one class each, a length that nearly all of them reach.
 
-    What a gap has broken off a clip does not count, nor does a clip that was cut short, unless its class has no other.
+    A piece of less than half the usual length of its class does not count: a gap broke it off, or it was cut short.
     """
-    recordings = corpus.recording_at(corpus.spans[:, 0])
-    clips = np.zeros(len(corpus.origins), int)
-    np.maximum.at(clips, recordings, lengths)
-    counted = lengths >= clips[recordings] / 2
-    usual = np.median(lengths[counted])
-    if corpus.continuous or np.count_nonzero(counted) < 2 * len(corpus.labels) or usual > _LONGEST_CLIP:
+    if corpus.continuous:
         return None
-    counted &= lengths >= usual / 2
     targets = majority(corpus, corpus.spans[:, 0], 1)
-    longest_of_classes = [lengths[targets == target].max() for target in np.unique(targets)]
-    return int(min(np.percentile(lengths[counted], 5, method="lower"), *longest_of_classes))
+    usual = np.zeros_like(lengths)
+    for target in np.unique(targets):
+        usual[targets == target] = _usual_length(lengths[targets == target])
+    counted = lengths[lengths >= usual / 2]
+    if len(counted) < 2 * len(corpus.labels) or np.median(counted) > _LONGEST_CLIP:
+        return None
+    return int(min(np.percentile(counted, 5, method="lower"), usual.min()))
+
+
+def _usual_length(lengths: Array) -> int:
+    """The length of the piece that the median sample is in, so that many small pieces weigh little."""
+    in_order = np.sort(lengths)
+    return int(in_order[np.searchsorted(np.cumsum(in_order), in_order.sum() / 2)])

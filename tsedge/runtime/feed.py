@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.runtime.card import Card
 from tsedge.runtime.problems import ProblemLog
 from tsedge.samples import Array, limits
@@ -82,7 +82,7 @@ class Feed:
         assert layout is not None
         if rows.groups is None:
             if self._needed_group:
-                raise TsedgeError(f"{self.name} has no group column {self._needed_group!r}")
+                raise TsedgeError(f"{self.name} has no group column {quoted(self._needed_group)}")
             yield Batch(rows.values, rows.ticks, layout)
             return
         self._turns = self._turns or Turns(timed=rows.ticks is not None)

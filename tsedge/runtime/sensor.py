@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.runtime.feed import Batch
 from tsedge.runtime.model import Model
 from tsedge.runtime.problems import ProblemLog
@@ -105,6 +105,8 @@ class Sensor:
             return
         window, self._first_window = np.concatenate(self._first_window)[: card.window], None
         for at in np.flatnonzero(np.isnan(window).all(axis=0))[:1]:
-            self._problems.add("empty channels", f"{self.name}: the channel {card.channels[at]!r} has no values so far")
+            self._problems.add(
+                "empty channels", f"{self.name}: the channel {quoted(card.channels[at])} has no values so far"
+            )
         if card.scale and (doubt := card.scale.doubt(window, card.channels)):
             self._problems.add("sensors unlike the training data", f"{self.name}: {doubt}")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tsedge.errors import quoted
 from tsedge.samples import Array, limits
 
 MISSING = frozenset(["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"])
@@ -50,9 +51,14 @@ def loose_key(name: str) -> str:
     return key(name).replace(" ", "").replace("_", "")
 
 
-def quoted(text: str) -> str:
+def for_shell(text: str) -> str:
     """Users' text as the value of an option that a message suggests, safe to paste into a shell."""
     return "'" + text.replace("'", "'\\''") + "'"
+
+
+def fields(count: int) -> str:
+    """The width of a row, for a message."""
+    return "1 field" if count == 1 else f"{count} fields"
 
 
 def is_missing(cell: str) -> bool:
@@ -79,9 +85,9 @@ def number(cell: str, decimal: str = ".") -> float:
         return math.nan
     other = "," if decimal == "." else "."
     if not _NUMBER.fullmatch(cell):
-        raise ValueError(f"{cell[:40]!r} is not a number")
+        raise ValueError(f"{quoted(cell[:40])} is not a number")
     if other in cell and not is_grouped(cell, decimal):
-        raise ValueError(f"{cell[:40]!r} is not a number where the decimal mark is {decimal!r}")
+        raise ValueError(f"{quoted(cell[:40])} is not a number where the decimal mark is {quoted(decimal)}")
     return float(cell.translate(_PLAIN[decimal]))
 
 

@@ -23,6 +23,8 @@ _ANY_UNIT = "|".join(_UNITS.values())
 _SHORT_UNIT = "|".join(spellings for seconds, spellings in _UNITS.items() if seconds <= 1)
 _TIME_WORD = r"(?:date ?time|time ?stamps?|times?|date|epoch|elapsed|uptime|unix|zeit|zeitstempel|temps|tiempo)"
 
+_SYMBOL = re.compile(r"[a-z]{1,2}_?\d{1,2}$")
+
 # These match a name's words, with one space between them.
 _BARE_UNIT = re.compile(_SHORT_UNIT)
 _PLAIN_TIME = re.compile(rf"({_TIME_WORD} ?)+(in )?({_ANY_UNIT})?|t ?({_SHORT_UNIT})|t|{_SHORT_UNIT}")
@@ -98,6 +100,12 @@ def is_clock(column: Column, may_be_channel: bool, in_front: bool) -> bool:
     return _looks_like_time(column, may_be_channel, in_front)
 
 
+def ticks_evenly(column: Column) -> bool:
+    """Whether many steps in a row go up by the same amount, as no measurement's do."""
+    steps = column.steps
+    return len(steps) > _SOME_STEPS and bool(steps[0] > 0) and np.allclose(steps, steps[0], rtol=1e-3, atol=0)
+
+
 def _looks_like_time(column: Column, may_be_channel: bool, in_front: bool) -> bool:
     """For a rising column whose name tells nothing."""
     steps, unnamed = column.steps, is_numbered(column.name)
@@ -166,6 +174,9 @@ def _multiple(name: str, unit: str) -> float:
 
 @lru_cache(maxsize=4096)
 def _words(name: str) -> str:
+    """A name's words, with one space between them. T1, s2 and NO2 stay whole: they name no time, seconds or number."""
+    if _SYMBOL.match(cells.key(name)):
+        return cells.key(name)
     return " ".join(re.findall(r"[^\W\d_]+", cells.key(name)))
 
 

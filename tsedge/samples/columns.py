@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tsedge.errors import TsedgeError, unknown
+from tsedge.errors import TsedgeError, quoted, unknown
 from tsedge.samples import cells, clocks, dates, limits, wide
 from tsedge.samples.cells import Column, key
 from tsedge.samples.mixed_sources import names_a_source, refuse_turns
@@ -18,8 +18,10 @@ _LABEL = re.compile(r"(class|activity)?[ _]?(label|class|activity|gesture|target
 _LABEL_OR_MEASUREMENT = re.compile(r"activity|target|annotation")
 _ANNOTATION = re.compile(
     r"(anomaly|change[ _]?point|event|subject|user|participant|session|trial)([ _]?(id|no\.?|nr\.?|number))?"
+    r"|\w+[ _]id"
 )
 _NUMBER_IN_TEXT = re.compile(r"\W{0,3}?([a-z]\w* ?[:=] ?|[a-z]+'(?=[-\d]))?[+-]?\d+([.,]\d+)?\D{0,8}[23]?", re.I)
+_WHOLE_NUMBER_IN_TEXT = re.compile(r"[(\[#](\d{1,18})[)\]]?:?")
 _HEXADECIMAL = re.compile(r"[\da-f]+", re.I)
 _RANGE = re.compile(r"(\d{1,6})-(\d{1,6})")
 
@@ -45,6 +47,10 @@ class TakenAsLabels(Doubt):
 
 class MayBeLabels(Doubt):
     """The column is left out, though it holds a few values in long runs."""
+
+
+class MayBeChannel(Doubt):
+    """The column is left out as a clock, though a measurement can rise as evenly for a while."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +100,7 @@ def assign(
                 refuse_lost_numbers(column.name, column.cells)
         if not expected:
             wide.refuse_series_in_rows(measured, timed=time is not None)
-        notes += [_note(column, f"column {column.name!r} is left out: it holds no numbers") for column in text]
+        notes += [_note(column, f"column {quoted(column.name)} is left out: it holds no numbers") for column in text]
         notes += [_note(column, left_out(column.name, "it looks like an annotation")) for column in annotations]
         notes += _notes_on_clocks(counting, time)
     _check_channels([names[at] for at in channels], expected)
@@ -116,7 +122,14 @@ def assign(
 
 
 def left_out(name: str, reason: str) -> str:
-    return f"column {name!r} is left out: {reason} (--channels can name it)"
+    return f"column {quoted(name)} is left out: {reason} (--channels can name it)"
+
+
+def channels_option(names: Sequence[str]) -> str:
+    """The option that chooses these channels, for a message."""
+    if all(map(is_numbered, names)):
+        return "--channels " + wide.as_ranges([int(name[1:]) - 1 for name in names])
+    return "--channels " + cells.for_shell(",".join(names))
 
 
 def named_channels(names: Sequence[str], reading: Reading, expected: Inputs | None) -> list[int]:
@@ -130,7 +143,7 @@ def named_channels(names: Sequence[str], reading: Reading, expected: Inputs | No
         absent = [name for name in expected.channels if _find(names, name) is None]
         if absent:
             raise TsedgeError(
-                f"lacks the model's channel {', '.join(map(repr, absent))}; its columns are {', '.join(names)}. "
+                f"lacks the model's channel {', '.join(map(quoted, absent))}; its columns are {', '.join(names)}. "
                 "If they are named differently, list them in the model's order with --channels"
             )
     elif headed or expected.named or expected.columns != len(names):
@@ -142,21 +155,28 @@ def refuse_lost_numbers(name: str, column: Sequence[str]) -> None:
     """Stop where a column that is left out as text holds a measurement, with a unit in each cell or among words."""
     found = [cell for cell in column if _NUMBER_IN_TEXT.fullmatch(cell)]
     checksums = all(map(_HEXADECIMAL.fullmatch, column)) and not all(map(str.isdecimal, column))
-    if len(set(found)) <= _FEW_VALUES or len(found) < len(column) // 10 or checksums:
+    if len(set(found)) <= _FEW_VALUES or len(found) < len(column) // 10 or checksums or _count_up(found):
         return
     unreadable = next((cell for cell in column if not cells.is_number(cell) and not cells.is_missing(cell)), None)
-    fault = f"also text, such as {unreadable[:40]!r}" if unreadable else "none in its first rows"
+    fault = f"also text, such as {quoted(unreadable[:40])}" if unreadable else "none in its first rows"
     raise TsedgeError(
-        f"has numbers in column {name!r}, but {fault}. Leave only numbers in it, or say with --channels which "
+        f"has numbers in column {quoted(name)}, but {fault}. Leave only numbers in it, or say with --channels which "
         "columns to use"
     )
+
+
+def _count_up(texts: Sequence[str]) -> bool:
+    """Whether the texts are rising numbers in brackets, as the `(1250)` with which a logger stamps its lines."""
+    matches = [_WHOLE_NUMBER_IN_TEXT.fullmatch(text) for text in texts]
+    numbers = [int(match[1]) for match in matches if match]
+    return len(numbers) == len(texts) and all(first <= second for first, second in pairwise(numbers))
 
 
 def _refuse_repeats(names: Sequence[str]) -> None:
     seen = set()
     for name in names:
         if key(name) in seen:
-            raise TsedgeError(f"has two columns named {name!r}")
+            raise TsedgeError(f"has two columns named {quoted(name)}")
         seen.add(key(name))
 
 
@@ -177,7 +197,7 @@ def _label_and_group(
     for column in table:
         if column.at not in (group, *chosen) and _LABEL.fullmatch(key(column.name)):
             doubtful = not expected and column.values is not None and _LABEL_OR_MEASUREMENT.fullmatch(key(column.name))
-            note = f"the labels are those of column {column.name!r} (--label or --pattern name others)"
+            note = f"the labels are those of column {quoted(column.name)} (--label or --pattern name others)"
             return column.at, group, [TakenAsLabels(note, column.name)] if doubtful else []
     return None, group, []
 
@@ -201,7 +221,8 @@ def _time_and_clocks(
     def is_clock(column: Column) -> bool:
         needed = len(numeric) == 1 and not channels_known if spare is None else spare <= 0
         if needed and column.values is not None and not (len(column.name) > 2 and clocks.is_named(column.name)):
-            return False
+            # A table that lacks one of the model's channels must not make up for it with its time.
+            return spare == 0 and column.at == 0 and len(numeric) > 1 and clocks.ticks_evenly(column)
         # Where a table has no header, a row number may stand before the time.
         in_front = column.at <= is_numbered(column.name) or (spare is not None and column.at < spare)
         return clocks.is_clock(column, may_be_channel=not channels_known and spare is None, in_front=in_front)
@@ -253,11 +274,12 @@ def _note(column: Column, text: str) -> str:
 
 
 def _notes_on_clocks(counting: Sequence[Column], time: int | None) -> list[str]:
-    notes = []
+    notes: list[str] = []
     for column in counting:
         expected_there = column.name != "T" and (clocks.is_named(column.name) or is_numbered(column.name))
         if not clocks.is_certain(column) and not (column.at == time and expected_there):
-            notes.append(left_out(column.name, "it is taken as the time" if column.at == time else "it only counts up"))
+            reason = "it is taken as the time" if column.at == time else "it only counts up"
+            notes.append(MayBeChannel(left_out(column.name, reason), column.name))
     return notes
 
 
@@ -311,8 +333,8 @@ def _assign_series(table: Sequence[Column], reading: Reading, channels: int, exp
         edge = wide.label_at_edge(values) if label is None else None
         if edge and (channels == 1 or len(values) % channels):
             raise TsedgeError(
-                f"seems to have labels in column {edge.name!r}; give --label {cells.quoted(edge.name)}, or the "
-                f"columns of the series, as in --channels {values[0].at + 1}-{values[-1].at + 1}"
+                f"seems to have labels in column {quoted(edge.name)}; give --label {cells.for_shell(edge.name)}, "
+                f"or the columns of the series, as in --channels {values[0].at + 1}-{values[-1].at + 1}"
             )
     positions = chosen or [column.at for column in values]
     if not positions or len(positions) % channels:

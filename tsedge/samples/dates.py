@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 
 import numpy as np
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples import Array
 from tsedge.samples.cells import DURATION
 
@@ -41,7 +41,8 @@ def seconds(cell: str, form: str) -> float:
         fraction = _FRACTION.search(cell) if "%S" in form and "%f" not in form else None
         moment = datetime.strptime(cell.replace(fraction[0], "", 1) if fraction else cell, form)
     except ValueError:
-        raise ValueError(f"{cell[:40]!r} is not a time of the form {form}") from None
+        wanted = "such as 2024-03-25 10:30:00" if form == ISO else f"of the form {form}"
+        raise ValueError(f"{quoted(cell[:40])} is not a time {wanted}") from None
     moment = moment.replace(tzinfo=moment.tzinfo or timezone.utc)
     return moment.timestamp() + (float(f"0.{fraction[1]}") if fraction else 0)
 
@@ -73,9 +74,9 @@ def date_format(dates: Sequence[str], preferred: str | None) -> str:
     if forms:
         options = " or ".join(f"--time-format '{form}'" for form in forms)
         readings = "as hours and minutes or as minutes and seconds" if _MINUTES in forms else "day first or month first"
-        raise TsedgeError(f"{dates[0]!r} can be read {readings}; give {options}")
+        raise TsedgeError(f"{quoted(dates[0])} can be read {readings}; give {options}")
     raise TsedgeError(
-        f"cannot read times like {dates[0]!r}; give their strptime form with --time-format, "
+        f"cannot read times like {quoted(dates[0])}; give their strptime form with --time-format, "
         "or --time none to do without them"
     )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from statistics import median
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples import cells, clocks, limits
 from tsedge.samples.cells import is_date, is_missing, is_number, key
 from tsedge.samples.columns import Columns, assign, refuse_lost_numbers
@@ -20,6 +20,8 @@ _OPENERS = "([<>$*!@&"  # what firmware puts before the first value of a line
 _CLOSERS = ")]>;,|$*!#&"
 _SHORTEST_TIME = 8  # characters
 _PREAMBLE = 3  # rows among which a start time is looked for
+_NUMBERED_NAME = re.compile(r'[ "]*(#\d+)"?[,;|\t ]')
+_STARTS_WITH_NUMBER = re.compile(r'[ "]*[+-]?[\d.]+"?([,;|\t :/-]|$)')
 _SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a cell such as #DIV/0! starts no comment
 _FRACTION = re.compile(r'(^|[\s;|"])[+-]?\d+[.,]\d+([eE][+-]?\d+)?($|[\s;|"])')
 _COMMENT = re.compile(r'\n[ \t,;|"]*(%|//)')
@@ -55,6 +57,7 @@ class Layout:
     columns: Columns
     frame: Frame = Frame()
     decimal_open: bool = False  # whether the first lines held whole numbers only
+    starts_with_name: bool = False  # whether the first column holds text, so that `#1` there is no comment
 
     @property
     def headed(self) -> bool:
@@ -67,6 +70,23 @@ def is_blank(line: str) -> bool:
     return not line or (line.startswith(("#", "%", "//")) and not _SHEET_ERROR.match(line))
 
 
+def _starts_with_numbered_name(line: str) -> bool:
+    """Whether a line starts as `#1,` does. That is a comment, unless the first column holds names."""
+    return _NUMBERED_NAME.match(line) is not None
+
+
+def is_row(line: str, layout: Layout) -> bool:
+    """Whether a line of a table is a sample or a fault."""
+    if not is_blank(line):
+        return True
+    if not layout.starts_with_name or not _starts_with_numbered_name(line):
+        return False
+    row = cells.split(line, layout.delimiter)
+    return len(row) == len(layout.names) and all(
+        _is_value(row[at]) or is_missing(row[at]) for at in layout.columns.channels
+    )
+
+
 def may_hold_comments(text: str) -> bool:
     """Whether lines need a closer look than a fast parser gives them, which takes a comment for a row if it fits."""
     return "#" in text or (("%" in text or ("/" in text and "//" in text)) and bool(_COMMENT.search("\n" + text)))
@@ -74,7 +94,7 @@ def may_hold_comments(text: str) -> bool:
 
 def has_values(line: str) -> bool:
     """A quick guess at whether a line is a sample."""
-    if is_blank(line):
+    if is_blank(line) and not _starts_with_numbered_name(line):
         return False
     line = line.strip().lstrip(_OPENERS).rstrip(_CLOSERS)
     return any(_count_values(cells.split(line, mark)) for mark in _DELIMITERS)
@@ -85,7 +105,7 @@ def detect(lines: Sequence[str], reading: Reading, expected: Inputs | None = Non
     limits.check("characters in a line", max(map(len, lines), default=0), limits.LINE)
     frame = _frame(lines)
     lines = frame.remove(lines)
-    filled = {number: line for number, line in enumerate(lines) if not is_blank(line)}
+    filled = _filled(lines)
     if not filled:
         raise NoTable("is empty")
     delimiter = _delimiter(list(filled.values()))
@@ -111,7 +131,21 @@ def detect(lines: Sequence[str], reading: Reading, expected: Inputs | None = Non
     columns = assign(names, list(zip(*body, strict=True)), decimal, reading, expected)
     samples = (lines[number] for number in numbers)
     decimal_open = delimiter != "," and not reading.decimal and not any(map(shows_decimal, samples))
-    return Layout(delimiter, decimal, skip, names, columns, frame, decimal_open)
+    starts_with_name = not _is_value(body[-1][0]) and not is_missing(body[-1][0])
+    return Layout(delimiter, decimal, skip, names, columns, frame, decimal_open, starts_with_name)
+
+
+def _filled(lines: Sequence[str]) -> dict[int, str]:
+    """The lines that are neither empty nor comments, by their positions.
+
+    A name such as `#1` comes again and again. The time of a sample that is commented out comes once.
+    """
+    filled = {number: line for number, line in enumerate(lines) if not is_blank(line)}
+    named = {number: match[1] for number, line in enumerate(lines) if (match := _NUMBERED_NAME.match(line))}
+    names_repeat = 2 * len(set(named.values())) <= len(named)
+    if not named or not names_repeat or any(map(_STARTS_WITH_NUMBER.match, list(filled.values())[-20:])):
+        return filled
+    return {number: lines[number] for number in sorted({*filled, *named})}
 
 
 def shows_decimal(text: str) -> bool:
@@ -243,9 +277,10 @@ def _delimiter(lines: Sequence[str]) -> str:
 
 def _first_sample(rows: dict[int, list[str]], count: int) -> tuple[int, int]:
     """The line at which the samples start, and how many cells they have."""
+    where = f" in its first {count} lines" if count >= HEAD else ""
     numeric = {number: row for number, row in rows.items() if any(map(_is_value, row))}
     if not numeric:
-        raise NoTable(f"has no rows of numbers in its first {count} lines")
+        raise NoTable(f"has no rows of numbers{where}")
     width = Counter(map(len, numeric.values())).most_common(1)[0][0]
     alike = {number: row for number, row in numeric.items() if len(row) == width}
     probe = list(alike.values())[-40:]
@@ -254,7 +289,7 @@ def _first_sample(rows: dict[int, list[str]], count: int) -> tuple[int, int]:
         values = sum(_is_value(row[at]) for at in valued)
         if 2 * values > len(valued) or all(_is_value(row[at]) or is_missing(row[at]) for at in valued):
             return number, width
-    raise NoTable(f"has no column of numbers in its first {count} lines")
+    raise NoTable(f"has no column of numbers{where}")
 
 
 def _header(above: Sequence[list[str]], sample: Sequence[str]) -> list[str] | None:
@@ -297,7 +332,8 @@ def _decimal(sample: Sequence[str], delimiter: str, reading: Reading) -> str:
     if reading.decimal or delimiter == ";":
         return reading.decimal or ","
     raise TsedgeError(
-        f"the comma in {commas[0]!r} can be a decimal mark or a thousands separator; give --decimal , or --decimal ."
+        f"the comma in {quoted(commas[0])} can be a decimal mark or a thousands separator; "
+        "give --decimal , or --decimal ."
     )
 
 

@@ -42,7 +42,7 @@ class LiveTable:
 
     def __init__(self, name: str, reading: Reading, expected: Inputs, window: int) -> None:
         self._name, self._reading, self._expected, self._probe = name, reading, expected, min(PROBE, window)
-        self._splitter, self._messages = LineSplitter(), Messages(reading, expected)
+        self._splitter, self._messages = LineSplitter(), Messages(reading, expected, _PATIENCE)
         self.layout: Layout | None = None  # the last one that worked
         self._parser: RowParser | None = None
         self._head: list[str] = []  # lines that wait for a layout
@@ -126,7 +126,6 @@ class LiveTable:
             if self._bad_run > _PATIENCE or self._renames(line, parser.layout):
                 yield Skipped("restarts", f"{where}: the table starts anew")
                 yield Break.RESTART
-                self._messages = Messages(self._reading, self._expected) if line == UNFIT else self._messages
                 self._parser, self._bad_run, self._line = None, 0, self._line + fault.line
                 return
             kind = "last lines cut short" if cut and fault.line == len(lines) - 1 else BAD_LINES

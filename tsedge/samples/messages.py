@@ -1,10 +1,11 @@
 """Lines that are messages, not rows, rewritten as CSV so that one table reader serves both."""
 
 import json
+import math
 import re
 from typing import Any
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples.cells import key
 from tsedge.samples.columns import named_channels
 from tsedge.samples.reading import Inputs, Reading
@@ -15,6 +16,7 @@ _STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ")  # of Arduino's serial monito
 _PAIR = r"([A-Za-z_]\w*) ?[:=] ?([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?|nan)"
 _PAIRS = re.compile(rf"{_PAIR}(?:[,;\s]+{_PAIR})*[,;\s]*")
 _ROW = re.compile(r"\s*-?\d[\d.:\-TZ]*([,;|\s]+-?[\d.]+){2}")
+_THIRD_IN_LIST = re.compile(r"(.+?)\.2\.[^\d]")  # the flattened name of a value of a list's third object
 _MESSAGE = re.compile(rf"\s*[{{\[]|{_STAMP.pattern}|{_PAIR}")
 
 
@@ -26,10 +28,12 @@ class Messages:
     """A line is JSON, or `x:1,y:2` as for Arduino's plotter. JSON is a list of numbers, an object, or a list of those.
 
     The first line with names that can feed the model gives the header; later ones may lack any but the channels.
+    Once more than `patience` messages in a row have not fitted, the next one may give another header.
     """
 
-    def __init__(self, reading: Reading, expected: Inputs | None) -> None:
-        self._reading, self._expected = reading, expected
+    def __init__(self, reading: Reading, expected: Inputs | None, patience: float = math.inf) -> None:
+        self._reading, self._expected, self._patience = reading, expected, patience
+        self._unfit_run = 0
         self._header: dict[str, bool] = {}  # whether each name is needed
         self._before = ""  # the last line
         self.problem = ""  # of the last line that became UNFIT
@@ -46,6 +50,13 @@ class Messages:
         return rows
 
     def _rewrite(self, line: str) -> list[str]:
+        if self._unfit_run > self._patience:
+            self._header = {}
+        rows = self._parse(line)
+        self._unfit_run = self._unfit_run + 1 if rows == [UNFIT] else 0
+        return rows
+
+    def _parse(self, line: str) -> list[str]:
         try:
             if line.startswith(("{", "[")):
                 return self._rows(json.loads(line))
@@ -67,7 +78,7 @@ class Messages:
                     rows.append(",".join(map(_cell, header)))
                 for name in header.keys() - sample.keys():
                     if header[name]:
-                        raise TsedgeError(f"has no {name!r}")
+                        raise TsedgeError(f"has no {quoted(name)}")
                 sample = list(map(sample.get, header))
             rows.append(",".join(map(_cell, sample)))
         self._header = header
@@ -76,11 +87,22 @@ class Messages:
     def _names(self, sample: dict[str, Any]) -> dict[str, bool]:
         if _ROW.match(self._before):  # its names would pass for those of the table's columns
             raise TsedgeError("has a message among its rows")
+        if not self._expected and not self._reading.channels:
+            _refuse_packets(list(sample))
         numbers = [at for at, value in enumerate(sample.values()) if isinstance(value, int | float)]
         needed = named_channels(list(sample), self._reading, self._expected) or numbers
         if self._expected and len(needed) < len(self._expected.channels):
             raise TsedgeError(f"has {len(needed)} numbers, but the model takes {len(self._expected.channels)}")
         return {name: at in needed for at, name in enumerate(sample)}
+
+
+def _refuse_packets(names: list[str]) -> None:
+    """Stop where a message holds a list of samples, each of which would become channels of its own."""
+    if packet := next(filter(None, map(_THIRD_IN_LIST.match, names)), None):
+        raise TsedgeError(
+            f"seems to have several samples in each message, in the list {quoted(packet[1])}; write one sample a line. "
+            f"If the list holds different sensors, give --channels with names of the form {packet[1]}.0.KEY"
+        )
 
 
 def _cell(value: Any) -> str:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples import Array, cells
 from tsedge.samples.turns import LONGEST_TURN
 
@@ -52,8 +52,9 @@ def refuse_turns(name: str, column: Sequence[str], is_text: bool, stamps: Sequen
     )
     if shown and _median_turn(values[starts], lengths) <= LONGEST_TURN:
         raise MixedSources(
-            f"has rows of several sources in turn, which column {name!r} tells apart. For subjects or devices, give "
-            f"--group {cells.quoted(name)}; for the sensors of one device, put them side by side"
+            f"has rows of several sources in turn, which column {quoted(name)} tells apart. "
+            f"For subjects or devices, give --group {cells.for_shell(name)}; "
+            "for the sensors of one device, put them side by side"
             + ("" if named else "; if it is all one signal, name its --channels")
         )
 

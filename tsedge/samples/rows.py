@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsedge.samples import Array, cells, dates, limits
-from tsedge.samples.layout import Layout, is_blank, may_hold_comments, repeats_header, shows_decimal, with_decimal
+from tsedge.samples.layout import Layout, is_row, may_hold_comments, repeats_header, shows_decimal, with_decimal
 from tsedge.samples.messages import UNFIT
 
 
@@ -93,7 +93,7 @@ class RowParser:
         rows: list[list[str]] = []
         values, ticks, faults = [], [], []
         for position, line in enumerate(lines):
-            if is_blank(line):
+            if not is_row(line, self.layout):
                 continue
             try:
                 limits.check("characters in a line", len(line), limits.LINE)
@@ -127,7 +127,7 @@ class RowParser:
         if len(row) == width - 1 and width - 1 not in (*columns.channels, columns.time, columns.label):
             return [*row, ""]
         if len(row) < width or any(row[width:]):
-            raise ValueError(f"has {len(row)} fields where the table has {width}")
+            raise ValueError(f"has {cells.fields(len(row))} where the table has {width}")
         return row[:width]
 
     def _tick(self, row: Sequence[str]) -> float:
@@ -138,7 +138,7 @@ class RowParser:
             return dates.seconds(row[columns.time], columns.time_format)
         tick = cells.number(row[columns.time], self.layout.decimal)
         if not math.isfinite(tick):
-            raise ValueError("has no time")
+            raise ValueError("has no time in the time column")
         return tick
 
 

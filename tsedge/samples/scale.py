@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tsedge.errors import quoted
 from tsedge.samples import Array
 
 _LOOKED_AT = 1 << 16  # samples
@@ -29,7 +30,7 @@ class Scale:
         if outside.any(axis=1).mean() > 0.5:
             at = int(outside.sum(axis=0).argmax())
             span = f"{self.low[at]:.4g} to {self.high[at]:.4g}"
-            found = f"lie outside the training data, where {channels[at]!r} is from {span}"
+            found = f"lie outside the training data, where {quoted(channels[at])} is from {span}"
         elif (np.abs(some).max(axis=1) < self.least / 2).mean() > 0.5:
             found = "are much smaller than those of the training data"
         else:

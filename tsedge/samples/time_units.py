@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples import Array
 from tsedge.samples.reading import Inputs, Reading
 from tsedge.samples.timing import SAME_RATE
@@ -47,8 +47,8 @@ class Guess:
     rival: str | None  # the next smaller unit, where that is as likely
 
     def __str__(self) -> str:
-        other = f"--time-unit {self.rival} gives {self.rate:.4g} kHz" if self.rival else "--time-unit says otherwise"
-        return f"guessing that column {self.column!r} is in {self.unit} ({other})"
+        other = f"--time-unit {self.rival} gives {self.rate:.4g} kHz" if self.rival else "if not, give --time-unit"
+        return f"guessing that column {quoted(self.column)} is in {self.unit} ({other})"
 
 
 class UnknownUnit(TsedgeError):
@@ -127,6 +127,6 @@ def _unknown_unit(column: TimeColumn, step: float, rate: float, for_model: bool)
     wanted = f"the expected {rate:g} Hz" if for_model else f"--rate {rate:g}"
     otherwise = f"the rate of the samples, as in --rate {rate:g}" if for_model else "--time none"
     return UnknownUnit(
-        f"column {column.name!r} names no unit, and its steps of {step:.4g} give {wanted} in none. "
+        f"column {quoted(column.name)} names no unit, and its steps of {step:.4g} give {wanted} in none. "
         f"Give {units}; or, if it counts something else, {otherwise}"
     )

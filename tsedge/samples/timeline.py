@@ -241,6 +241,6 @@ def report_rate(name: str, timeline: Timeline | None, given: float | None, model
                 rate,
             )
     elif rate is None:
-        log.info("%s shows no rate, so it is assumed to be at the model's %g Hz; --rate says otherwise", name, model)
+        log.info("%s shows no rate, so it is assumed to be at the model's %g Hz; if not, give --rate", name, model)
     elif not same_rate(rate, model):
         log.info("%s: resampling from %.4g Hz to the model's %g Hz", name, rate, model)

@@ -12,6 +12,8 @@ from tsedge.samples.reading import is_numbered
 
 NARROWEST = 24  # columns. A table with fewer is taken to hold samples.
 
+_CHANNEL = re.compile(r"(ch|chan|channel|electrode)[ _.-]?\d+", re.I)
+
 _MOST_CHANNELS = 12  # that are looked for in a row
 _FEWEST_ROWS = 3
 _ENOUGH_ROWS = 1000
@@ -24,6 +26,8 @@ def refuse_series_in_rows(columns: Sequence[Column], timed: bool) -> None:
     """Stop where time seems to run along the rows, and say how to read them."""
     if len(columns) < NARROWEST or not _are_numbered([column.name for column in columns]):
         return
+    if all(_CHANNEL.fullmatch(column.name) for column in columns[1:-1]):
+        return
     label = label_at_edge(columns)
     table = _as_table([column for column in columns if column is not label])
     if len(table) < _FEWEST_ROWS or not table.std(axis=0).any():
@@ -31,11 +35,11 @@ def refuse_series_in_rows(columns: Sequence[Column], timed: bool) -> None:
     channels = _likeliest_channels(table)
     if not _time_runs_along_rows(table, channels, timed):
         return
-    label_option = f" --label {cells.quoted(label.name)}" if label else ""
+    label_option = f" --label {cells.for_shell(label.name)}" if label else ""
     raise TsedgeError(
         f"seems to hold a whole series in each row, not a sample of {len(columns)} channels. Give the number of "
         f"channels that take turns along a row (x1 y1 z1 x2 ...), which looks like --row-channels {channels}"
-        f"{label_option}. If each row is one sample, give --channels {_ranges(columns)}"
+        f"{label_option}. If each row is one sample, give --channels {as_ranges([column.at for column in columns])}"
     )
 
 
@@ -122,8 +126,8 @@ def _likeliest_channels(table: Array) -> int:
     return min(periods, key=cost)
 
 
-def _ranges(columns: Sequence[Column]) -> str:
-    """The columns' numbers, as in 2-49,51-98."""
-    numbers = np.array([column.at + 1 for column in columns])
+def as_ranges(positions: Sequence[int]) -> str:
+    """The numbers of the columns at these positions, as in 2-49,51-98."""
+    numbers = np.array(positions) + 1
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) != 1) + 1)
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

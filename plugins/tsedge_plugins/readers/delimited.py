@@ -26,6 +26,8 @@ def read(request: Request) -> list[Recording]:
     path = request.path
     with open_text(path) as file:
         head, first = _head(file), 1
+        if head and head[0].strip() in ("[", "{"):
+            raise TsedgeError(f"{path} spreads its JSON over several lines; write one sample a line")
         if 2 * sum(map(is_message, head)) > len(head):
             file, first = _as_table(head, file, request)
             head = _head(file)

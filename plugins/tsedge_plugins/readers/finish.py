@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tsedge.data.classes import refuse_measured_labels
 from tsedge.data.recordings import Recording, Request
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples.columns import Columns
 from tsedge_plugins.readers.series import rows_as_series
 from tsedge_plugins.readers.table import Table
@@ -14,7 +14,9 @@ from tsedge_plugins.readers.table import Table
 def finish(table: Table, request: Request, names: Sequence[str], columns: Columns) -> list[Recording]:
     if columns.label is not None and request.expected is None:
         try:
-            refuse_measured_labels(list(table.labels.values()), f"{request.path}: column {names[columns.label]!r}")
+            refuse_measured_labels(
+                list(table.labels.values()), f"{request.path}: column {quoted(names[columns.label])}"
+            )
         except TsedgeError as error:
             other = "; or say where the labels are, with --label, --pattern or --intervals" * (
                 not request.reading.label

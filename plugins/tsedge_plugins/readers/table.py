@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tsedge.data.recordings import Recording, Request, Runs, Times
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples import Array
 from tsedge.samples.columns import Columns
 from tsedge.samples.reading import is_numbered
@@ -32,7 +32,7 @@ class Table:
     def __init__(self, request: Request, names: Sequence[str], columns: Columns) -> None:
         self._request, self._names, self._columns = request, names, columns
         if request.reading.group and columns.group is None and request.expected is None:
-            raise TsedgeError(f"{request.path} has no group column {request.reading.group!r}")
+            raise TsedgeError(f"{request.path} has no group column {quoted(request.reading.group)}")
         self._values, self._ticks = bytearray(), bytearray()  # these grow in place
         self._size = 0
         self.labels: dict[int, str] = {}

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from tsedge.data.recordings import Recording, Request, Runs, label_key, open_text
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 from tsedge.samples import Array
 from tsedge_plugins.readers.finish import cut_short, with_note
 from tsedge_plugins.readers.series import parse_values, with_channels
@@ -59,7 +59,7 @@ def _case(line: str, header: dict[str, list[str]], channels: int | None, name: s
         declared = header["@classlabel"][1:]
         listed = not declared or label_key(label).lower() in (label_key(word).lower() for word in declared)
         if not text or not (listed or f" {label} " in f" {' '.join(declared)} "):
-            raise TsedgeError(f"{where}: ends in {label[-40:]!r}, which is not among the labels of @classLabel")
+            raise TsedgeError(f"{where}: ends in {quoted(label[-40:])}, which is not among the labels of @classLabel")
         labels = Runs.constant(label)
     if _is_on(header, "@timestamps"):
         text = _STAMPED.sub(r"\1", text)  # a case is classified by its values in order

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas
 import pytest
 from helpers import json_lines, signal, succeeds, write, write_csv
 
@@ -165,6 +166,8 @@ def test_devices_in_turn_get_a_stream_each_from_the_group_of_training(recordings
     )
     events = json_lines(succeeds("stream", model, path, "--events").stdout)
     assert sorted((one["sensor"], one["label"]) for one in events) == sorted(2 * list(labels.items()))
+    with pytest.raises(tsedge.TsedgeError, match="several groups in column 'device'"):
+        tsedge.load(model).stream().push(pandas.read_csv(path))
     alone = write_csv(tmp_path / "b.csv", signal("fast", 50))
     assert {one["label"] for one in json_lines(succeeds("stream", model, alone).stdout)} == {"fast"}
 

@@ -4,6 +4,7 @@ import json
 import re
 
 import numpy as np
+import pandas
 import pytest
 from helpers import csv_text, fails, json_lines, signal, succeeds, write, write_csv
 
@@ -162,7 +163,7 @@ def test_a_backlog_that_is_stamped_on_arrival_costs_nothing(verb, model_file, tm
 
 
 @VERBS
-@pytest.mark.parametrize("size", [1, 5, 25])
+@pytest.mark.parametrize("size", [1, 5, 25, 50])
 def test_swapped_and_repeated_messages_change_nothing(verb, size, model_file, tmp_path, random):
     header, *lines = csv_text(signal("slow", 3000)).splitlines(keepends=True)
     wanted = answers(verb, model_file, write(tmp_path / "a.csv", header + "".join(lines)))
@@ -204,3 +205,32 @@ def test_times_in_python_may_be_dates_and_must_fit(model_file):
     for times in (dates[1:], np.full(400, np.nan), ["a"] * 400):
         with pytest.raises(tsedge.TsedgeError, match="400 finite numbers"):
             model.stream().push(values, times)
+
+
+def test_many_swapped_rows_leave_the_rate_as_it_is(tmp_path):
+    order = np.arange(600).reshape(-1, 4)[:, [0, 2, 1, 3]].ravel()
+    corpus = for_training(
+        stamped(tmp_path / "a.csv", 20 * order, signal("slow", 600)[order]), Reading(), labelled=False
+    ).corpus
+    assert corpus.inputs.rate == 50
+    np.testing.assert_array_equal(corpus.samples, signal("slow", 600))
+
+
+@pytest.mark.parametrize("form", ["seconds", "dates", "zone", "text", "index"])
+def test_a_data_frame_goes_by_its_timestamps_as_its_file_does(form, model_file, tmp_path):
+    seconds = np.r_[np.arange(200), 300 + np.arange(200)] / 100
+    frame = pandas.DataFrame(signal("fast", 400, rate=100), columns=list("xyz"))
+    moments = pandas.Timestamp("2024-03-01") + pandas.to_timedelta(seconds, "s")
+    times = {"seconds": seconds, "zone": moments.tz_localize("UTC"), "text": moments.strftime("%Y-%m-%d %H:%M:%S.%f")}
+    frame = frame.set_index(moments) if form == "index" else frame.assign(time=times.get(form, moments))
+    frame.to_csv(tmp_path / "a.csv", index=form == "index")
+    stream = tsedge.load(model_file).stream()
+    found = [one for start in range(0, 400, 7) for one in stream.push(frame.iloc[start : start + 7])] + stream.gap()
+    wanted = decide("predict", model_file, tmp_path / "a.csv")
+    assert [(one.index, one.label) for one in found] == [(one["index"], "fast") for one in wanted]
+
+
+def test_a_data_frame_is_not_resampled_on_a_guess(model_file):
+    frame = pandas.DataFrame(signal("fast", 600), columns=list("xyz")).assign(timestamp=np.arange(600))
+    with pytest.raises(tsedge.TsedgeError, match="as in time_ms"):
+        tsedge.load(model_file).stream().push(frame)

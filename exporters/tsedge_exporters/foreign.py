@@ -119,7 +119,7 @@ def _axes(sizes: list[int | None], job: Job) -> tuple[int, int, int]:
             axis = 1 if named == second or job.window == (first or -1) else 2
         elif not first or not second or max(first, second) >= 2 * min(first, second):
             axis = 1 if (first or np.inf) > (second or np.inf) else 2
-            log.info("taking axis %d of the input for time; --time-axis says otherwise", axis)
+            log.info("taking axis %d of the input for time; if it is not, give --time-axis", axis)
     if axis not in (1, 2):
         raise TsedgeError(f"say which axis of the input {tuple(sizes)} is time: --time-axis 1 or --time-axis 2")
     window, channels = (first, second) if axis == 1 else (second, first)

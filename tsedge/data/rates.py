@@ -10,7 +10,7 @@ from tsedge.data.recordings import Recording
 from tsedge.errors import TsedgeError
 from tsedge.samples.reading import Reading
 from tsedge.samples.time_units import SECONDS, Guess, guess, known_scale
-from tsedge.samples.timing import same_rate, usual_clock, without_repeats
+from tsedge.samples.timing import same_rate, tidied, usual_clock
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def _measure(recording: Recording, reading: Reading) -> Measured:
     times = recording.times
     if times is None or recording.whole:
         return Measured()
-    clock = usual_clock(without_repeats(times.ticks, recording.values))
+    clock = usual_clock(tidied(times.ticks, recording.values))
     if clock is None:
         return Measured(scale=times.scale)
     try:

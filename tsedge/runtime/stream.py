@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
+from tsedge.runtime import frames
 from tsedge.runtime.card import Card
 from tsedge.runtime.classes import Classes
 from tsedge.runtime.runner import Runner
 from tsedge.samples import Array, limits
-from tsedge.samples.columns import named_channels
 from tsedge.samples.conditioner import Conditioner, Piece
 from tsedge.samples.dates import shown_time
 from tsedge.samples.reading import Reading
-from tsedge.samples.time_units import TimeColumn
+from tsedge.samples.time_units import TimeColumn, UnknownUnit
 from tsedge.samples.timeline import Stretch, Timeline
 
 _BLANKS = 32
@@ -54,7 +54,7 @@ class Stream:
         self._shares: Any = self._probabilities.data
         self._embedding = runner.outputs["embedding"][lane] if "embedding" in runner.outputs else None
         self._fault_scores: Any = runner.outputs["faults"][lane].data if card.faults else memoryview(b"")
-        self._ratio, self._inputs = ratio, card.inputs
+        self._ratio, self._card = ratio, card
         self._fill = self._wait = 0  # samples in the buffer; steps before the next decision
         self._direct = False  # whether clean samples may go past the conditioner
         self._blanks: list[tuple[Decision, Any]] = []
@@ -103,6 +103,8 @@ class Stream:
         # A step leaves the caches cold, and then each call into numpy costs microseconds. Bytes cost less.
         values: Any = samples
         if type(values) is not np.ndarray or values.dtype is not _FLOAT or values.shape[1:] != self._row:
+            if frames.is_frame(values) and self._has_times(values):
+                return self._push_frame(values)
             values = self._check(values)
         if not self._direct or not (data := values.tobytes())[_EXPONENTS].translate(_SIZES).isascii():
             return self._run(self._hops(values, None))
@@ -119,13 +121,31 @@ class Stream:
         self._runner.step(True)
         return self._decide(self._count)
 
+    def _has_times(self, frame: Any) -> bool:
+        """The first frame settles that, unless the stream was given a rate to resample from."""
+        first = not self._count and not self.timeline and self._ratio == 1
+        if first and (column := frames.time_column(frame, self._card)):
+            self.timeline = Timeline(column, Reading(), self._card.inputs)
+        return self.timeline is not None
+
+    def _push_frame(self, frame: Any) -> list[Decision]:
+        assert self.timeline is not None
+        column = self.timeline.column
+        try:
+            return self._push_timed(self._check(frame), frames.ticks(frame, column))
+        except UnknownUnit:
+            raise TsedgeError(
+                f"column {quoted(column.name)} names no unit, and gives the model's rate in none; "
+                "name the unit, as in time_ms, or leave the column out"
+            ) from None
+
     def _push_timed(self, values: Array, times: ArrayLike) -> list[Decision]:
         ticks = np.asarray(times)
         if ticks.dtype.kind in "mM":  # numpy's durations and dates
             ticks = (ticks - np.zeros((), ticks.dtype)) / np.timedelta64(1, "s")
         if ticks.dtype.kind not in "fiu" or ticks.shape != (len(values),) or not np.isfinite(ticks).all():
             raise TsedgeError(f"times must be {len(values)} finite numbers of seconds, one for each sample")
-        self.timeline = self.timeline or Timeline(TimeColumn(scale=1.0), Reading(), self._inputs)
+        self.timeline = self.timeline or Timeline(TimeColumn(scale=1.0), Reading(), self._card.inputs)
         return self._follow(self.timeline.push(values, ticks.astype(np.float64, copy=False)))
 
     def _follow(self, stretches: list[Stretch]) -> list[Decision]:
@@ -152,9 +172,8 @@ class Stream:
         return self._run(self._cut_all(release()))
 
     def _check(self, samples: Any) -> Array:
-        if hasattr(samples, "columns") and all(isinstance(name, str) for name in samples.columns):  # a data frame
-            names = list(samples.columns)
-            samples = samples[[names[at] for at in named_channels(names, Reading(), self._inputs)] or names]
+        if frames.is_frame(samples):
+            samples = frames.channels(samples, self._card)
         try:
             values = np.asarray(samples, np.float32)
         except (TypeError, ValueError) as error:

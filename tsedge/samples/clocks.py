@@ -53,6 +53,12 @@ def is_named(name: str) -> bool:
     return not is_numbered(name) and bool(_names_time(words) or _COUNTER.fullmatch(words) or _CALENDAR.fullmatch(words))
 
 
+def names_time(name: str) -> bool:
+    """Whether a column's name is enough to take it for a time. `t` and `echo_time` may be measurements."""
+    words = _words(name)
+    return len(words) > 2 and bool(_PLAIN_TIME.fullmatch(words) or _WITH_STAMP.search(words))
+
+
 def is_epoch(number: float) -> bool:
     """Whether a number could be a time of our days, counted from 1970."""
     return any(_EPOCH_SECONDS[0] < number / unit < _EPOCH_SECONDS[1] for unit in _EPOCH_UNITS)

@@ -90,8 +90,9 @@ class Sorter:
             backwards = np.flatnonzero((steps < 0) & (steps > -REACH * clock.period))
             self._seen_disorder = len(backwards) > 0
             skips = skips[skips > backwards[0]] if self._seen_disorder else skips[:0]
-        if len(skips):  # a message that overtakes another is about as long as what it skips
-            deadlines[skips] = numbers[skips] + np.minimum(HOLE + 2 * steps[skips] / clock.period, REACH).astype(int)
+        if len(skips):  # a message that overtakes another is about as long as what it skips, and both must come
+            skipped = np.minimum(steps[skips] / clock.period, REACH)
+            deadlines[skips] = numbers[skips] + HOLE + (2 * skipped).astype(int)
         return deadlines
 
     def _place(self, at: int, clock: Clock) -> None:

@@ -20,7 +20,7 @@ from tsedge.samples.ordering import Sorter, Stamped
 from tsedge.samples.reading import Inputs, Reading
 from tsedge.samples.resample import rate_ratio
 from tsedge.samples.time_units import TimeColumn, UnknownUnit, guess, known_scale
-from tsedge.samples.timing import HOLE, Clock, measure, newest_first, same_rate, usual_clock, without_repeats
+from tsedge.samples.timing import HOLE, Clock, measure, newest_first, same_rate, tidied, usual_clock
 
 log = logging.getLogger(__name__)
 
@@ -127,11 +127,11 @@ class Timeline:
                 rows = rows[taken:]
 
     def _look_for_clock(self, held: Stamped, final: bool) -> Iterator[Stretch]:
-        ticks = without_repeats(held.ticks, held.values)
+        ticks = tidied(held.ticks, held.values)
         clock = measure(ticks)
         out_of_patience = len(held) >= max(_PATIENCE, _PATIENCE_SECONDS * (self._expected.rate or 0))
         self._held, self._held_count, self._needed = [], 0, _BLOCK  # so that an error starts over
-        if newest_first(ticks):
+        if newest_first(held.ticks):
             raise TsedgeError("has its newest samples first; `tsedge predict` reads such a file")
         scale, clear = self._scale, False
         if clock:
@@ -195,7 +195,7 @@ class Timeline:
             self._unmeasured = [Stamped.joined(*self._unmeasured, rows)]
             if len(rows) == missing:
                 measured, self._remeasures = self._unmeasured.pop(), self._remeasures[1:]
-                self._refine(usual_clock(without_repeats(measured.ticks, measured.values)) or clock)
+                self._refine(usual_clock(tidied(measured.ticks, measured.values)) or clock)
         return len(rows), stretches
 
     def _check_blocks(self, ticks: Array, clock: Clock) -> int | None:

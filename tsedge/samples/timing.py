@@ -14,6 +14,7 @@ _LATE = 1.55  # times the usual step, beyond which a sample may be lost. Rounded
 _MOST_EARLY = 0.02  # share of a steady clock's steps that may be early
 _LEAST_REGULAR = 0.75  # share of a steady clock's steps that are not late
 _MOST_REPEATED = 0.25  # share of rows that can be messages delivered twice
+_FARTHEST_SWAP = 8  # steps. Rows that are further out of order are too seldom to change a measurement.
 _LEAST_ROUNDED = 4  # long steps that it takes to tell rounding from loss
 _MEASURED = 1_000_000  # timestamps, at most
 _PARTS = 5  # in which a recording is measured, if its rate may change
@@ -118,14 +119,18 @@ def usual_clock(ticks: Array) -> Clock | None:
     return whole if same_rate(whole.period, middle.period) else middle
 
 
-def without_repeats(ticks: Array, values: Array) -> Array:
-    """The timestamps to measure a clock on: less the rows that came twice, unless samples share stamps anyway."""
-    ticks = ticks[:_MEASURED]
+def tidied(ticks: Array, values: Array) -> Array:
+    """The timestamps to measure a clock on: with swapped neighbours sorted, and less the rows that came twice."""
+    ticks, rows = ticks[:_MEASURED], None
+    steps = np.diff(ticks)
+    if (steps < 0).any() and (steps > 0).any() and -steps.min() <= _FARTHEST_SWAP * np.median(steps[steps > 0]):
+        rows = np.argsort(ticks, kind="stable")
+        ticks = ticks[rows]
     shared = np.flatnonzero(ticks[1:] == ticks[:-1]) + 1
-    if not 0 < len(shared) <= _MOST_REPEATED * len(ticks):
+    if not 0 < len(shared) <= _MOST_REPEATED * len(ticks):  # or else samples share their stamps anyway
         return ticks
-    repeated = np.array_equal(values[shared], values[shared - 1], equal_nan=True)
-    return np.delete(ticks, shared) if repeated else ticks
+    later, earlier = (shared, shared - 1) if rows is None else (rows[shared], rows[shared - 1])
+    return np.delete(ticks, shared) if np.array_equal(values[later], values[earlier], equal_nan=True) else ticks
 
 
 def newest_first(ticks: Array) -> bool:

@@ -1,0 +1,58 @@
+"""The channels and timestamps of a data frame that is pushed into a stream."""
+
+from typing import Any
+
+import numpy as np
+
+from tsedge.errors import TsedgeError, quoted
+from tsedge.runtime.card import Card
+from tsedge.samples import Array, cells, clocks, dates
+from tsedge.samples.columns import named_channels
+from tsedge.samples.reading import Reading
+from tsedge.samples.time_units import TimeColumn
+
+
+def is_frame(samples: Any) -> bool:
+    return hasattr(samples, "columns") and all(isinstance(name, str) for name in samples.columns)
+
+
+def channels(frame: Any, card: Card) -> Any:
+    """The model's columns, in its order."""
+    names, group = list(frame.columns), card.reading.group
+    if group in names and len(set(frame[group])) > 1:
+        raise TsedgeError(f"the rows are of several groups in column {quoted(group)}; give each a stream of its own")
+    return frame[[names[at] for at in named_channels(names, Reading(), card.inputs)] or names]
+
+
+def time_column(frame: Any, card: Card) -> TimeColumn | None:
+    """The column that is named as a time, or else an index of dates, with no name. None if its stamps stand still."""
+    if card.reading.time == "none":
+        return None
+    unused = [name for name in frame.columns if name not in channels(frame, card).columns]
+    name = next((name for name in unused if name == card.reading.time or clocks.names_time(name)), "")
+    stamps = _stamps(frame, name)
+    kind = stamps.dtype.kind
+    if (not name and kind not in "mM") or not len(stamps) or (len(stamps) > 1 and (stamps == stamps[0]).all()):
+        return None
+    if kind in "fiu":
+        return TimeColumn(name, clocks.stated_scale(name))
+    if kind in "mM":
+        return TimeColumn(name, 1.0, dates.ISO if kind == "M" else None)
+    texts = list(map(str, stamps))
+    return (
+        TimeColumn(name, 1.0, dates.date_format(texts, card.reading.time_format)) if cells.is_date(texts[0]) else None
+    )
+
+
+def ticks(frame: Any, column: TimeColumn) -> Array:
+    if column.name and column.name not in frame.columns:
+        raise TsedgeError(f"the frame lacks the time column {quoted(column.name)}, which the earlier ones had")
+    stamps = _stamps(frame, column.name)
+    if column.form and stamps.dtype.kind != "M":
+        return np.array([dates.seconds(str(stamp), column.form) for stamp in stamps])
+    return stamps
+
+
+def _stamps(frame: Any, name: str) -> Array:
+    stamps: Any = frame[name] if name else getattr(frame, "index", ())
+    return np.asarray(getattr(stamps, "values", stamps))  # with a time zone, only `values` gives numpy's dates

@@ -114,7 +114,8 @@ def test_the_test_line_names_classes_that_one_side_lacks_and_data_without_window
 
 
 @pytest.mark.parametrize(
-    ("model", "budget", "folds"), [("edge-rocket", 10**6, 4), ("edge-rocket", 1, 2), ("s-cnn", 10**6, 2)]
+    ("model", "budget", "folds"),
+    [("edge-rocket", 10**6, 4), ("edge-rocket", 1, 2), ("s-cnn", 10**6, 2), ("edge-embedder", 10**6, 2)],
 )
 def test_networks_and_large_data_get_fewer_folds(model, budget, folds, recordings, monkeypatch):
     monkeypatch.setattr(validation, "MOST_FITTED_WINDOWS", budget)

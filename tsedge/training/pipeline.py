@@ -81,7 +81,7 @@ def run_training(
             fit_on,
             requested=config.folds,
             # Trials must share one split, whatever their model and window.
-            most_folds=FEWEST_FOLDS if trial or _trains_by_epochs(method) else affordable_folds(dataset),
+            most_folds=FEWEST_FOLDS if trial or _fits_slowly(method) else affordable_folds(dataset),
             split_window=trial or dataset.window,
             seed=config.seed,
         )
@@ -143,10 +143,10 @@ def _chooses_on_validation(method: Method, corpus: Corpus) -> bool:
     return not kind.calibrated or issubclass(kind, Embedder) or corpus.continuous
 
 
-def _trains_by_epochs(method: Method) -> bool:
-    """Such a fit takes minutes where others take seconds."""
+def _fits_slowly(method: Method) -> bool:
+    """Networks train by epochs. An embedder fits thousands of invented windows, however small the data."""
     kind, settings = resolve(discover(), ModelSpec, method.model)
-    return issubclass(kind, Network) or isinstance(settings, Recipe)
+    return issubclass(kind, Network | Embedder) or isinstance(settings, Recipe)
 
 
 def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: Validation | None) -> Card:

@@ -43,7 +43,7 @@ class Interval:
 
 def read_intervals(path: Path) -> list[Interval]:
     with open_text(path) as file:
-        lines = [(number, line) for number, line in enumerate(file, 1)]
+        lines = list(enumerate(file, 1))
     for top, line in [(number, line) for number, line in lines if not is_blank(line)][:20]:
         delimiter = max("\t;,", key=line.count)
         names = [cells.key(name) for name in cells.split(line, delimiter)]

@@ -16,6 +16,7 @@ from tsedge.data.windows import Windows, cut
 from tsedge.errors import TsedgeError
 from tsedge.evaluation.metrics import Scores, score
 from tsedge.evaluation.predictions import OVERFLOW, Predictions, decisions_from
+from tsedge.runtime import enrolment
 from tsedge.runtime.card import Card
 from tsedge.runtime.classes import Classes
 from tsedge.runtime.model import Model
@@ -45,7 +46,7 @@ def open_trained(model: Trained | str | PathLike[str], device: str = "cpu") -> T
         raise TsedgeError(f"--device {device} is for exported files; export the run first")
     if not Path(model).is_dir():
         return tsedge.load(model, device)
-    if any(Path(model).glob("*.enrolled.json")):
+    if any(Path(model).glob(f"*{enrolment.SUFFIX}")):
         log.warning("the enrolled classes are left out, since %s is a run folder; give its exported model", model)
     return tsedge.load_run(model)
 

@@ -28,7 +28,8 @@ def time_column(frame: Any, card: Card) -> TimeColumn | None:
     """The column that is named as a time, or else an index of dates, with no name. None if its stamps stand still."""
     if card.reading.time == "none":
         return None
-    unused = [name for name in frame.columns if name not in channels(frame, card).columns]
+    used = channels(frame, card).columns
+    unused = [name for name in frame.columns if name not in used]
     name = next((name for name in unused if name == card.reading.time or clocks.names_time(name)), "")
     stamps = _stamps(frame, name)
     kind = stamps.dtype.kind

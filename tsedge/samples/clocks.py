@@ -10,6 +10,7 @@ from tsedge.samples import Array, cells
 from tsedge.samples.cells import Column
 from tsedge.samples.mixed_sources import names_a_source
 from tsedge.samples.reading import is_numbered
+from tsedge.samples.time_units import EPOCH_DATES
 
 _UNITS = {  # the spellings of each unit, by its length in seconds
     1.0: r"s|se[ck]s?|seconds?|sekunden?|secondes|segundos",
@@ -39,7 +40,6 @@ _COUNTER = re.compile(
     r"|unnamed|clock|"
 )
 
-_EPOCH_SECONDS = (9e8, 4e9)  # since 1970
 _EPOCH_UNITS = (1.0, 1e3, 1e6, 1e9)  # to a second
 _FEW_STEPS = 4  # with fewer, nothing can be told from their sizes
 _SOME_STEPS = 30
@@ -61,7 +61,7 @@ def names_time(name: str) -> bool:
 
 def is_epoch(number: float) -> bool:
     """Whether a number could be a time of our days, counted from 1970."""
-    return any(_EPOCH_SECONDS[0] < number / unit < _EPOCH_SECONDS[1] for unit in _EPOCH_UNITS)
+    return any(EPOCH_DATES[0] < number / unit < EPOCH_DATES[1] for unit in _EPOCH_UNITS)
 
 
 def is_certain(column: Column) -> bool:

@@ -199,7 +199,7 @@ def _frame(lines: Sequence[str]) -> Frame:
         return frame
     # A delimiter at the end is an empty cell, and a bracket that is opened on the way belongs to the last cell.
     top = [line for line in lines[:4] if not is_blank(line)]
-    inner = "".join(Frame(frame.start, frame.end).remove([*top, *later]))
+    inner = "".join(frame.remove([*top, *later]))
     has_other_job = frame.end[-1] in inner or {")": "(", "]": "["}.get(frame.end[-1], "\n") in "".join(
         frame.remove(later)
     )

@@ -16,10 +16,10 @@ from tsedge.samples.reading import Inputs, Reading
 from tsedge.samples.timing import SAME_RATE
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+EPOCH_DATES = (9e8, 4e9)  # the times of our days, in seconds since 1970
 
 _DAY = 86_400.0  # seconds
 _SPREADSHEET_DATES = (20_000, 80_000)  # days since 1900
-_EPOCH_DATES = (9e8, 4e9)  # seconds since 1970
 _LONGEST_EPOCH_STEP = 60.0  # seconds. With longer steps, the numbers may be a device's uptime in a smaller unit.
 _MATCHING = 1.15  # the factor by which a sensor's own oscillator may be off the rate that it is set to
 _NEAR = 16.0  # the factor within which a rate rules out the other units, minutes among them
@@ -116,7 +116,7 @@ def _date_scale(column: TimeColumn, ticks: Array, step: float) -> float | None:
     for scale in SECONDS.values():
         # Whole minutes are no timer's ticks.
         usual_step = step * scale <= _LONGEST_EPOCH_STEP or (step * scale <= 3600 and round(step * scale) % 60 == 0)
-        if _EPOCH_DATES[0] < middle * scale < _EPOCH_DATES[1] and usual_step:
+        if EPOCH_DATES[0] < middle * scale < EPOCH_DATES[1] and usual_step:
             return scale
     return None
 

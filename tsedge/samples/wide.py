@@ -91,11 +91,16 @@ def _standardised(table: Array) -> Array:
     return scores
 
 
+def _column_correlation(scores: Array, lag: int) -> float:
+    """How strongly standardised columns that lie `lag` apart are related, from 0 to 1."""
+    return abs(float(np.mean(scores[:, lag:] * scores[:, :-lag])))
+
+
 def _time_runs_along_rows(table: Array, channels: int, timed: bool) -> bool:
     rows, width = table.shape
     if _rows_follow_each_other(table) < _RELATED + 1 / np.sqrt(rows):
         scores = _standardised(table)
-        along = max(abs(float(np.mean(scores[:, lag:] * scores[:, :-lag]))) for lag in (channels, 2 * channels))
+        along = max(_column_correlation(scores, lag) for lag in (channels, 2 * channels))
         return along > _RELATED or channels > 1 or (rows < width and not timed)
     # Windows cut from one slow signal resemble each other too. Each then starts where the last one ended.
     within = np.mean((table[:, channels:] - table[:, :-channels]) ** 2)
@@ -108,7 +113,7 @@ def _likeliest_channels(table: Array) -> int:
     """The nearest distance at which columns are related, or else the period with which their statistics repeat."""
     width, scores = table.shape[1], _standardised(table)
     periods = [period for period in range(1, _MOST_CHANNELS + 1) if width % period == 0 and width >= 4 * period]
-    related = [abs(float(np.mean(scores[:, lag:] * scores[:, :-lag]))) for lag in range(1, max(periods) + 1)]
+    related = [_column_correlation(scores, lag) for lag in range(1, max(periods) + 1)]
     for period in periods[1:]:
         if related[period - 1] > max(_RELATED, 2 * max(related[: period - 1])):
             return period

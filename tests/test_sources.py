@@ -91,6 +91,7 @@ def test_a_port_that_fills_up_while_tsedge_is_held_up_breaks_the_stream(model_fi
         send(rows("slow", 32).encode())
         assert running.results()[0]["index"] == 32
         running.process.send_signal(signals.SIGSTOP)
+        os.waitpid(running.process.pid, os.WUNTRACED)  # until it has stopped, it would still empty the port
         send(rows("slow", 400).encode()[:5000])
         time.sleep(2 * STALL_SECONDS)
         running.process.send_signal(signals.SIGCONT)

@@ -46,8 +46,8 @@ def archive_set(data, name):
 def archive_arrays(data, name):
     """(X, y) of the official training and test parts."""
     from tsedge.data.windows import cut
+    from tsedge.runs.config import Config
     from tsedge.training.api import load_data
-    from tsedge.training.config import Config
 
     dataset, test = load_data(Config(str(archive_set(data, name))))
     return [(part.values(), part.targets) for part in (dataset.windows, cut(test, dataset.window, 1))]

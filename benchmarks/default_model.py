@@ -11,7 +11,7 @@ import torch
 from common import archive_arrays, archive_set, arguments, published, remembered, table
 
 import tsedge
-from tsedge.evaluation.metrics import calibration_error
+from tsedge.tasks.classification.metrics import calibration_error
 
 SEEDS = (0, 1, 2)
 THREADS = torch.get_num_threads()  # OMP_NUM_THREADS sets it

@@ -13,11 +13,11 @@ from common import arguments, remembered, table
 from sklearn.metrics import f1_score
 
 import tsedge
-from tsedge.data.folds import requested_folds
+from tsedge.data.split.folds import requested_folds
 from tsedge.data.windows import cut
+from tsedge.fitting.examples import Examples
+from tsedge.fitting.sensor_check import SensorCheck
 from tsedge.training.api import configure, load_data
-from tsedge.training.examples import Examples
-from tsedge.training.sensor_check import SensorCheck
 
 DAPHNET = {"label": "N", "ignore_labels": ["0"], "pattern": "S{group}R{run}.txt"}
 MOTIONSENSE = {"pattern": "{label}_{trial}/sub_{group}.csv"}

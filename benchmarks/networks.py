@@ -11,8 +11,8 @@ import torch
 from torch import nn
 
 import tsedge
-from tsedge.training.keras_model import import_keras
-from tsedge_plugins.models import blocks
+from tsedge.plugin.keras_model import import_keras
+from tsedge_plugins.models.convnets import blocks
 
 CHANNELS = CLASSES = 6
 

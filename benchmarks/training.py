@@ -8,11 +8,11 @@ import torch
 from common import arguments, table
 
 from tsedge.data.dataset import for_training
-from tsedge.samples.reading import Reading
-from tsedge.training import classifier
-from tsedge.training.devices import pick_device
-from tsedge.training.keras_model import import_keras
-from tsedge.training.method import choose
+from tsedge.fitting.devices import pick_device
+from tsedge.plugin.keras_model import import_keras
+from tsedge.plugin.method import choose
+from tsedge.read_options import Reading
+from tsedge.runs import predictor
 
 SHAPES = [(64, 100, 8), (128, 50, 16)]  # cases, steps, batch
 
@@ -34,7 +34,7 @@ def ours(name, x, y, batch, device):
 
     def fit(epochs):
         method = choose(name, None, {"epochs": epochs, "batch_size": batch})
-        classifier.fit(method, windows, 0, pick_device(device))
+        predictor.fit(method, windows, 0, pick_device(device))
 
     return fit
 

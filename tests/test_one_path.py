@@ -8,9 +8,9 @@ import pytest
 from helpers import json_lines, signal, succeeds, write, write_csv
 
 import tsedge
-from tsedge.runtime.service import Service
+from tsedge.live.service import Service
+from tsedge.read_options import Reading
 from tsedge.runtime.source import Chunk, Source
-from tsedge.samples.reading import Reading
 
 CLOCKS = ["none", "steady", "rounded", "jitter", "packets", "coarse", "backlog", "faster", "slower", "change"]
 

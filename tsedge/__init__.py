@@ -14,41 +14,41 @@ os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 if TYPE_CHECKING:
     from tsedge.enrolling import enroll as enroll
     from tsedge.errors import TsedgeError as TsedgeError
-    from tsedge.evaluation.scoring import evaluate as evaluate
+    from tsedge.evaluating import evaluate as evaluate
     from tsedge.exporting import export as export
-    from tsedge.hookspecs import hookimpl as hookimpl
+    from tsedge.plugin.hooks import hookimpl as hookimpl
+    from tsedge.plugin.keras_model import KerasModel as KerasModel
+    from tsedge.plugin.modules import Model as Model
+    from tsedge.plugin.modules import Network as Network
+    from tsedge.plugin.modules import Representation as Representation
+    from tsedge.plugin.settings import Recipe as Recipe
+    from tsedge.plugin.settings import setting as setting
+    from tsedge.plugin.specs import ExporterSpec as ExporterSpec
+    from tsedge.plugin.specs import ModelSpec as ModelSpec
+    from tsedge.plugin.specs import ReaderSpec as ReaderSpec
+    from tsedge.plugin.specs import RepresentationSpec as RepresentationSpec
+    from tsedge.plugin.specs import SourceSpec as SourceSpec
+    from tsedge.runs.run import load_run as load_run
     from tsedge.runtime.model import load as load
-    from tsedge.settings import Recipe as Recipe
-    from tsedge.settings import setting as setting
-    from tsedge.specs import ExporterSpec as ExporterSpec
-    from tsedge.specs import ModelSpec as ModelSpec
-    from tsedge.specs import ReaderSpec as ReaderSpec
-    from tsedge.specs import RepresentationSpec as RepresentationSpec
-    from tsedge.specs import SourceSpec as SourceSpec
+    from tsedge.searching.api import search as search
     from tsedge.training.api import train as train
     from tsedge.training.estimator import TsedgeClassifier as TsedgeClassifier
-    from tsedge.training.keras_model import KerasModel as KerasModel
-    from tsedge.training.modules import Model as Model
-    from tsedge.training.modules import Network as Network
-    from tsedge.training.modules import Representation as Representation
-    from tsedge.training.run import load_run as load_run
-    from tsedge.training.search import search as search
 
 _HOMES = {
     "enrolling": ["enroll"],
     "errors": ["TsedgeError"],
-    "evaluation.scoring": ["evaluate"],
+    "evaluating": ["evaluate"],
     "exporting": ["export"],
-    "hookspecs": ["hookimpl"],
+    "plugin.hooks": ["hookimpl"],
     "runtime.model": ["load"],
-    "settings": ["Recipe", "setting"],
-    "specs": ["ExporterSpec", "ModelSpec", "ReaderSpec", "RepresentationSpec", "SourceSpec"],
+    "plugin.settings": ["Recipe", "setting"],
+    "plugin.specs": ["ExporterSpec", "ModelSpec", "ReaderSpec", "RepresentationSpec", "SourceSpec"],
     "training.api": ["train"],
     "training.estimator": ["TsedgeClassifier"],
-    "training.keras_model": ["KerasModel"],
-    "training.modules": ["Model", "Network", "Representation"],
-    "training.run": ["load_run"],
-    "training.search": ["search"],
+    "plugin.keras_model": ["KerasModel"],
+    "plugin.modules": ["Model", "Network", "Representation"],
+    "runs.run": ["load_run"],
+    "searching.api": ["search"],
 }
 
 

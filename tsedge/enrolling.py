@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
-from tsedge.evaluation.scoring import decide, windows_for
+from tsedge.evaluating import decide, windows_for
+from tsedge.read_options import Reading
 from tsedge.runtime import enrolment
 from tsedge.runtime.model import load
-from tsedge.samples import Array
-from tsedge.samples.reading import Reading
 
 log = logging.getLogger(__name__)
 

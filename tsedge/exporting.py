@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal
 from tsedge.data.dataset import Data
 from tsedge.data.windows import Length, check_lengths
 from tsedge.errors import TsedgeError, unknown
-from tsedge.files import holds_data, is_stream, real_path, replace_files, same_file
-from tsedge.locks import taking_turns
-from tsedge.registry import discover
-from tsedge.runtime.card import Card
+from tsedge.plugin.registry import discover
+from tsedge.plugin.specs import ExporterSpec
+from tsedge.read_options import Reading
 from tsedge.runtime.model import step_path
-from tsedge.runtime.onnx_file import has_card
-from tsedge.samples.reading import Reading
-from tsedge.specs import ExporterSpec
+from tsedge.storage.card import Card
+from tsedge.storage.files import holds_data, is_stream, real_path, replace_files, same_file
+from tsedge.storage.locks import taking_turns
+from tsedge.storage.onnx_file import has_card
 
 if TYPE_CHECKING:
-    from tsedge.training.run import Run
+    from tsedge.runs.run import Run
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ def _write_pair(path: Path, result: Exported, run_folder: Path | None) -> None:
 
 
 def _check_run_is_current(folder: Path, card: Card) -> None:
-    from tsedge.training.record import RECORD, read_record_alone
+    from tsedge.runs.record import RECORD, read_record_alone
 
     if (folder / RECORD).exists() and read_record_alone(folder).card.model_id != card.model_id:
         raise TsedgeError(

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 import tsedge
+from tsedge.arrays import Array
 from tsedge.exporting import Exported
-from tsedge.registry import discover
-from tsedge.samples import Array
-from tsedge.settings import describe
-from tsedge.specs import ModelSpec, RepresentationSpec
-from tsedge.training.run import Run
+from tsedge.plugin.registry import discover
+from tsedge.plugin.settings import describe
+from tsedge.plugin.specs import ModelSpec, RepresentationSpec
+from tsedge.runs.run import Run
 
 
 def example_data(channels: int = 3, length: int = 32, labels: Sequence[object] = "abc" * 6) -> tuple[Array, Array]:

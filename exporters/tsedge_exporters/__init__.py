@@ -1,13 +1,17 @@
 """Trained models to ONNX: a windowed file and, through the streaming compiler, a step file."""
 
-from tsedge.hookspecs import hookimpl
-from tsedge.specs import ExporterSpec
+from tsedge.plugin.hooks import hookimpl
+from tsedge.plugin.specs import ExporterSpec
 
 
 @hookimpl
 def tsedge_exporters() -> list[ExporterSpec]:
     return [
-        ExporterSpec("torch", "A run folder to ONNX", f"{__name__}.from_run:export", suffixes=("",)),
-        ExporterSpec("keras", "A Keras 3 model to ONNX", f"{__name__}.from_keras:export", suffixes=(".keras",)),
-        ExporterSpec("onnx", "An ONNX classifier from elsewhere", f"{__name__}.from_onnx:export", suffixes=(".onnx",)),
+        ExporterSpec("torch", "A run folder to ONNX", f"{__name__}.importers.from_run:export", suffixes=("",)),
+        ExporterSpec(
+            "keras", "A Keras 3 model to ONNX", f"{__name__}.importers.from_keras:export", suffixes=(".keras",)
+        ),
+        ExporterSpec(
+            "onnx", "An ONNX classifier from elsewhere", f"{__name__}.importers.from_onnx:export", suffixes=(".onnx",)
+        ),
     ]

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from tsedge.samples import Array
+from tsedge.arrays import Array
 
 OPSET = 18
 IR_VERSION = 9  # the newest that onnxruntime 1.17 loads

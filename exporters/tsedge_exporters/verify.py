@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import onnx
 
+from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
-from tsedge.runtime.card import Card
 from tsedge.runtime.runner import StepRunner
 from tsedge.runtime.session import open_session
-from tsedge.samples import Array
+from tsedge.storage.card import Card
 from tsedge_exporters.graph import all_nodes
 
 Outputs = dict[str, Array]

@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 import tsedge
-from tsedge import locks
 from tsedge.cli import options
 from tsedge.cli.output import say
 from tsedge.errors import TsedgeError
+from tsedge.storage import locks
 
 _PATTERN = "{label}/motor_{group}.csv"
 _WINDOW = 512
@@ -64,8 +64,8 @@ def _demonstrate(context: click.Context, output: Path) -> None:
 def _check_models_are_the_demos(output: Path) -> None:
     """The demo replaces its own run and model, but none that the user has put in their place."""
     from tsedge.data.simulation import STATES
-    from tsedge.training.config import Config
-    from tsedge.training.record import RECORD, read_record_alone
+    from tsedge.runs.config import Config
+    from tsedge.runs.record import RECORD, read_record_alone
 
     run, model = output / "run", output / "model.onnx"
     model_id = None

@@ -9,7 +9,7 @@ from tsedge.cli import options
 from tsedge.cli.output import columns, run_lines, say, say_json
 
 if TYPE_CHECKING:
-    from tsedge.runtime.card import Card
+    from tsedge.storage.card import Card
 
 
 @click.command("inspect")
@@ -22,8 +22,8 @@ def command(path: Path, as_json: bool, window: str | None, hop: str | None, stri
     """Show a model or a run, or what is understood of data."""
     from tsedge.data.dataset import for_inspection
     from tsedge.data.summary import summarise
-    from tsedge.samples.reading import Reading
-    from tsedge.training.record import RECORD, read_record
+    from tsedge.read_options import Reading
+    from tsedge.runs.record import RECORD, read_record
 
     if path.suffix == ".onnx":
         model = tsedge.load(path)
@@ -48,7 +48,7 @@ def command(path: Path, as_json: bool, window: str | None, hop: str | None, stri
 
 
 def _checks(card: "Card") -> str:
-    from tsedge.runtime.faults import may_stick_unnoticed
+    from tsedge.signal.faults import may_stick_unnoticed
 
     if not card.faults:
         return "not checked"

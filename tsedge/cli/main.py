@@ -83,7 +83,7 @@ def _discard_output() -> None:
 
 
 def _added() -> dict[str, click.Command]:
-    from tsedge.registry import discover
+    from tsedge.plugin.registry import discover
 
     registry = discover()
     return {

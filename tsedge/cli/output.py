@@ -11,10 +11,10 @@ import click
 from tsedge.errors import printable
 
 if TYPE_CHECKING:
-    from tsedge.evaluation.metrics import Scores
+    from tsedge.runs.record import Record
     from tsedge.runtime.events import Event
     from tsedge.runtime.stream import Decision
-    from tsedge.training.record import Record
+    from tsedge.tasks.classification.metrics import Scores
 
 
 def say(lines: Iterable[str]) -> None:

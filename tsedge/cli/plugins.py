@@ -10,8 +10,8 @@ from tsedge.cli.output import columns, say, say_json
 @options.as_json
 def command(as_json: bool) -> None:
     """List the installed plugins and their settings."""
-    from tsedge.registry import discover
-    from tsedge.settings import describe
+    from tsedge.plugin.registry import discover
+    from tsedge.plugin.settings import describe
 
     registry = discover()
     items: list[dict[str, Any]] = []

@@ -36,8 +36,8 @@ def command(
     model: Path, data: Path, output: Path | None, as_csv: bool, embeddings: bool, device: str, **given: Any
 ) -> None:
     """Classify each series of DATA, or each window of its recordings."""
-    from tsedge.evaluation.scoring import open_trained, predict
-    from tsedge.samples.reading import Reading
+    from tsedge.evaluating import open_trained, predict
+    from tsedge.read_options import Reading
 
     with predict_output.reserved(output, data) if output else nullcontext():
         trained = open_trained(model, device)

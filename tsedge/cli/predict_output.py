@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tsedge import files, locks
 from tsedge.errors import TsedgeError
+from tsedge.storage import files, locks
 
 CSV_COLUMNS = ("recording", "index", "time", "label")  # then come the probabilities, and any embedding
 FAULT_COLUMN = "fault"  # the last
@@ -76,8 +76,8 @@ def _is_earlier_output(path: Path) -> bool:
 
 def _check_name_is_free(output: Path) -> None:
     """A new file under one of tsedge's own names would be taken for an enrolment, or for part of a run."""
+    from tsedge.runs.record import RECORD, RUN_FILES
     from tsedge.runtime import enrolment
-    from tsedge.training.record import RECORD, RUN_FILES
 
     target = files.real_path(output)
     is_in_run = target.with_name(RECORD).exists() and target.name != RECORD
@@ -86,9 +86,9 @@ def _check_name_is_free(output: Path) -> None:
 
 
 def _check_outside(output: Path, data: Path) -> None:
-    from tsedge.data.paths import data_files
-    from tsedge.registry import discover
-    from tsedge.specs import ReaderSpec
+    from tsedge.data.find.paths import data_files
+    from tsedge.plugin.registry import discover
+    from tsedge.plugin.specs import ReaderSpec
 
     suffixes = {suffix for reader in discover().all(ReaderSpec) for suffix in reader.suffixes}
     recordings = data_files(data, suffixes)

@@ -36,8 +36,8 @@ def command(model: Path, source: str, as_json: bool, device: str, **given: Any) 
     SOURCE is - for standard input (the default), a file, serial:///dev/ttyUSB0?baud=115200 or mqtt://host/topic.
     """
     from tsedge.cli.live_view import LiveView
-    from tsedge.runtime.service import Service
-    from tsedge.samples.reading import Reading
+    from tsedge.live.service import Service
+    from tsedge.read_options import Reading
 
     loaded = tsedge.load(model, device)
     reading = Reading.take(given)
@@ -95,11 +95,11 @@ class _Output:
 def _open(address: str) -> "Source":
     scheme, found, _ = address.partition("://")
     if not found:
-        from tsedge.runtime.file_source import FileSource
+        from tsedge.live.file_source import FileSource
 
         return FileSource(address)
-    from tsedge.registry import discover
-    from tsedge.specs import SourceSpec
+    from tsedge.plugin.registry import discover
+    from tsedge.plugin.specs import SourceSpec
 
     source: Source = discover().get(SourceSpec, scheme).load()(address)
     return source

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsedge.data import rates
-from tsedge.data.classes import find_classes
-from tsedge.data.conditioning import Conditioning, stretched, with_scale
+from tsedge.arrays import Array
+from tsedge.data.condition import rates
+from tsedge.data.condition.conditioning import Conditioning, stretched, with_scale
+from tsedge.data.label.classes import find_classes
 from tsedge.data.recordings import Recording, Times
-from tsedge.samples import Array
-from tsedge.samples.conditioner import Piece
-from tsedge.samples.reading import Inputs, Reading
-from tsedge.samples.time_units import Guess
-from tsedge.samples.timeline import report_rate
-from tsedge.samples.timing import same_rate
+from tsedge.read_options import Inputs, Reading
+from tsedge.signal.conditioner import Piece
+from tsedge.signal.time_units import Guess
+from tsedge.signal.timeline import report_rate
+from tsedge.signal.timing import same_rate
 
 log = logging.getLogger(__name__)
 

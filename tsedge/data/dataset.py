@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from tsedge import limits
 from tsedge.data import loading
-from tsedge.data.arrays import check_order, from_arrays
-from tsedge.data.copies import without_copies
+from tsedge.data.condition.copies import without_copies
 from tsedge.data.corpus import Corpus, assemble
-from tsedge.data.labelling import NoLabels
-from tsedge.data.paths import official_parts
+from tsedge.data.find.paths import official_parts
+from tsedge.data.label.labelling import NoLabels
+from tsedge.data.read.arrays import check_order, from_arrays
 from tsedge.data.recordings import Recording, in_order, label_key
 from tsedge.data.windows import (
     Length,
@@ -29,9 +30,8 @@ from tsedge.data.windows import (
     is_duration,
 )
 from tsedge.errors import TsedgeError, quoted, unknown
-from tsedge.samples import limits
-from tsedge.samples.reading import Inputs, Reading
-from tsedge.samples.timing import HOLE
+from tsedge.read_options import Inputs, Reading
+from tsedge.signal.timing import HOLE
 
 log = logging.getLogger(__name__)
 

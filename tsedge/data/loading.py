@@ -7,18 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from tsedge.data import labelling, path_labels, paths, sensors
-from tsedge.data.annotations import without_annotations
+from tsedge import limits
+from tsedge.arrays import Array
+from tsedge.data.find import paths, sensor_files
+from tsedge.data.label import labelling, path_labels
+from tsedge.data.read.annotations import without_annotations
+from tsedge.data.read.sparse import refuse_sparse_channels
 from tsedge.data.recordings import Recording, Request
-from tsedge.data.sparse import refuse_sparse_channels
 from tsedge.errors import TsedgeError, quoted
-from tsedge.registry import discover
-from tsedge.samples import Array, limits
-from tsedge.samples.cells import loose_key
-from tsedge.samples.columns import MayBeChannel
-from tsedge.samples.layout import NoTable
-from tsedge.samples.reading import Inputs, Reading
-from tsedge.specs import ReaderSpec
+from tsedge.plugin.registry import discover
+from tsedge.plugin.specs import ReaderSpec
+from tsedge.read_options import Inputs, Reading
+from tsedge.tables.cells import loose_key
+from tsedge.tables.columns import MayBeChannel
+from tsedge.tables.layout import NoTable
 
 log = logging.getLogger(__name__)
 
@@ -101,13 +103,13 @@ def _select(
     labels = {file: values["label"] for file, values in fields.items() if "label" in values}
     # Data to predict on is named as it comes, so there the pattern of training only chooses among sensors.
     predicting = known is not None and not labelled
-    if fields and (not predicting or sensors.two_sensors(root, files, labels)):
+    if fields and (not predicting or sensor_files.two_sensors(root, files, labels)):
         files = list(fields)
     if known is not None and not labels:
         labels = {file: name for file, name in path_labels.among_known(root, files, known).items() if name in known}
-    if pair := sensors.two_sensors(root, files, labels):
+    if pair := sensor_files.two_sensors(root, files, labels):
         by_folder = not (reading.label or reading.intervals)
-        raise sensors.different_sensors(root, *pair, labelled=not predicting, by_folder=by_folder)
+        raise sensor_files.different_sensors(root, *pair, labelled=not predicting, by_folder=by_folder)
     return dict.fromkeys(files), fields
 
 
@@ -192,7 +194,7 @@ def _check_class_folders(root: Path, found: labelling.Files, unread: Sequence[Pa
     by_folder = {file.relative_to(root).parts[0] for file in found} == classes
     if not by_folder:
         return
-    sensors.refuse_simultaneous(root, found, classes)
+    sensor_files.refuse_simultaneous(root, found, classes)
     for file in unread:
         folder, *rest = file.relative_to(root).parts
         if rest and folder not in classes and not (file.suffix.lower() in _NOTES and paths.is_prose(file)):

@@ -10,10 +10,10 @@ from typing import TextIO
 
 import numpy as np
 
+from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
-from tsedge.samples import Array
-from tsedge.samples.reading import Inputs, Reading, numbered
-from tsedge.samples.time_units import TimeColumn
+from tsedge.read_options import Inputs, Reading, numbered
+from tsedge.signal.time_units import TimeColumn
 
 
 @dataclass(frozen=True)

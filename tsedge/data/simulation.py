@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
-from tsedge.files import HIDDEN_PREFIX, replace_files
-from tsedge.samples import Array
+from tsedge.storage.files import HIDDEN_PREFIX, replace_files
 
 RATE = 200
 STATES = ("healthy", "imbalance", "misaligned", "worn_bearing")

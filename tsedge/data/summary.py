@@ -6,7 +6,7 @@ import numpy as np
 
 from tsedge.data.dataset import Dataset
 from tsedge.data.recordings import in_order
-from tsedge.samples.timing import same_rate
+from tsedge.signal.timing import same_rate
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from tsedge import limits
+from tsedge.arrays import Array
 from tsedge.data.corpus import Corpus
 from tsedge.errors import TsedgeError, quoted
-from tsedge.samples import Array, limits
 
 Length = int | str  # samples, or a duration such as "2s"
 _LONGEST_CLIP = 256  # samples

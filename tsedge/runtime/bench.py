@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from tsedge.arrays import Array
 from tsedge.runtime.model import Model
-from tsedge.samples import Array
 
 _HOPS = 7  # that take turns, since a short one that came again and again would look like a stuck sensor
 

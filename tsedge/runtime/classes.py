@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsedge.runtime.card import Card
-from tsedge.runtime.faults import describe
-from tsedge.samples import Array
+from tsedge.arrays import Array
+from tsedge.signal.faults import describe
+from tsedge.storage.card import Card
 
 # A few examples show neither a class's centre nor its spread well, so an enrolled class reaches further.
 _ALLOWANCE = 1.5

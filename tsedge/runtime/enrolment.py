@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from tsedge import limits
+from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
-from tsedge.files import real_path, replace_files
-from tsedge.locks import taking_turns
-from tsedge.records import from_stored, stored_fields
-from tsedge.runtime.card import Card
 from tsedge.runtime.classes import EnrolledClass
-from tsedge.samples import Array, limits
+from tsedge.storage.card import Card
+from tsedge.storage.files import real_path, replace_files
+from tsedge.storage.json_fields import from_stored, stored_fields
+from tsedge.storage.locks import taking_turns
 
 FORMAT = 2
 SUFFIX = ".enrolled.json"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tsedge.runtime.card import EventSettings
 from tsedge.runtime.stream import Decision
+from tsedge.storage.card import EventSettings
 
 
 @dataclass(frozen=True)

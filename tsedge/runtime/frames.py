@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
-from tsedge.runtime.card import Card
-from tsedge.samples import Array, cells, clocks, dates
-from tsedge.samples.columns import named_channels
-from tsedge.samples.reading import Reading
-from tsedge.samples.time_units import TimeColumn
+from tsedge.read_options import Reading
+from tsedge.signal import dates
+from tsedge.signal.time_units import TimeColumn
+from tsedge.storage.card import Card
+from tsedge.tables import cells, clocks
+from tsedge.tables.columns import named_channels
 
 
 def is_frame(samples: Any) -> bool:

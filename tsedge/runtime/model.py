@@ -9,19 +9,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.runtime import enrolment
-from tsedge.runtime.card import Card
 from tsedge.runtime.classes import Classes
 from tsedge.runtime.events import EventDetector
-from tsedge.runtime.onnx_file import read_card
 from tsedge.runtime.runner import Runner, StepRunner, WindowRunner
 from tsedge.runtime.session import Session, open_session
 from tsedge.runtime.stream import Stream, Streams
-from tsedge.samples import Array
-from tsedge.samples.conditioner import is_clean
-from tsedge.samples.resample import rate_ratio
-from tsedge.samples.timeline import report_rate
+from tsedge.signal.conditioner import is_clean
+from tsedge.signal.resample import rate_ratio
+from tsedge.signal.timeline import report_rate
+from tsedge.storage.card import Card
+from tsedge.storage.onnx_file import read_card
 
 log = logging.getLogger(__name__)
 

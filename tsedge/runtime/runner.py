@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from tsedge.runtime.card import Card
+from tsedge.arrays import Array
 from tsedge.runtime.session import Session, ort
-from tsedge.samples import Array
+from tsedge.storage.card import Card
 
 
 class Runner(Protocol):

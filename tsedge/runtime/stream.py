@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tsedge import limits
+from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
+from tsedge.read_options import Reading
 from tsedge.runtime import frames
-from tsedge.runtime.card import Card
 from tsedge.runtime.classes import Classes
 from tsedge.runtime.runner import Runner
-from tsedge.samples import Array, limits
-from tsedge.samples.conditioner import Conditioner, Piece
-from tsedge.samples.dates import shown_time
-from tsedge.samples.reading import Reading
-from tsedge.samples.time_units import TimeColumn, UnknownUnit
-from tsedge.samples.timeline import Stretch, Timeline
+from tsedge.signal.conditioner import Conditioner, Piece
+from tsedge.signal.dates import shown_time
+from tsedge.signal.time_units import TimeColumn, UnknownUnit
+from tsedge.signal.timeline import Stretch, Timeline
+from tsedge.storage.card import Card
 
 _BLANKS = 32
 _RECENT = 2048  # timestamps that are kept: more than a resampler holds back

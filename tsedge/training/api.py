@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tsedge.data import dataset as datasets
-from tsedge.data.copies import check_unseen
+from tsedge.data.condition.copies import check_unseen
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Data, Dataset
-from tsedge.data.intervals import read_intervals
-from tsedge.data.paths import official_parts
+from tsedge.data.find.paths import official_parts
+from tsedge.data.label.intervals import read_intervals
 from tsedge.data.summary import summarise
 from tsedge.errors import TsedgeError
-from tsedge.training.config import Config, read_toml
-from tsedge.training.method import choose
-from tsedge.training.record import read_record_alone
-from tsedge.training.run_folder import claim
+from tsedge.plugin.method import choose
+from tsedge.runs.config import Config, read_toml
+from tsedge.runs.folder import claim
+from tsedge.runs.record import read_record_alone
 
 if TYPE_CHECKING:
-    from tsedge.training.run import Run
+    from tsedge.runs.run import Run
 
 log = logging.getLogger(__name__)
 

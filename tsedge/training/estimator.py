@@ -8,15 +8,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from tsedge.arrays import Array
 from tsedge.data.recordings import label_key
 from tsedge.errors import TsedgeError
-from tsedge.evaluation.scoring import windows_for
+from tsedge.evaluating import windows_for
 from tsedge.exporting import Exported, export
-from tsedge.samples import Array
-from tsedge.samples.reading import Reading
+from tsedge.plugin.method import DEFAULT_MODEL, choose
+from tsedge.read_options import Reading
+from tsedge.runs.config import Config
 from tsedge.training.api import load_data
-from tsedge.training.config import Config
-from tsedge.training.method import DEFAULT_MODEL, choose
 from tsedge.training.pipeline import run_training
 
 

@@ -10,34 +10,34 @@ from pathlib import Path
 
 import numpy as np
 
+from tsedge.arrays import Array
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Dataset
 from tsedge.data.naming import listed
 from tsedge.data.summary import summarise
 from tsedge.data.windows import Windows, cut
 from tsedge.errors import TsedgeError
-from tsedge.evaluation import events
-from tsedge.evaluation.metrics import Scores, score
-from tsedge.evaluation.predictions import Predictions, decisions_from
-from tsedge.registry import discover
-from tsedge.runtime.card import Card, EventSettings
+from tsedge.fitting.checkpoint import Checkpoints, serialise
+from tsedge.fitting.devices import pick_device
+from tsedge.fitting.sensor_check import SHORTEST_WINDOW
+from tsedge.plugin.method import Method, resolve
+from tsedge.plugin.modules import Embedder, Network
+from tsedge.plugin.registry import discover
+from tsedge.plugin.settings import Recipe
+from tsedge.plugin.specs import ModelSpec
+from tsedge.runs.config import Config
+from tsedge.runs.predictor import Classifier, fit
+from tsedge.runs.record import FORMAT, Record, scratch_folder
+from tsedge.runs.run import Run
 from tsedge.runtime.classes import Classes
-from tsedge.runtime.faults import may_stick_unnoticed
-from tsedge.samples import Array
-from tsedge.samples.scale import Scale
-from tsedge.settings import Recipe
-from tsedge.specs import ModelSpec
-from tsedge.training import reach
-from tsedge.training.checkpoint import Checkpoints, serialise
-from tsedge.training.classifier import Classifier, fit
-from tsedge.training.config import Config
-from tsedge.training.devices import pick_device
-from tsedge.training.method import Method, resolve
-from tsedge.training.modules import Embedder, Network
-from tsedge.training.record import FORMAT, Record, scratch_folder
-from tsedge.training.run import Run
+from tsedge.signal.faults import may_stick_unnoticed
+from tsedge.signal.scale import Scale
+from tsedge.storage.card import Card, EventSettings
+from tsedge.tasks.classification import event_scores
+from tsedge.tasks.classification.metrics import Scores, score
+from tsedge.tasks.classification.predictions import Predictions, decisions_from
+from tsedge.tasks.embedding import rejection
 from tsedge.training.saving import save
-from tsedge.training.sensor_check import SHORTEST_WINDOW
 from tsedge.training.validation import FEWEST_FOLDS, Validation, affordable_folds, validate
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ def run_training(
     if validation and dataset.corpus.continuous:
         # Tuning on all folds finds more events but raises more false alarms, so it is for those who give --folds.
         tuning = validation if config.folds else validation.first_fold()
-        card = replace(card, events=events.tune(tuning.predictions(card), card.events))
+        card = replace(card, events=event_scores.tune(tuning.predictions(card), card.events))
     validated = validation.predictions(card) if validation else None
 
     # The model is finished, and only here does it meet the test data.
@@ -152,7 +152,7 @@ def _fits_slowly(method: Method) -> bool:
 def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: Validation | None) -> Card:
     """The model card, with event settings that are not tuned yet."""
     corpus = dataset.corpus
-    background = events.background_class(dataset.windows, config.reading.background)
+    background = event_scores.background_class(dataset.windows, config.reading.background)
     samples = _sample(dataset.windows, SCALE_WINDOWS).values().swapaxes(1, 2).reshape(-1, corpus.samples.shape[1])
     card = Card(
         labels=corpus.labels,
@@ -170,7 +170,7 @@ def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: 
         scale=Scale.of(samples),
         faults=classifier.faults,
     )
-    return reach.with_rejection(card, classifier, dataset.windows, validation.reaches if validation else None)
+    return rejection.with_rejection(card, classifier, dataset.windows, validation.reaches if validation else None)
 
 
 def _name_unchecked_channels(card: Card) -> None:

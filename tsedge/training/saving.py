@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from tsedge.data.windows import Windows
-from tsedge.evaluation.predictions import Predictions
-from tsedge.training.report import write_report
-from tsedge.training.run import Run
-from tsedge.training.run_folder import replace_run
+from tsedge.reports.run_page import write_report
+from tsedge.runs.folder import replace_run
+from tsedge.runs.run import Run
+from tsedge.tasks.classification.predictions import Predictions
 
 
 def save(run: Run, folder: Path, predictions: Predictions | None, training: Windows) -> None:

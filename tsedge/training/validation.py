@@ -6,19 +6,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tsedge.arrays import Array
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Dataset
-from tsedge.data.folds import Fold, default_folds, requested_folds, why_kept
 from tsedge.data.recordings import in_order
-from tsedge.data.splits import Units, samples_in
+from tsedge.data.split.folds import Fold, default_folds, requested_folds, why_kept
+from tsedge.data.split.units import Units, samples_in
 from tsedge.data.windows import Windows, cut
-from tsedge.evaluation.predictions import Predictions, decisions_from
-from tsedge.runtime.card import Card
+from tsedge.runs.predictor import Classifier
+from tsedge.runs.record import Split
 from tsedge.runtime.classes import Classes
-from tsedge.samples import Array
-from tsedge.training import calibration, reach
-from tsedge.training.classifier import Classifier
-from tsedge.training.record import Split
+from tsedge.storage.card import Card
+from tsedge.tasks.classification import calibration
+from tsedge.tasks.classification.predictions import Predictions, decisions_from
+from tsedge.tasks.embedding import rejection
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ class Validation:
         decisions = []
         for fold in self.folds:
             own_card = replace(card, faults=fold.classifier.faults)
-            classes = Classes(reach.with_rejection(own_card, fold.classifier, fold.training, self.reaches))
+            classes = Classes(rejection.with_rejection(own_card, fold.classifier, fold.training, self.reaches))
             calibrated = calibration.softmax(fold.outputs["logits"] * self.sharpness)
             decisions += decisions_from(fold.outputs | {"probabilities": calibrated}, classes)
         starts = np.concatenate([fold.held_out.starts for fold in self.folds])
@@ -124,14 +125,15 @@ def _sharpness(folds: list[FittedFold]) -> float:
 
 
 def _reaches(folds: list[FittedFold]) -> Array | None:
-    if not reach.needs_validation(folds[0].classifier):
+    if not rejection.needs_validation(folds[0].classifier):
         return None
     distances = [
-        reach.distances(fold.classifier, fold.outputs) / reach.spreads(fold.classifier, fold.training) for fold in folds
+        rejection.distances(fold.classifier, fold.outputs) / rejection.spreads(fold.classifier, fold.training)
+        for fold in folds
     ]
     targets = np.concatenate([fold.held_out.targets for fold in folds])
     nearest = np.concatenate([fold.outputs["logits"].argmax(axis=1) for fold in folds])
-    return reach.choose(np.concatenate(distances), targets, nearest)
+    return rejection.choose(np.concatenate(distances), targets, nearest)
 
 
 def _held_out_names(corpus: Corpus, fold: Fold, by: str) -> tuple[str, ...]:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tsedge.hookspecs import hookimpl
-from tsedge.settings import WARP, Recipe, setting
-from tsedge.specs import ModelSpec
+from tsedge.plugin.hooks import hookimpl
+from tsedge.plugin.settings import WARP, Recipe, setting
+from tsedge.plugin.specs import ModelSpec
 
 
 @dataclass(frozen=True)
@@ -68,32 +68,34 @@ def tsedge_models() -> list[ModelSpec]:
         _model(
             "edge-rocket",
             "Random dilated kernels and a ridge head (the default)",
-            "edge_rocket:EdgeRocket",
+            "rocket.edge_rocket:EdgeRocket",
             RocketSettings,
         ),
         _model(
             "edge-embedder",
             "edge-rocket as an embedder; rejects unknown input and enrols classes",
-            "edge_embedder:EdgeEmbedder",
+            "rocket.edge_embedder:EdgeEmbedder",
             RocketSettings,
         ),
         _model(
             "disjoint-cnn",
             "Disjoint-CNN: temporal, then spatial convolutions",
-            "disjoint:DisjointCnn",
+            "convnets.disjoint:DisjointCnn",
             DisjointSettings,
         ),
-        _model("disjoint-fcn", "FCN of 1+1D blocks", "disjoint:DisjointFcn"),
-        _model("disjoint-resnet", "ResNet of 1+1D blocks", "resnet:DisjointResNet"),
-        _model("fcn", "Fully convolutional network", "fcn:Fcn"),
-        _model("resnet", "Three residual units", "resnet:ResNet"),
-        _model("mlstm-fcn", "FCN with squeeze-and-excite, beside an LSTM", "mlstm_fcn:MlstmFcn"),
-        _model("mc-cnn", "Multi-channel CNN with a flattened head", "mc_cnn:McCnn"),
-        _model("t-cnn", "Disjoint-CNN's temporal step alone", "ablations:TemporalCnn"),
-        _model("s-cnn", "Disjoint-CNN's spatial step alone", "ablations:SpatialCnn"),
-        _model("st-cnn", "A spatial step, then an ordinary convolution", "ablations:SpatioTemporalCnn"),
-        _model("grid-1nn", "Nearest neighbour among grids", "grid_1nn:GridNeighbour", NeighbourSettings, **image),
-        _model("cnn", "Two convolutions on an image", "cnn:Cnn", CnnSettings, **image),
+        _model("disjoint-fcn", "FCN of 1+1D blocks", "convnets.disjoint:DisjointFcn"),
+        _model("disjoint-resnet", "ResNet of 1+1D blocks", "convnets.resnet:DisjointResNet"),
+        _model("fcn", "Fully convolutional network", "convnets.fcn:Fcn"),
+        _model("resnet", "Three residual units", "convnets.resnet:ResNet"),
+        _model("mlstm-fcn", "FCN with squeeze-and-excite, beside an LSTM", "convnets.mlstm_fcn:MlstmFcn"),
+        _model("mc-cnn", "Multi-channel CNN with a flattened head", "convnets.mc_cnn:McCnn"),
+        _model("t-cnn", "Disjoint-CNN's temporal step alone", "convnets.ablations:TemporalCnn"),
+        _model("s-cnn", "Disjoint-CNN's spatial step alone", "convnets.ablations:SpatialCnn"),
+        _model("st-cnn", "A spatial step, then an ordinary convolution", "convnets.ablations:SpatioTemporalCnn"),
+        _model(
+            "grid-1nn", "Nearest neighbour among grids", "images.grid_1nn:GridNeighbour", NeighbourSettings, **image
+        ),
+        _model("cnn", "Two convolutions on an image", "images.cnn:Cnn", CnnSettings, **image),
         _model(
             "siamese",
             "Triplet-loss embedder; rejects unknown input and enrols classes",

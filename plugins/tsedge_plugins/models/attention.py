@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from tsedge.training.loop import Trainer
-from tsedge.training.modules import Network
+from tsedge.fitting.loop import Trainer
+from tsedge.plugin.modules import Network
 from tsedge_plugins.models import AttentionSettings
 
 

@@ -7,14 +7,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tsedge.errors import TsedgeError
-from tsedge.registry import discover
-from tsedge.specs import ModelSpec
-from tsedge.training.examples import full_precision
-from tsedge.training.loop import Trainer
-from tsedge.training.modules import Embedder, Network
+from tsedge.fitting.examples import full_precision
+from tsedge.fitting.loop import Trainer
+from tsedge.plugin.modules import Embedder, Network
+from tsedge.plugin.registry import discover
+from tsedge.plugin.specs import ModelSpec
+from tsedge_plugins.layers.invented import Scramble
+from tsedge_plugins.layers.triplets import triplet_loss
 from tsedge_plugins.models import SiameseSettings
-from tsedge_plugins.models.invented import Scramble
-from tsedge_plugins.triplets import triplet_loss
 
 
 class Siamese(Embedder):

@@ -1,7 +1,7 @@
 """Data file formats."""
 
-from tsedge.hookspecs import hookimpl
-from tsedge.specs import ReaderSpec
+from tsedge.plugin.hooks import hookimpl
+from tsedge.plugin.specs import ReaderSpec
 
 
 @hookimpl

@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from tsedge.arrays import Array
 from tsedge.data.recordings import Runs
-from tsedge.samples import Array, cells, dates
-from tsedge.samples.columns import Columns
-from tsedge.samples.layout import Layout, may_hold_comments
+from tsedge.signal import dates
+from tsedge.tables import cells
+from tsedge.tables.columns import Columns
+from tsedge.tables.layout import Layout, may_hold_comments
 from tsedge_plugins.readers.table import Block
 
 _MISSING = sorted({form for cell in cells.MISSING for form in (cell, cell.upper(), cell.title())} | {"NaN"})

@@ -8,12 +8,13 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+from tsedge import limits
 from tsedge.data.recordings import Recording, Request, open_text
 from tsedge.errors import TsedgeError
-from tsedge.samples import cells, limits
-from tsedge.samples.layout import HEAD, Layout, check_later_lines, detect, has_values, is_blank
-from tsedge.samples.messages import UNFIT, Messages, is_message
-from tsedge.samples.rows import RowParser, Rows
+from tsedge.tables import cells
+from tsedge.tables.layout import HEAD, Layout, check_later_lines, detect, has_values, is_blank
+from tsedge.tables.messages import UNFIT, Messages, is_message
+from tsedge.tables.rows import RowParser, Rows
 from tsedge_plugins.readers.finish import cut_short, finish, with_note
 from tsedge_plugins.readers.table import Block, Table
 

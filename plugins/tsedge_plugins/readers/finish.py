@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tsedge.data.classes import refuse_measured_labels
+from tsedge.data.label.classes import refuse_measured_labels
 from tsedge.data.recordings import Recording, Request
 from tsedge.errors import TsedgeError, quoted
-from tsedge.samples.columns import Columns
+from tsedge.tables.columns import Columns
 from tsedge_plugins.readers.series import rows_as_series
 from tsedge_plugins.readers.table import Table
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from tsedge.data.arrays import check_labels, check_order, from_arrays
+from tsedge.arrays import Array
+from tsedge.data.read.arrays import check_labels, check_order, from_arrays
 from tsedge.data.recordings import Recording, Request, Runs, Times
 from tsedge.errors import TsedgeError
-from tsedge.samples import Array, wide
-from tsedge.samples.reading import numbered
-from tsedge.samples.time_units import SECONDS
+from tsedge.read_options import numbered
+from tsedge.signal.time_units import SECONDS
+from tsedge.tables import wide
 from tsedge_plugins.readers.series import with_channels
 
 _MOST_CHANNELS = 32  # of an array whose shape is taken for (samples, channels)

@@ -9,8 +9,8 @@ import pyarrow.parquet
 
 from tsedge.data.recordings import Recording, Request
 from tsedge.errors import TsedgeError
-from tsedge.samples.columns import assign
-from tsedge.samples.layout import HEAD, check_later_cells
+from tsedge.tables.columns import assign
+from tsedge.tables.layout import HEAD, check_later_cells
 from tsedge_plugins.readers.arrow import to_block
 from tsedge_plugins.readers.finish import finish
 from tsedge_plugins.readers.table import Table

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from tsedge.arrays import Array
 from tsedge.data.recordings import Recording, Request, Runs
 from tsedge.errors import TsedgeError
-from tsedge.samples import Array, cells
-from tsedge.samples.columns import Columns, named_channels
+from tsedge.tables import cells
+from tsedge.tables.columns import Columns, named_channels
 
 
 def parse_values(row: Sequence[str], where: str) -> Array:

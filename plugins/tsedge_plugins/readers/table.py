@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tsedge.arrays import Array
 from tsedge.data.recordings import Recording, Request, Runs, Times
 from tsedge.errors import TsedgeError, quoted
-from tsedge.samples import Array
-from tsedge.samples.columns import Columns
-from tsedge.samples.reading import is_numbered
-from tsedge.samples.rows import Rows
-from tsedge.samples.timing import newest_first
-from tsedge.samples.turns import Turns
+from tsedge.read_options import is_numbered
+from tsedge.signal.timing import newest_first
+from tsedge.tables.columns import Columns
+from tsedge.tables.rows import Rows
+from tsedge.tables.turns import Turns
 
 
 @dataclass(frozen=True)

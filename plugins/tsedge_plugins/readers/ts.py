@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
+from tsedge.arrays import Array
 from tsedge.data.recordings import Recording, Request, Runs, label_key, open_text
 from tsedge.errors import TsedgeError, quoted
-from tsedge.samples import Array
 from tsedge_plugins.readers.finish import cut_short, with_note
 from tsedge_plugins.readers.series import parse_values, with_channels
 

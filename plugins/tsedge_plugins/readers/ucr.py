@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from tsedge.data.classes import refuse_measured_labels
+from tsedge.data.label.classes import refuse_measured_labels
 from tsedge.data.recordings import Recording, Request, Runs, open_text
 from tsedge.errors import TsedgeError
-from tsedge.samples import cells, wide
-from tsedge.samples.layout import is_blank
+from tsedge.tables import cells, wide
+from tsedge.tables.layout import is_blank
 from tsedge_plugins.readers.finish import cut_short, with_note
 from tsedge_plugins.readers.series import parse_values, without_padding
 

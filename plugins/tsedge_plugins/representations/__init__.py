@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tsedge.hookspecs import hookimpl
-from tsedge.settings import setting
-from tsedge.specs import RepresentationSpec
+from tsedge.plugin.hooks import hookimpl
+from tsedge.plugin.settings import setting
+from tsedge.plugin.specs import RepresentationSpec
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from tsedge.training.modules import Representation
+from tsedge.plugin.modules import Representation
 from tsedge_plugins.representations import GridSettings
 
 DEFAULT_SIZE = 28

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tsedge.settings import Recipe
-from tsedge.training.loop import Trainer
-from tsedge.training.modules import Representation, need_length
-from tsedge_plugins.patches import patches
+from tsedge.fitting.loop import Trainer
+from tsedge.plugin.modules import Representation, need_length
+from tsedge.plugin.settings import Recipe
+from tsedge_plugins.layers.patches import patches
+from tsedge_plugins.layers.triplets import triplet_loss
 from tsedge_plugins.representations import LshSettings
 from tsedge_plugins.representations.series import Series
-from tsedge_plugins.triplets import triplet_loss
 
 
 class Hashes(nn.Module):

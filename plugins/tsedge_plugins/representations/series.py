@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tsedge.training.loop import Trainer
-from tsedge.training.modules import Representation
+from tsedge.fitting.loop import Trainer
+from tsedge.plugin.modules import Representation
 
 
 class Series(Representation):

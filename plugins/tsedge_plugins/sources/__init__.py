@@ -1,7 +1,7 @@
 """Live inputs."""
 
-from tsedge.hookspecs import hookimpl
-from tsedge.specs import SourceSpec
+from tsedge.plugin.hooks import hookimpl
+from tsedge.plugin.specs import SourceSpec
 
 
 @hookimpl

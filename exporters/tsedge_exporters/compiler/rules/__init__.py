@@ -1,0 +1,1 @@
+"""One streaming rule for each operator."""

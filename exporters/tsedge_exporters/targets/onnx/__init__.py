@@ -1,0 +1,1 @@
+"""The pair of ONNX files, tuned for onnxruntime."""

@@ -1,0 +1,100 @@
+"""From a windowed graph to the two files: compiled, checked and timed."""
+
+from dataclasses import dataclass, replace
+
+import onnx
+
+from tsedge.arrays import Array
+from tsedge.exporting import Exported, Measured
+from tsedge.runtime.bench import decider, race
+from tsedge.runtime.model import Graph, Model
+from tsedge.storage.card import FORMAT, KEY, Card
+from tsedge.storage.onnx_file import CHECKSUM_KEY, graph_checksum
+from tsedge_exporters import verify
+from tsedge_exporters.compiler.analysis import analyse
+from tsedge_exporters.compiler.plan import NotLocal, Plan
+from tsedge_exporters.compiler.probe import probe
+from tsedge_exporters.graph import with_outputs
+from tsedge_exporters.targets.onnx import int8
+from tsedge_exporters.targets.onnx.emit import compile_step
+from tsedge_exporters.targets.onnx.rewrites import speed_up
+
+_TIMED = 0.15  # seconds for each file
+_TIE = 1.03  # what timing noise can make of equal times
+
+
+@dataclass(frozen=True)
+class Traced:
+    """A graph from `window` to `probabilities`, `logits` and perhaps `embedding`, and what it must equal."""
+
+    graph: onnx.ModelProto
+    reference: verify.Reference
+    card: Card
+    windows: Array  # to check and calibrate on
+
+
+class Compiler:
+    """The graphs of one model, in float32 or, given windows to calibrate on, in int8."""
+
+    def __init__(self, graph: onnx.ModelProto, calibration: Array | None = None) -> None:
+        self._graph = speed_up(graph, probe(graph))
+        self._facts = probe(self._graph)
+        self.plan = analyse(self._graph, self._facts)
+        self.windowed, self._ranges = self._graph, None
+        if calibration is not None:
+            lowered = compile_step(self._graph, self._facts, self.plan, None, products_only=True).model
+            self._ranges = int8.calibrate(lowered, calibration)
+            self.windowed = int8.quantise(lowered, self._ranges)
+
+    def step(self, card: Card, incremental: bool = True) -> tuple[onnx.ModelProto, Card]:
+        """Not `incremental`, a step graph only keeps the last window, and computes all of it."""
+        plan = self.plan if incremental else Plan(self.plan.source, {"window": self.plan.values["window"]})
+        graph = self._graph if incremental else self.windowed
+        compiled = compile_step(graph, self._facts, plan, card.hop, products_only=self._ranges is not None)
+        if incremental and not compiled.gains:
+            raise NotLocal("; ".join(self.plan.reasons) or "nothing is computed step by step")
+        model = (
+            compiled.model if self._ranges is None or not incremental else int8.quantise(compiled.model, self._ranges)
+        )
+        return model, replace(card, kind="step", state=compiled.state)
+
+
+def pack(model: onnx.ModelProto, card: Card) -> bytes:
+    """The file: without the logits, which served the checks, and with its card and checksum."""
+    final = with_outputs(model, [value.name for value in model.graph.output if value.name != "logits"])
+    final.metadata_props.add(key=KEY, value=card.to_json())
+    final.metadata_props.add(key=CHECKSUM_KEY, value=graph_checksum(final.SerializeToString()))
+    content: bytes = final.SerializeToString()
+    return content
+
+
+def make_pair(compiler: Compiler, card: Card, windows: Array, difference: float) -> Exported:
+    """`difference` is what the check of the windowed graph found."""
+    card = replace(card, format=FORMAT)  # it may come from a run or a file of an earlier format
+    files, notes = {"windowed": pack(compiler.windowed, card)}, []
+    try:
+        steps = {"incremental": compiler.step(card)}
+    except NotLocal as reason:
+        steps = {}
+        notes.append(f"no step file: streams compute the whole window, because {reason}")
+    files |= {name: pack(*step) for name, step in steps.items()}
+    times = _time(files)
+    if steps and times["incremental"] > _TIE * times["windowed"]:
+        steps["whole"] = compiler.step(card, incremental=False)
+        files["whole"] = pack(*steps["whole"])
+        times = _time(files)
+    windowed = Measured(files["windowed"], difference, times["windowed"])
+    if not steps:
+        return Exported(card, windowed, None, tuple(notes))
+    best = min(steps, key=times.__getitem__)
+    step = Measured(files[best], verify.check_step(*steps[best], compiler.windowed, windows), times[best])
+    if best == "whole":
+        notes.append(f"at hop {card.hop} the step file computes the whole window, which is faster here")
+    elif compiler.plan.reasons:
+        notes.append(f"a part runs over the whole window at each step, because {'; '.join(compiler.plan.reasons)}")
+    return Exported(card, windowed, step, tuple(notes))
+
+
+def _time(files: dict[str, bytes]) -> dict[str, float]:
+    timings = race({name: decider(Model(Graph(content))) for name, content in files.items()}, _TIMED)
+    return {name: timing.median_us for name, timing in timings.items()}

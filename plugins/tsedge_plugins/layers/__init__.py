@@ -1,0 +1,1 @@
+"""Operations and losses that several models or representations share."""

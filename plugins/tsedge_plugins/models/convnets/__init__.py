@@ -1,0 +1,1 @@
+"""Convolutional networks on series, and the blocks that they share."""

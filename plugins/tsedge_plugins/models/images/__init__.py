@@ -1,0 +1,1 @@
+"""Models on images, such as the grid."""

@@ -1,0 +1,114 @@
+"""Search on a real Ray, started by the command and as a cluster of two nodes, all on loopback."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import Process, add_plugin, fails, needs, until
+
+import tsedge
+from tsedge.searching import cluster
+from tsedge.searching.trials import candidates
+
+PLUGIN = """
+import os, time, tsedge
+from pathlib import Path
+
+def __getattr__(name):  # `slow` is edge-rocket, but it hangs on the marked node
+    if name != "slow":
+        raise AttributeError(name)
+    if mark := os.environ.get("MARKED_NODE"):
+        Path(mark).touch()
+        time.sleep(600)
+    from tsedge_plugins.models.edge_rocket import EdgeRocket
+    return EdgeRocket
+
+@tsedge.hookimpl
+def tsedge_models():
+    from tsedge_plugins.models import RocketSettings
+    return [tsedge.ModelSpec("broken", "", "extra:absent"), tsedge.ModelSpec("slow", "", "extra:slow", RocketSettings)]
+"""
+
+
+@pytest.fixture
+def plugin_path(tmp_path):
+    return add_plugin(tmp_path / "site", "extra", PLUGIN)
+
+
+def test_other_peoples_models_are_tried_early(plugin_path, monkeypatch):
+    monkeypatch.syspath_prepend(plugin_path)
+    found = candidates([], [64, 32], seed=0)
+    assert {one.model for one in found[:3]} == {"edge-rocket", "broken", "slow"}
+    assert len({one.name for one in found}) == len(found)
+    assert {one.window for one in found} == {32, 64} and any(one.settings == {"depth": 3} for one in found)
+
+
+def python_path(folder):
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+
+
+def listening():
+    lines = subprocess.check_output([needs(shutil.which("ss"), "ss"), "-Hltn"], text=True).splitlines()
+    return {line.split()[3] for line in lines}
+
+
+def test_a_search_stays_on_loopback_survives_a_failure_and_resumes(recordings, plugin_path, tmp_path):
+    run, before = tmp_path / "best", listening()
+    arguments = ["search", recordings, "-o", run, "--model", "broken,edge-rocket", "--window", 32, "--max-size-kb", 150]
+    arguments += ["--pattern", "{label}/sub_{group}.csv", "--test-groups", 3, "--max-latency-us", 1e6, "--trials", 4]
+    with Process(*arguments, env={"PYTHONPATH": python_path(plugin_path)}) as running:
+        running.says("macro F1", timeout=200)
+        opened = {address.rpartition(":")[0] for address in listening() - before}
+        assert opened and opened <= {"127.0.0.1", "[::ffff:127.0.0.1]", "[::1]"}
+        assert "another training or search" in fails("train", recordings, "-o", run)
+        running.process.terminate()
+        assert running.process.wait(60) != 0 and not (run / "run.json").exists()
+    with Process(*arguments, env={"PYTHONPATH": python_path(plugin_path)}) as running:
+        running.says("resuming after")
+        assert running.process.wait(300) == 0
+    assert not list(run.glob(".*"))
+    results = json.loads((run / "search.json").read_text())
+    assert [trial["candidate"]["model"] for trial in results["trials"] if trial["error"]] == ["broken"]
+    assert len(results["trials"]) == 4 and results["winner"]["size_kb"] <= 150 < max(
+        one["size_kb"] for one in results["trials"]
+    )
+    assert (run / "model.stream.onnx").stat().st_size <= 150_000 and "over budget" in (run / "search.html").read_text()
+    record = tsedge.load_run(run).record
+    assert (
+        list(record.test.groups) == ["3"] and record.method.model.settings == results["winner"]["candidate"]["settings"]
+    )
+
+
+NODES = """
+import os, sys
+from ray.cluster_utils import Cluster
+
+nodes = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, "include_dashboard": False})
+os.environ["MARKED_NODE"] = sys.argv[1]
+worker = nodes.add_node(num_cpus=1)
+print(nodes.address, flush=True)
+input()
+nodes.remove_node(worker, allow_graceful=False)
+sys.stdin.read()
+nodes.shutdown()
+"""
+
+
+def test_a_cluster_search_outlives_a_worker_node(recordings, plugin_path, tmp_path):
+    env = {"PYTHONPATH": python_path(plugin_path), "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
+    private, mark = cluster.LOOPBACK | cluster.NO_STATISTICS | cluster.quiet_home(tmp_path), tmp_path / "working"
+    arguments = ["search", recordings, "-o", tmp_path / "best", "--model", "slow", "--window", 32, "--trials", 2]
+    start = [sys.executable, "-c", NODES, mark]
+    with subprocess.Popen(start, env=os.environ | env | private, stdin=-1, stdout=-1, text=True) as nodes:
+        address = nodes.stdout.readline().strip()
+        assert address.startswith("127.0.0.1:")
+        with Process(*arguments, "--address", address, env=env) as running:
+            until(mark.exists)
+            print("kill the worker", file=nodes.stdin, flush=True)
+            assert running.process.wait(240) == 0
+    trials = json.loads((tmp_path / "best/search.json").read_text())["trials"]
+    assert [trial["error"] for trial in trials] == [None, None]

@@ -1,0 +1,1 @@
+"""Brings recordings to one rate, with holes filled and gaps marked."""

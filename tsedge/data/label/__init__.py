@@ -1,0 +1,1 @@
+"""Gives recordings their labels and groups."""

@@ -1,1 +1,0 @@
-"""Scores of windows and events, and the report."""

@@ -1,0 +1,1 @@
+"""What fits a module to windows: batches, the descent loop, checkpoints and devices."""

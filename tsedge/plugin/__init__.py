@@ -1,0 +1,1 @@
+"""What plugins are made of: hooks, specs, settings and base classes, and the registry that finds them."""

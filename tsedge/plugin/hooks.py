@@ -1,0 +1,49 @@
+"""The plugin contract. Every hook returns a list of things to register."""
+
+from typing import TYPE_CHECKING
+
+import pluggy
+
+from tsedge.plugin.specs import ExporterSpec, ModelSpec, ReaderSpec, RepresentationSpec, SourceSpec
+
+if TYPE_CHECKING:
+    import click
+
+hookspec = pluggy.HookspecMarker("tsedge")
+hookimpl = pluggy.HookimplMarker("tsedge")
+
+
+@hookspec
+def tsedge_representations() -> list[RepresentationSpec]:
+    """Ways to turn a window into a series, an image or tokens."""
+    raise NotImplementedError
+
+
+@hookspec
+def tsedge_models() -> list[ModelSpec]:
+    """Classifiers."""
+    raise NotImplementedError
+
+
+@hookspec
+def tsedge_readers() -> list[ReaderSpec]:
+    """Data file formats."""
+    raise NotImplementedError
+
+
+@hookspec
+def tsedge_exporters() -> list[ExporterSpec]:
+    """Ways from a trained model to ONNX."""
+    raise NotImplementedError
+
+
+@hookspec
+def tsedge_sources() -> list[SourceSpec]:
+    """Live inputs of `tsedge stream`."""
+    raise NotImplementedError
+
+
+@hookspec
+def tsedge_commands() -> "list[click.Command]":
+    """Further subcommands of `tsedge`."""
+    raise NotImplementedError

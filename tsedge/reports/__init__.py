@@ -1,0 +1,1 @@
+"""Results for people: lines of text, pages and their plots."""

@@ -1,0 +1,1 @@
+"""A trained model with the record of its training, and the folder that holds them."""

@@ -1,0 +1,1 @@
+"""The most accurate model within a budget. Needs the `search` extra."""

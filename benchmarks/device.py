@@ -96,7 +96,7 @@ print(time.perf_counter() - start, peak() - before)
 
 def reading(folder):
     count, block, rows = 10_000_000, [line.decode().strip() for line in lines(100_000)], []
-    ours = "from tsedge.data.dataset import for_training; from tsedge.samples.reading import Reading"
+    ours = "from tsedge.data.dataset import for_training; from tsedge.samples.reading import ReadOptions"
     for kind, lost in {"clean": 0, "a sample lost in every 100,000": 1}.items():
         with (folder / "large.csv").open("w") as file:
             file.write("time,a,b,c,d,e,f,label\n")
@@ -105,7 +105,7 @@ def reading(folder):
                 file.writelines(f"{10 * at},{line},{label}\n" for at, line in enumerate(block, first))
         readers = {
             "pandas": ("import pandas", "pandas.read_csv(sys.argv[1])"),
-            "ours": (ours, "for_training(sys.argv[1], Reading(), 128, 1, 1).check()"),
+            "ours": (ours, "for_training(sys.argv[1], ReadOptions(), 128, 1, 1).check()"),
         }
         found = {
             name: np.median(

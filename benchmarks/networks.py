@@ -93,10 +93,10 @@ def torch_export(module, window, path):
 class Probabilities(nn.Module):
     def __init__(self, classifier):
         super().__init__()
-        self.classifier = classifier
+        self.predictor = classifier
 
     def forward(self, x):
-        return self.classifier(x)["probabilities"]
+        return self.predictor(x)["probabilities"]
 
 
 class Tcn(nn.Module):
@@ -174,6 +174,6 @@ def export(name, window, hop, folder):
     run = trained(name, window)
     exported = tsedge.export(run, ours, hop=hop)
     if name in ("fcn", "resnet", "disjoint-cnn", "disjoint-fcn", "disjoint-resnet", "st-cnn", "s-cnn"):
-        plainly(run.classifier.model)
-    torch_export(Probabilities(run.classifier), window, plain)
+        plainly(run.predictor.model)
+    torch_export(Probabilities(run.predictor), window, plain)
     return exported

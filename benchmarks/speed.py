@@ -14,7 +14,7 @@ from common import arguments, table
 
 import tsedge
 from tsedge.runtime.bench import decider, race
-from tsedge.runtime.model import Graph, Model
+from tsedge.runtime.model import ExportedModel, Graph
 from tsedge.runtime.session import open_session
 from tsedge_exporters.graph import Builder, assemble, float_value
 
@@ -81,7 +81,7 @@ def compare(cases):
         folder = files(name, window, hop)
         calls = {
             "ours": decider(tsedge.load(folder / "model.onnx")),
-            "windowed": decider(Model(Graph((folder / "model.onnx").read_bytes()))),
+            "windowed": decider(ExportedModel(Graph((folder / "model.onnx").read_bytes()))),
         }
         times = {
             key: timing.median_us
@@ -172,7 +172,9 @@ def int8():
         run, folder = networks.trained(name, 512), files(name, 512, 8)
         small = tsedge.export(run, folder / "int8.onnx", hop=8, int8=True, max_loss=100).step.content
         large = (folder / "model.stream.onnx").read_bytes()
-        fast, slow = race({str(len(file)): decider(Model(Graph(file))) for file in (small, large)}, SECONDS).values()
+        fast, slow = race(
+            {str(len(file)): decider(ExportedModel(Graph(file))) for file in (small, large)}, SECONDS
+        ).values()
         rows.append([name, f"{len(large) / len(small):.1f}×", f"{slow.median_us / fast.median_us:.2f}×"])
     table(["int8 at 512 / 8", "smaller", "faster"], rows)
 
@@ -185,7 +187,7 @@ def faults():
         folder = files(name, window, hop)
         if not (folder / "unchecked.onnx").exists():
             run = networks.trained(name, window)
-            run.classifier.check, run.record = None, replace(run.record, card=replace(run.card, faults=()))
+            run.predictor.check, run.record = None, replace(run.record, card=replace(run.card, faults=()))
             tsedge.export(run, folder / "unchecked.onnx", hop=hop)
         calls = {file: decider(tsedge.load(folder / file)) for file in ("unchecked.onnx", "model.onnx")}
         without, checked = (timing.median_us for timing in race(calls, 2 * SECONDS, rounds=50).values())

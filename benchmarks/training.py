@@ -11,7 +11,7 @@ from tsedge.data.dataset import for_training
 from tsedge.fitting.devices import pick_device
 from tsedge.plugin.keras_model import import_keras
 from tsedge.plugin.method import choose
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.runs import predictor
 
 SHAPES = [(64, 100, 8), (128, 50, 16)]  # cases, steps, batch
@@ -30,7 +30,7 @@ def epoch_seconds(fit, epochs):
 
 def ours(name, x, y, batch, device):
     """One fit, as the peer's is. `tsedge.train` would add those of the validation."""
-    windows = for_training((x, y), Reading()).windows
+    windows = for_training((x, y), ReadOptions()).windows
 
     def fit(epochs):
         method = choose(name, None, {"epochs": epochs, "batch_size": batch})

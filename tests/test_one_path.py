@@ -9,7 +9,7 @@ from helpers import json_lines, signal, succeeds, write, write_csv
 
 import tsedge
 from tsedge.live.service import Service
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.runtime.source import Chunk, Source
 
 CLOCKS = ["none", "steady", "rounded", "jitter", "packets", "coarse", "backlog", "faster", "slower", "change"]
@@ -91,7 +91,7 @@ def in_chunks(model, text, cuts):
                 yield Chunk(text[start:stop].encode())
 
     found = {}
-    reading = Reading(group="device")
+    reading = ReadOptions(group="device")
     Service(model, Script("script"), lambda name, new, _: found.setdefault(name, []).extend(new), reading).run()
     return found
 

@@ -11,7 +11,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
 from tsedge.evaluating import decide, windows_for
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.runtime import enrolment
 from tsedge.runtime.model import load
 
@@ -31,7 +31,7 @@ def enroll(model: str | PathLike[str], label: str, *examples: str | PathLike[str
     if not examples:
         raise TsedgeError("enrolling needs at least one example")
     sources = [example if isinstance(example, str | PathLike) else (example,) for example in examples]
-    windows = [windows_for(loaded, source, Reading.only(reading), labelled=False) for source in sources]
+    windows = [windows_for(loaded, source, ReadOptions.only(reading), labelled=False) for source in sources]
     decisions = [decision for part in windows for decision in decide(loaded, part[:: 1 + len(part) // MOST_WINDOWS])]
     counts = Counter(decision.fault for decision in decisions if decision.fault)
     usual_faults = [fault for fault, count in counts.items() if count >= USUAL_FAULT * len(decisions)]

@@ -15,10 +15,10 @@ from tsedge.data.dataset import Data, for_model
 from tsedge.data.naming import listed
 from tsedge.data.windows import Windows, cut
 from tsedge.errors import TsedgeError
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.runtime import enrolment
 from tsedge.runtime.classes import Classes
-from tsedge.runtime.model import Model
+from tsedge.runtime.model import ExportedModel
 from tsedge.runtime.stream import Decision
 from tsedge.signal.dates import shown_time
 from tsedge.storage.card import Card
@@ -51,7 +51,7 @@ def open_trained(model: Trained | str | PathLike[str], device: str = "cpu") -> T
     return tsedge.load_run(model)
 
 
-def windows_for(model: Trained, data: Data, reading: Reading, labelled: bool = True) -> Windows:
+def windows_for(model: Trained, data: Data, reading: ReadOptions, labelled: bool = True) -> Windows:
     """The windows that a stream would decide on."""
     card = model.card
     corpus = for_model(
@@ -64,14 +64,14 @@ def windows_for(model: Trained, data: Data, reading: Reading, labelled: bool = T
 
 def decide(model: Trained, windows: Windows, live: bool = False) -> Iterator[Decision]:
     """A decision for each window: by streaming where that is faster or `live` asks for it, else in batches."""
-    if isinstance(model, Model) and not windows.corpus.whole:
+    if isinstance(model, ExportedModel) and not windows.corpus.whole:
         streaming_is_faster = model.incremental and 4 * model.hop <= model.window
         if live or streaming_is_faster:
             return _streamed(model, windows.corpus)
     return _in_batches(model, windows)
 
 
-def _streamed(model: Model, corpus: Corpus) -> Iterator[Decision]:
+def _streamed(model: ExportedModel, corpus: Corpus) -> Iterator[Decision]:
     stream = model.stream()
     for start, stop in corpus.spans:
         stream.reset()
@@ -93,7 +93,7 @@ def evaluate(
 ) -> Scores:
     """Score a run or an exported model on labelled data. With `events`, recordings are replayed as streams."""
     trained = open_trained(model, device)
-    windows = windows_for(trained, data, Reading.only(reading))
+    windows = windows_for(trained, data, ReadOptions.only(reading))
     known = trained.classes.labels
     untrained = windows.corpus.labels[len(known) :]
     if untrained and not (windows.targets < len(known)).any():
@@ -104,7 +104,7 @@ def evaluate(
     return score(Predictions(windows, decisions, trained.card.hop), trained.card, events)
 
 
-def predict(model: Trained, data: Data, reading: Reading) -> Iterator[tuple[str, Decision]]:
+def predict(model: Trained, data: Data, reading: ReadOptions) -> Iterator[tuple[str, Decision]]:
     """A decision for each series, or for each window of each recording, with `index` and `time` as in a stream."""
     windows = windows_for(model, data, reading, labelled=False)
     corpus = windows.corpus

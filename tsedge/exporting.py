@@ -11,7 +11,7 @@ from tsedge.data.windows import Length, check_lengths
 from tsedge.errors import TsedgeError, unknown
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ExporterSpec
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.runtime.model import step_path
 from tsedge.storage.card import Card
 from tsedge.storage.files import holds_data, is_stream, real_path, replace_files, same_file
@@ -28,7 +28,7 @@ class Job:
     hop: Length | None = None
     int8: bool = False
     data: Data | None = None  # held-out, labelled data: to verify with, and to measure what int8 costs
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadOptions = field(default_factory=ReadOptions)
     max_loss: float = 1.0  # points of accuracy that int8 may cost
     # For a model from elsewhere, where its file does not say:
     labels: Sequence[str] = ()
@@ -81,9 +81,9 @@ class Exported:
 def export(source: "str | PathLike[str] | Run", output: str | PathLike[str] | None = None, **options: Any) -> Exported:
     """Write model.onnx and, where the model can be streamed, model.stream.onnx beside it.
 
-    `source` is a run, a run folder, a .keras file or an .onnx file. `options` are the fields of `Job` and `Reading`.
+    `source` is a run, a run folder, a .keras file or an .onnx file. `options` are the fields of `Job` and `ReadOptions`.
     """
-    reading = Reading.take(options)
+    reading = ReadOptions.take(options)
     for name in options.keys() - (allowed := vars(Job(Path())).keys() - {"source", "reading"}):
         raise unknown("option", name, sorted(allowed | vars(reading).keys()))
     job = Job(Path(source) if isinstance(source, str | PathLike) else source, reading=reading, **options)

@@ -9,7 +9,7 @@ from tsedge.errors import TsedgeError, unknown
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """What the user said about the data. A model keeps it, so that nobody types it twice.
 
     Columns are given by name or, counted from 1, by number.
@@ -36,29 +36,29 @@ class Reading:
             raise TsedgeError(f"--rate must be above 0, not {self.rate}")
 
     @staticmethod
-    def take(options: dict[str, Any]) -> "Reading":
+    def take(options: dict[str, Any]) -> "ReadOptions":
         """Remove the reading options from those of a call, and return them."""
-        given = {name: options.pop(name) for name in vars(Reading()) if name in options}
+        given = {name: options.pop(name) for name in vars(ReadOptions()) if name in options}
         for name in given.keys() & {"ignore_labels", "channels"}:
             given[name] = tuple(map(str, [given[name]] if isinstance(given[name], str) else given[name]))
-        return Reading(**given)
+        return ReadOptions(**given)
 
     @staticmethod
-    def only(options: dict[str, Any]) -> "Reading":
+    def only(options: dict[str, Any]) -> "ReadOptions":
         """For a call that has no other options."""
-        for name in options.keys() - vars(Reading()).keys():
-            raise unknown("option", name, vars(Reading()))
-        return Reading.take(dict(options))
+        for name in options.keys() - vars(ReadOptions()).keys():
+            raise unknown("option", name, vars(ReadOptions()))
+        return ReadOptions.take(dict(options))
 
     @property
     def labels_in_paths(self) -> bool:
         return "{label}" in (self.pattern or "")
 
-    def lasting(self) -> "Reading":
+    def lasting(self) -> "ReadOptions":
         """The part that also holds for later data."""
         return dataclasses.replace(self, intervals=None, channels=(), rate=None)
 
-    def over(self, stored: "Reading") -> "Reading":
+    def over(self, stored: "ReadOptions") -> "ReadOptions":
         """These options, with `stored` filling in the ones that are not set.
 
         The time unit is not among those: new timestamps must bear it out, so it comes with the model's `Inputs`.

@@ -15,11 +15,11 @@ from tsedge.data.split.folds import default_folds, make_folds
 from tsedge.data.split.units import find_units
 from tsedge.data.summary import summarise
 from tsedge.data.windows import cut
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 
 
 def summary(path, window=10, **reading):
-    return summarise(for_training(path, Reading(**reading), window, stride=window))
+    return summarise(for_training(path, ReadOptions(**reading), window, stride=window))
 
 
 def labelled(labels, extra="", header="time_s,x,y,z,state"):
@@ -116,7 +116,7 @@ def test_parquet_and_npz(tmp_path):
     np.savez(tmp_path / "long.npz", samples=values, labels=labels, channels=list("xyz"))
     np.savez(tmp_path / "cases.npz", X=values.reshape(6, 10, 3).swapaxes(1, 2), y=labels[::10], channels=list("xyz"))
     for name in ("long.npz", "cases.npz"):
-        np.testing.assert_array_equal(for_training(tmp_path / name, Reading(), 10).corpus.samples, values)
+        np.testing.assert_array_equal(for_training(tmp_path / name, ReadOptions(), 10).corpus.samples, values)
     assert summary(tmp_path / "long.npz", channels=("z", "x")).channels == ("z", "x")
     np.savez(tmp_path / "pickled.npz", X=np.array([{}]))
     with pytest.raises(TsedgeError, match="plain arrays"):
@@ -127,13 +127,13 @@ def test_ts_with_timestamps_holes_and_unequal_lengths(tmp_path):
     header = "% about\n@problemName p\n@timeStamps True\n@classLabel true Maintenance b\n@data\n"
     cases = "(2007-01-01 00:00:00,1),(2007-01-01 00:01:00,?),(2007-01-01 00:02:00,3):Maintenance\n"
     cases += "(0,0),(1,4):b\n(0,1),(1,2),(2,3),(3,4),(4,5):b\n"
-    dataset = for_training(write(tmp_path / "a.ts", header + cases), Reading())
+    dataset = for_training(write(tmp_path / "a.ts", header + cases), ReadOptions())
     assert dataset.corpus.labels == ("Maintenance", "b")
     assert dataset.windows.values()[:, 0].tolist() == [[1, 1, 3], [0, 2, 4], [1, 3, 5]]
     unlabelled = write(tmp_path / "b.ts", "@classLabel false\n@data\n0,8\n")
-    assert for_model(unlabelled, Reading(), dataset.corpus.inputs, [], 3, True, labelled=False).samples.T.tolist() == [
-        [0, 4, 8]
-    ]
+    assert for_model(
+        unlabelled, ReadOptions(), dataset.corpus.inputs, [], 3, True, labelled=False
+    ).samples.T.tolist() == [[0, 4, 8]]
 
 
 @pytest.mark.parametrize(
@@ -150,29 +150,31 @@ def test_ts_with_timestamps_holes_and_unequal_lengths(tmp_path):
 )
 def test_bad_series_files(name, text, message, tmp_path):
     with pytest.raises(TsedgeError, match=message):
-        loading.read(write(tmp_path / name, text), Reading())
+        loading.read(write(tmp_path / name, text), ReadOptions())
 
 
 def test_ucr_padding_is_dropped(tmp_path):
-    first, second = loading.read(write(tmp_path / "A_TRAIN.tsv", "Run of 7\n-1\t1\t2\tNaN\n1\t3\t4\t5\n"), Reading())
+    first, second = loading.read(
+        write(tmp_path / "A_TRAIN.tsv", "Run of 7\n-1\t1\t2\tNaN\n1\t3\t4\t5\n"), ReadOptions()
+    )
     assert (first.labels.names, first.values.T.tolist(), second.values.T.tolist()) == (("-1",), [[1, 2]], [[3, 4, 5]])
 
 
 def test_a_class_without_windows_says_why(tmp_path):
     path = write(tmp_path / "a.csv", labelled(["a"] * 50 + ["blip"] * 3 + ["a"] * 50))
     with pytest.raises(TsedgeError, match="'blip' gets no windows: its longest run has 3 samples"):
-        for_training(path, Reading(label="state"), 16).check()
+        for_training(path, ReadOptions(label="state"), 16).check()
     with pytest.raises(TsedgeError, match="103 samples, fewer than --window 200"):
-        for_training(path, Reading(label="state"), 200).check()
+        for_training(path, ReadOptions(label="state"), 200).check()
 
 
 def test_durations_and_limits(recordings, tmp_path):
-    dataset = for_training(recordings, Reading(), "2s", "100ms")
+    dataset = for_training(recordings, ReadOptions(), "2s", "100ms")
     assert (dataset.window, dataset.hop, dataset.stride) == (100, 5, 25)
-    assert for_training(recordings, Reading(), 64, 1).stride == 16
+    assert for_training(recordings, ReadOptions(), 64, 1).stride == 16
     for window, message in {"0": "above 0", "1.5": "write 1.5s", 100_000: "limit of 65,536"}.items():
         with pytest.raises(TsedgeError, match=message):
-            for_training(recordings, Reading(), window)
+            for_training(recordings, ReadOptions(), window)
     with pytest.raises(TsedgeError, match="1,001 classes are more than the limit"):
         summary(write(tmp_path / "a.csv", labelled(range(1001))), label="state")
 
@@ -209,7 +211,7 @@ def random_corpus(random):
             one.values[:, 0], np.repeat(one.labels.names, np.diff([*one.labels.starts, len(one.values)])), strict=True
         )
     }
-    return assemble(recordings, Reading()), truth
+    return assemble(recordings, ReadOptions()), truth
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -257,7 +259,7 @@ def test_no_sample_is_on_both_sides_of_any_split(folds):
 def test_a_split_keeps_every_class_on_both_sides(tmp_path):
     for seed, name in enumerate(("a/1", "a/2", "a/3", "a/4", "a/5", "b/1", "b/2", "c/1")):
         write_csv(tmp_path / f"{name}.csv", signal("slow", 200, seed))
-    corpus = for_training(tmp_path, Reading()).corpus
+    corpus = for_training(tmp_path, ReadOptions()).corpus
     for seed in range(10):
         _, folds = default_folds(corpus, 16, 5, seed)
         assert all(cut(corpus, 16, 4, fold.train).class_counts().all() for fold in folds)

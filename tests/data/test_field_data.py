@@ -10,7 +10,7 @@ from pasting import inspected, suggested
 from tsedge import TsedgeError
 from tsedge.data import loading
 from tsedge.data.find.paths import official_parts
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.tables.live_table import LiveTable
 from tsedge.tables.rows import Rows
 
@@ -30,7 +30,7 @@ def recordings(folder, *names):
 
 
 def streamed(text, lines_in_chunk, **reading):
-    live, lines = LiveTable("the stream", Reading(**reading), XYZ, 64), text.splitlines(True)
+    live, lines = LiveTable("the stream", ReadOptions(**reading), XYZ, 64), text.splitlines(True)
     chunks = ["".join(lines[at : at + lines_in_chunk]).encode() for at in range(0, len(lines), lines_in_chunk)]
     return [item for chunk in [*chunks, b""] for item in live.push(chunk, final=not chunk) if isinstance(item, Rows)]
 
@@ -88,7 +88,7 @@ def test_a_sensor_whose_holes_can_be_filled_stays(tmp_path):
 def test_the_time_does_not_stand_in_for_a_missing_channel(tmp_path):
     rows = (f"{at / 50},{x},{y}" for at, (x, y, _) in enumerate(VALUES))
     with pytest.raises(TsedgeError, match=r"has 2 channels .* but the model takes 3"):
-        loading.read(write(tmp_path / "a.csv", table("", rows)), Reading(), XYZ, labelled=False)
+        loading.read(write(tmp_path / "a.csv", table("", rows)), ReadOptions(), XYZ, labelled=False)
 
 
 def test_clips_in_one_file_get_a_window_that_the_class_with_short_ones_fills(tmp_path):
@@ -108,7 +108,7 @@ def test_clips_in_one_file_get_a_window_that_the_class_with_short_ones_fills(tmp
 def test_a_device_named_with_a_hash_is_no_comment(tmp_path, devices, header):
     rows = [f"{device},{line}" for line in LINES for device in devices]
     text = table(header, [*rows[:100], "#2 was moved here", *rows[100:]])
-    found = loading.read(write(tmp_path / "a.csv", text), Reading(group="1"), labelled=False)
+    found = loading.read(write(tmp_path / "a.csv", text), ReadOptions(group="1"), labelled=False)
     assert [(one.group, len(one.values)) for one in found] == [(device, 400) for device in devices]
     for lines_in_chunk in (1, 1000):
         groups = np.concatenate([rows.groups for rows in streamed(text, lines_in_chunk, group="1")])
@@ -124,7 +124,7 @@ def test_intervals_may_name_a_file_that_starts_with_a_hash(tmp_path):
     data = recordings(tmp_path / "data", "#1.csv", "b.csv")
     rows = ["#1.csv,0,400,fall", "#b.csv,0,200,fall", "b.csv,0,400,walk"]
     intervals = write(tmp_path / "intervals.csv", table("file,start_sample,end_sample,label", rows))
-    found = loading.read(data, Reading(intervals=str(intervals), background="none"))
+    found = loading.read(data, ReadOptions(intervals=str(intervals), background="none"))
     assert {one.name: one.labels.names[0] for one in found} == {"#1.csv": "fall", "b.csv": "walk"}
 
 
@@ -177,7 +177,7 @@ def test_a_run_folder_is_never_data(tmp_path, caplog, files):
         for run in ("run", "runs/first", "train/out"):
             write(tmp_path / run / name, "index,label\n1,walk\n")
     assert official_parts(tmp_path) == (tmp_path / "train", tmp_path / "test")
-    assert {one.name for one in loading.read(tmp_path / "train", Reading())} == {"walk/1.csv", "sit/1.csv"}
+    assert {one.name for one in loading.read(tmp_path / "train", ReadOptions())} == {"walk/1.csv", "sit/1.csv"}
     assert "left out" not in caplog.text
 
 

@@ -11,7 +11,7 @@ from tsedge.data.corpus import assemble
 from tsedge.data.recordings import Recording, Runs
 from tsedge.data.split.folds import default_folds, requested_folds
 from tsedge.data.windows import cut
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 
 WINDOW = 16
 
@@ -22,7 +22,7 @@ def corpus_of(recordings, whole=False):
         Recording(str(at), signal("slow", length, at), labels=Runs.constant(label), group=group, whole=whole)
         for at, (label, group, length) in enumerate(recordings)
     ]
-    return assemble(made, Reading(), length=WINDOW if whole else None)
+    return assemble(made, ReadOptions(), length=WINDOW if whole else None)
 
 
 def by_recording(length=100, **numbers):

@@ -11,7 +11,7 @@ import tsedge
 from tsedge import TsedgeError
 from tsedge.data import loading
 from tsedge.data.dataset import for_model, for_training
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.runs.config import Config
 from tsedge.training.api import load_data
 
@@ -155,13 +155,13 @@ def test_labels_that_differ_in_case(tmp_path):
         assert "almost alike" in fails("inspect", with_column(tmp_path / "a.csv", "label", [twin, "walk"] * 9))
     assert classes(with_column(tmp_path / "b.csv", "label", np.repeat(["A", "a"], 40))) == ["A", "a"]
     path = with_column(tmp_path / "c.csv", "label", np.repeat(["WALK", "run"], 40))
-    corpus = for_model(path, Reading(), Inputs(tuple("xyz")), ["run", "walk"], 16, False)
+    corpus = for_model(path, ReadOptions(), Inputs(tuple("xyz")), ["run", "walk"], 16, False)
     assert samples_by_class(corpus) == {"run": 40, "walk": 40}
 
 
 def test_a_last_line_with_a_label_of_its_own_is_whole(tmp_path):
     path = with_column(tmp_path / "a.csv", "label", ["walk"] * 40 + ["run"])
-    (recording,) = loading.read(write(path, path.read_text().rstrip()), Reading())
+    (recording,) = loading.read(write(path, path.read_text().rstrip()), ReadOptions())
     assert recording.labels.names == ("walk", "run")
 
 
@@ -174,7 +174,7 @@ def test_measurements_are_no_classes(y, tmp_path, random):
     with_column(tmp_path / "a.csv", "target", y.repeat(20))
     for data in [(x, y), (x, list(y)), (x, y.astype(object)), *tmp_path.iterdir()]:
         with pytest.raises(TsedgeError, match="measurements and not classes"):
-            for_training(data, Reading())
+            for_training(data, ReadOptions())
 
 
 def test_the_estimator_refuses_measurements(random):
@@ -185,7 +185,7 @@ def test_the_estimator_refuses_measurements(random):
 def test_numbers_that_are_classes(tmp_path, random):
     x = random.normal(size=(60, 1, 16))
     for y, count in [(np.tile([1.0, 2.0], 30), 2), (np.tile(["0.5", "1.5"], 30), 2), (np.arange(60), 60)]:
-        assert len(for_training((x, y), Reading()).corpus.labels) == count
+        assert len(for_training((x, y), ReadOptions()).corpus.labels) == count
     assert classes(with_column(tmp_path / "a.csv", "label", np.repeat([1.0, 2.0], 40))) == ["1.0", "2.0"]
 
 
@@ -260,7 +260,7 @@ def test_evaluate_reads_intervals_at_the_rate_of_training(tmp_path):
 )
 def test_intervals_in_another_unit_stop_until_the_header_states_it(bounds, unit, time, rate, tmp_path):
     path, table = two_halves(tmp_path, "start,end", bounds, time)
-    reading = Reading(intervals=str(table), background="rest", rate=rate)
+    reading = ReadOptions(intervals=str(table), background="rest", rate=rate)
     with pytest.raises(TsedgeError, match=f"start_{unit} and end_{unit}"):
         for_training(path, reading)
     two_halves(tmp_path, f"start_{unit},end_{unit}", bounds, time)
@@ -276,7 +276,7 @@ def test_seconds_are_not_read_as_samples(header, tmp_path):
 @pytest.mark.parametrize(("bounds", "time"), [(1200, None), (24, ("t", 0.02)), (24_000, ("time", 20))])
 def test_intervals_in_the_unit_of_the_recording_need_no_more(bounds, time, tmp_path):
     path, table = two_halves(tmp_path, "start,end", bounds, time)
-    assert samples_by_class(for_training(path, Reading(intervals=str(table))).corpus) == {"fast": 600, "slow": 600}
+    assert samples_by_class(for_training(path, ReadOptions(intervals=str(table))).corpus) == {"fast": 600, "slow": 600}
 
 
 @pytest.mark.parametrize(

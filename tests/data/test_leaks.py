@@ -9,7 +9,7 @@ from helpers import csv_text, signal, write, write_csv
 from tsedge import TsedgeError
 from tsedge.data.dataset import for_training
 from tsedge.data.split.units import find_units
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.runs.config import Config
 from tsedge.training.api import load_data
 
@@ -52,7 +52,7 @@ def test_copies_count_once_and_are_no_test_data(recordings, tmp_path, caplog):
 
 def test_repeated_series_are_held_out_together(random):
     x = random.normal(size=(6, 2, 16))
-    dataset = for_training((np.r_[x, x[:2]], list("abababab")), Reading())
+    dataset = for_training((np.r_[x, x[:2]], list("abababab")), ReadOptions())
     assert find_units(dataset.corpus, 16).of(dataset.windows).tolist() == [0, 1, 2, 3, 4, 5, 0, 1]
 
 

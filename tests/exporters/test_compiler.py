@@ -6,12 +6,13 @@ import pytest
 from helpers import windows_at
 
 from tsedge import TsedgeError
-from tsedge.runtime.model import Graph, Model
+from tsedge.runtime.model import ExportedModel, Graph
 from tsedge.storage.card import Card
 from tsedge_exporters import verify
 from tsedge_exporters.compiler.plan import NotLocal
 from tsedge_exporters.graph import BATCH, Builder, assemble, float_value
-from tsedge_exporters.targets.onnx.pair import Compiler, pack
+from tsedge_exporters.targets.onnx.graphs import Compiler
+from tsedge_exporters.targets.onnx.pair import pack
 
 
 class Net:
@@ -157,7 +158,7 @@ def test_every_decision_equals_the_windowed_model(seed):
     assert head == "Flatten" or compiler.plan.reasons == []
     for hop in (1, int(random.integers(2, 17)), window, window + int(random.integers(1, 9))):
         samples = random.normal(size=(3 * window + 3 * hop, 2)).astype(np.float32)
-        stream = Model(Graph(pack(*compiler.step(card(window, hop))))).stream()
+        stream = ExportedModel(Graph(pack(*compiler.step(card(window, hop))))).stream()
         chunks = np.split(samples, np.sort(random.integers(len(samples), size=12)))
         decisions = [decision for chunk in chunks for decision in stream.push(chunk)]
         indices = list(range(window, len(samples) + 1, hop))

@@ -115,7 +115,7 @@ def test_int8_is_smaller_window_exact_and_guarded(tmp_path, monkeypatch):
     x, y = example_data(3, 40, "abc" * 20)
     run = tsedge.train((x, y), tmp_path / "run", model="fcn", hop=4, settings={"epochs": 8})
     exported = tsedge.export(tmp_path / "run", int8=True)
-    weights = sum(parameter.numel() for parameter in run.classifier.parameters())
+    weights = sum(parameter.numel() for parameter in run.predictor.parameters())
     assert max(len(exported.step.content), len(exported.windowed.content)) < 4 * weights / 3
     assert "held-out accuracy 100.0% to 100.0% on 15 windows, of the validation fit" in exported.notes[-1]
     model, samples = tsedge.load(exported.path), np.concatenate(x[:5], axis=1).T

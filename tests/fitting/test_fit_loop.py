@@ -39,8 +39,8 @@ def train_through(monkeypatch, make_layer, model="fcn", mixed=False):
     monkeypatch.setattr("tsedge_plugins.representations.series.Series", Layered)
     settings = SETTINGS[model]
     run = tsedge.train(example_data(), model=model, representation="series", settings=settings, device="cpu")
-    assert not any(part.training for part in run.classifier.modules())
-    return run.classifier.representation.layer, steps
+    assert not any(part.training for part in run.predictor.modules())
+    return run.predictor.representation.layer, steps
 
 
 @pytest.mark.parametrize("model", ["fcn", "siamese"])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.conditioner import Conditioner
 from tsedge.signal.time_units import TimeColumn
 from tsedge.signal.timeline import Timeline
@@ -14,7 +14,7 @@ NAN = np.nan
 
 def stretches(conditioner, values, ticks=None, cuts=()):
     """The count and values of each sample of each unbroken stretch."""
-    timeline, pieces = Timeline(TimeColumn(), Reading(), Inputs(("x", "y")[: values.shape[1]])), []
+    timeline, pieces = Timeline(TimeColumn(), ReadOptions(), Inputs(("x", "y")[: values.shape[1]])), []
     for at in np.split(np.arange(len(values)), cuts):
         if ticks is None:
             pieces += conditioner.push(values[at])

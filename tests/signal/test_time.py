@@ -10,7 +10,7 @@ from helpers import csv_text, fails, json_lines, signal, succeeds, write, write_
 
 import tsedge
 from tsedge.data.dataset import for_training
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 
 VERBS = pytest.mark.parametrize("verb", ["predict", "stream"])
 
@@ -122,7 +122,7 @@ def test_an_ordinary_unit_gives_a_window_in_seconds(tmp_path):
 )
 def test_rounded_stamps_give_the_true_rate_and_no_holes(rate, digits, tmp_path):
     path = stamped(tmp_path / "a.csv", (np.arange(6000) / rate).round(digits), signal("slow", 6000), "time_s")
-    corpus = for_training(path, Reading(), labelled=False).corpus
+    corpus = for_training(path, ReadOptions(), labelled=False).corpus
     assert corpus.inputs.rate == pytest.approx(rate, rel=1e-3)
     assert (len(corpus.samples), corpus.gaps, corpus.filled) == (6000, 0, 0)
 
@@ -159,7 +159,7 @@ def test_a_backlog_that_is_stamped_on_arrival_costs_nothing(verb, model_file, tm
     arrival = 1.7e9 + np.maximum(seconds, 3.96 + np.arange(700) * 2e-4)
     wanted = answers(verb, model_file, stamped(tmp_path / "a.csv", seconds, values))
     assert answers(verb, model_file, stamped(tmp_path / "a.csv", arrival.round(4), values)) == wanted
-    assert for_training(tmp_path / "a.csv", Reading(), labelled=False).corpus.inputs.rate == 50
+    assert for_training(tmp_path / "a.csv", ReadOptions(), labelled=False).corpus.inputs.rate == 50
 
 
 @VERBS
@@ -178,7 +178,7 @@ def test_labels_follow_their_rows_when_those_are_sorted(tmp_path):
     rows = [f"{at / 50},{at}.5,{'ab'[at // 100]}\n" for at in range(200)]
     rows[99:101] = rows[100], rows[99]
     rows[50:50] = rows[47:50]
-    corpus = for_training(write(tmp_path / "a.csv", "time_s,x,label\n" + "".join(rows)), Reading()).corpus
+    corpus = for_training(write(tmp_path / "a.csv", "time_s,x,label\n" + "".join(rows)), ReadOptions()).corpus
     assert corpus.samples[:, 0].tolist() == [at + 0.5 for at in range(200)]
     assert (corpus.run_starts.tolist(), corpus.gaps, corpus.repeats) == ([0, 100], 0, 3)
 
@@ -186,7 +186,9 @@ def test_labels_follow_their_rows_when_those_are_sorted(tmp_path):
 def test_one_stamp_that_steps_back_is_no_gap(tmp_path):
     stamps = 20 * np.arange(300)
     stamps[290] -= 60
-    corpus = for_training(stamped(tmp_path / "a.csv", stamps, signal("slow", 300)), Reading(), labelled=False).corpus
+    corpus = for_training(
+        stamped(tmp_path / "a.csv", stamps, signal("slow", 300)), ReadOptions(), labelled=False
+    ).corpus
     assert (len(corpus.samples), corpus.gaps, corpus.filled) == (300, 0, 0)
 
 
@@ -195,7 +197,7 @@ def test_one_short_piece_does_not_set_the_window(tmp_path):
         seconds = np.arange(200) / 50 + 9 * (np.arange(200) >= 187)
         stamped(tmp_path / f"{name}.csv", seconds, signal("slow", 200, seed))
     write_csv(tmp_path / "b/3.csv", signal("fast", 20))
-    assert for_training(tmp_path, Reading()).window == 187
+    assert for_training(tmp_path, ReadOptions()).window == 187
 
 
 def test_times_in_python_may_be_dates_and_must_fit(model_file):
@@ -210,7 +212,7 @@ def test_times_in_python_may_be_dates_and_must_fit(model_file):
 def test_many_swapped_rows_leave_the_rate_as_it_is(tmp_path):
     order = np.arange(600).reshape(-1, 4)[:, [0, 2, 1, 3]].ravel()
     corpus = for_training(
-        stamped(tmp_path / "a.csv", 20 * order, signal("slow", 600)[order]), Reading(), labelled=False
+        stamped(tmp_path / "a.csv", 20 * order, signal("slow", 600)[order]), ReadOptions(), labelled=False
     ).corpus
     assert corpus.inputs.rate == 50
     np.testing.assert_array_equal(corpus.samples, signal("slow", 600))

@@ -9,7 +9,7 @@ from pasting import inspected, suggested
 import tsedge
 from tsedge import TsedgeError
 from tsedge.data import loading
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.tables import clocks
 from tsedge.tables.live_table import LiveTable
 from tsedge.tables.mixed_sources import MixedSources
@@ -27,13 +27,13 @@ def table(header, row, lines=LINES):
 
 
 def read(tmp_path, text, expected=None, **reading):
-    (recording,) = loading.read(write(tmp_path / "a.csv", text), Reading(**reading), expected, labelled=False)
+    (recording,) = loading.read(write(tmp_path / "a.csv", text), ReadOptions(**reading), expected, labelled=False)
     return recording
 
 
 def streamed(text, expected, lines_in_chunk, **reading):
     """The rows of a stream, and the error that ended it."""
-    live, lines, rows = LiveTable("the stream", Reading(**reading), expected, 64), text.splitlines(True), []
+    live, lines, rows = LiveTable("the stream", ReadOptions(**reading), expected, 64), text.splitlines(True), []
     chunks = ["".join(lines[at : at + lines_in_chunk]).encode() for at in range(0, len(lines), lines_in_chunk)]
     try:
         for chunk in [*chunks, b""]:
@@ -309,7 +309,7 @@ def test_many_real_channels_need_no_option(kind, tmp_path, random):
 
 def test_a_recording_with_tabs_is_not_taken_for_the_archives_series(tmp_path):
     (recording,) = loading.read(
-        save_rows(tmp_path / "a.tsv", (20 * VALUES).astype(int), "\t"), Reading(), labelled=False
+        save_rows(tmp_path / "a.tsv", (20 * VALUES).astype(int), "\t"), ReadOptions(), labelled=False
     )
     assert recording.values.shape == (400, 3)
 

@@ -10,7 +10,7 @@ from helpers import csv_text, fails, json_lines, signal, succeeds, write
 from tsedge import TsedgeError, limits
 from tsedge.data import loading
 from tsedge.data.dataset import for_training
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 
 VALUES = signal("slow", 60)
 CLEAN = csv_text(VALUES)
@@ -64,7 +64,7 @@ FORMS = {
 
 def read(tmp_path, text, expected=None, **reading):
     (recording,) = loading.read(
-        write(tmp_path / "données 数据.csv", text), Reading(**reading), expected, labelled=False
+        write(tmp_path / "données 数据.csv", text), ReadOptions(**reading), expected, labelled=False
     )
     return recording
 
@@ -140,7 +140,7 @@ def test_large_blocks_read_as_small_ones_do(tmp_path, monkeypatch):
 )
 def test_the_rate_is_measured_from_any_kind_of_time(name, stamp, tmp_path):
     rows = "".join(f"{stamp(at)},{np.sin(at):.2f},{'ab'[at // 100]}\n" for at in range(200))
-    corpus = for_training(write(tmp_path / "a.csv", f"{name},x,label\n{rows}"), Reading()).corpus
+    corpus = for_training(write(tmp_path / "a.csv", f"{name},x,label\n{rows}"), ReadOptions()).corpus
     assert corpus.inputs == Inputs(("x",), pytest.approx(50, rel=1e-3))
     assert (len(corpus.samples), corpus.gaps) == (200, 0)
 
@@ -214,7 +214,7 @@ def test_a_temperature_named_t_and_a_slow_wave_stay_channels(tmp_path):
 )
 def test_no_clock_is_a_channel(names, row, tmp_path):
     rows = "".join(f"{np.sin(at):.2f},{np.cos(at):.2f},{row(at)}\n" for at in range(400))
-    corpus = for_training(write(tmp_path / "a.csv", f"x,y,{names}\n{rows}"), Reading(), labelled=False).corpus
+    corpus = for_training(write(tmp_path / "a.csv", f"x,y,{names}\n{rows}"), ReadOptions(), labelled=False).corpus
     assert (corpus.inputs, corpus.gaps) == (Inputs(("x", "y"), pytest.approx(50)), 0)
 
 
@@ -229,8 +229,8 @@ def test_rows_of_several_subjects_in_turn(tmp_path):
     rows = [f"{at / 50},{who}{at}.5,{'ab'[at // 30]},{who}\n" for at in range(60) for who in (7, 8)]
     path = write(tmp_path / "a.csv", "time,x,label,user\n" + "".join(rows))
     with pytest.raises(TsedgeError, match="--group 'user'"):
-        loading.read(path, Reading())
-    for who, one in zip("78", loading.read(path, Reading(group="user")), strict=True):
+        loading.read(path, ReadOptions())
+    for who, one in zip("78", loading.read(path, ReadOptions(group="user")), strict=True):
         assert (one.group, one.labels.starts, one.labels.names) == (who, (0, 30), ("a", "b"))
         assert one.values[:, 0].tolist() == [float(f"{who}{at}.5") for at in range(60)]
 
@@ -241,4 +241,4 @@ def test_the_unnamed_time_index_of_a_data_frame_gives_the_rate(start, tmp_path):
     frame.to_parquet(tmp_path / "a.parquet")
     frame.to_csv(tmp_path / "a.csv")
     for path in tmp_path.iterdir():
-        assert for_training(path, Reading(), labelled=False).corpus.inputs == Inputs(tuple("xyz"), 50)
+        assert for_training(path, ReadOptions(), labelled=False).corpus.inputs == Inputs(tuple("xyz"), 50)

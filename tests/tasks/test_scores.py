@@ -13,7 +13,7 @@ from tsedge import testing
 from tsedge.data.corpus import assemble
 from tsedge.data.recordings import Recording, Runs
 from tsedge.data.windows import cut
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.runtime.events import Event, EventDetector
 from tsedge.runtime.stream import Decision
 from tsedge.storage.card import Card, EventSettings
@@ -57,7 +57,7 @@ def line_of(output, start):
 def predictions_of(truth, nearest, rejected=(), group=None):
     """One window of one sample for each letter. The model knows a and b."""
     recording = Recording("r", signal("slow", len(truth)), labels=Runs.of(np.array(list(truth))), group=group)
-    windows = cut(assemble([recording], Reading(), known="ab"), 1, 1)
+    windows = cut(assemble([recording], ReadOptions(), known="ab"), 1, 1)
     decisions = [
         Decision(0, None if at in rejected else label, np.eye(2)["ab".index(label)]) for at, label in enumerate(nearest)
     ]

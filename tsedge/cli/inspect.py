@@ -22,7 +22,7 @@ def command(path: Path, as_json: bool, window: str | None, hop: str | None, stri
     """Show a model or a run, or what is understood of data."""
     from tsedge.data.dataset import for_inspection
     from tsedge.data.summary import summarise
-    from tsedge.read_options import Reading
+    from tsedge.read_options import ReadOptions
     from tsedge.runs.record import RECORD, read_record
 
     if path.suffix == ".onnx":
@@ -41,7 +41,7 @@ def command(path: Path, as_json: bool, window: str | None, hop: str | None, stri
         ]
         say_json(record) if as_json else say(columns(_card_rows(record.card) + parts) + run_lines(record))
     else:
-        dataset = for_inspection(path, Reading.take(given), window, hop, stride)
+        dataset = for_inspection(path, ReadOptions.take(given), window, hop, stride)
         say_json(summarise(dataset)) if as_json else say(summarise(dataset).lines())
         if dataset.corpus.labels:
             dataset.check()

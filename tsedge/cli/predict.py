@@ -37,13 +37,13 @@ def command(
 ) -> None:
     """Classify each series of DATA, or each window of its recordings."""
     from tsedge.evaluating import open_trained, predict
-    from tsedge.read_options import Reading
+    from tsedge.read_options import ReadOptions
 
     with predict_output.reserved(output, data) if output else nullcontext():
         trained = open_trained(model, device)
         if embeddings and not trained.card.prototypes:
             raise TsedgeError(f"{trained.card.model} has no embeddings; train with --model edge-embedder or siamese")
-        predictions = predict(trained, data, Reading.take(given))
+        predictions = predict(trained, data, ReadOptions.take(given))
         collected = io.StringIO()
         text = collected if output else sys.stdout
         if as_csv or (output and output.suffix.lower() == ".csv"):

@@ -37,10 +37,10 @@ def command(model: Path, source: str, as_json: bool, device: str, **given: Any) 
     """
     from tsedge.cli.live_view import LiveView
     from tsedge.live.service import Service
-    from tsedge.read_options import Reading
+    from tsedge.read_options import ReadOptions
 
     loaded = tsedge.load(model, device)
-    reading = Reading.take(given)
+    reading = ReadOptions.take(given)
     opened = _open(source)
     view = LiveView() if sys.stdout.isatty() and not as_json else None
     output = _Output(opened, JsonLines(loaded.labels), view, given["events"])

@@ -11,7 +11,7 @@ from tsedge.data.condition import rates
 from tsedge.data.condition.conditioning import Conditioning, stretched, with_scale
 from tsedge.data.label.classes import find_classes
 from tsedge.data.recordings import Recording, Times
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.conditioner import Piece
 from tsedge.signal.time_units import Guess
 from tsedge.signal.timeline import report_rate
@@ -61,7 +61,7 @@ class Corpus:
 
 def assemble(
     recordings: Sequence[Recording],
-    reading: Reading,
+    reading: ReadOptions,
     expected: Inputs | None = None,
     known: Sequence[str] = (),
     length: int | None = None,
@@ -107,7 +107,7 @@ def assemble(
     )
 
 
-def _report_rates(done: Sequence[Conditioning], reading: Reading, inputs: Inputs, training: bool) -> None:
+def _report_rates(done: Sequence[Conditioning], reading: ReadOptions, inputs: Inputs, training: bool) -> None:
     """Each kind of remark once, with the first recording that it concerns."""
     kinds: dict[str, list[Conditioning]] = {}
     for one in done:

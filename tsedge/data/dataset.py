@@ -30,7 +30,7 @@ from tsedge.data.windows import (
     is_duration,
 )
 from tsedge.errors import TsedgeError, quoted, unknown
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.timing import HOLE
 
 log = logging.getLogger(__name__)
@@ -114,7 +114,7 @@ def check_kind(data: object) -> None:
 
 
 def _recordings(
-    data: Data, reading: Reading, expected: Inputs | None, known: Sequence[str] | None, labelled: bool
+    data: Data, reading: ReadOptions, expected: Inputs | None, known: Sequence[str] | None, labelled: bool
 ) -> list[Recording]:
     if isinstance(data, tuple):
         if expected is None:
@@ -123,7 +123,7 @@ def _recordings(
     return loading.read(Path(data), reading, expected, known, labelled)
 
 
-def for_inspection(path: Path, reading: Reading, *lengths: Length | None) -> Dataset:
+def for_inspection(path: Path, reading: ReadOptions, *lengths: Length | None) -> Dataset:
     """As training would read it; data without any labels is shown too."""
     path = (official_parts(path) or [path])[0]
     try:
@@ -135,7 +135,7 @@ def for_inspection(path: Path, reading: Reading, *lengths: Length | None) -> Dat
 
 def for_training(
     data: Data,
-    reading: Reading,
+    reading: ReadOptions,
     window: Length | None = None,
     hop: Length | None = None,
     stride: Length | None = None,
@@ -147,7 +147,12 @@ def for_training(
 
 
 def with_test_groups(
-    data: Data, reading: Reading, names: Sequence[str], window: Length | None, hop: Length | None, stride: Length | None
+    data: Data,
+    reading: ReadOptions,
+    names: Sequence[str],
+    window: Length | None,
+    hop: Length | None,
+    stride: Length | None,
 ) -> tuple[Dataset, Corpus]:
     """The data less these groups, and the data of these groups, which has no say in the rate, window or classes."""
     check_lengths(window=window, hop=hop, stride=stride)
@@ -179,7 +184,7 @@ def _label_keys(recordings: Sequence[Recording]) -> set[str]:
 
 def _dataset(
     recordings: Sequence[Recording],
-    reading: Reading,
+    reading: ReadOptions,
     window: Length | None,
     hop: Length | None,
     stride: Length | None,
@@ -221,7 +226,13 @@ def _check_durations(corpus: Corpus, **lengths: Length | None) -> None:
 
 
 def for_model(
-    data: Data, reading: Reading, inputs: Inputs, labels: Sequence[str], window: int, whole: bool, labelled: bool = True
+    data: Data,
+    reading: ReadOptions,
+    inputs: Inputs,
+    labels: Sequence[str],
+    window: int,
+    whole: bool,
+    labelled: bool = True,
 ) -> Corpus:
     """Data in a trained model's channels, rate and class order. Classes that it lacks come last."""
     check_kind(data)

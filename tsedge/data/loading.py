@@ -17,7 +17,7 @@ from tsedge.data.recordings import Recording, Request
 from tsedge.errors import TsedgeError, quoted
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ReaderSpec
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.tables.cells import loose_key
 from tsedge.tables.columns import MayBeChannel
 from tsedge.tables.layout import NoTable
@@ -30,7 +30,7 @@ _RISES_FOR_A_FALL = 4  # a column with more of them may be a clock
 
 def read(
     path: Path,
-    reading: Reading,
+    reading: ReadOptions,
     expected: Inputs | None = None,
     known: Collection[str] | None = None,
     labelled: bool = True,
@@ -78,7 +78,7 @@ def read(
     return without_annotations(recordings, from_paths)
 
 
-def _files(path: Path, reading: Reading, suffixes: Collection[str]) -> tuple[list[Path], list[Path]]:
+def _files(path: Path, reading: ReadOptions, suffixes: Collection[str]) -> tuple[list[Path], list[Path]]:
     """The files to read, and those in formats that no reader knows."""
     if not path.exists():
         raise TsedgeError(f"{path}: no such file or folder")
@@ -94,7 +94,7 @@ def _files(path: Path, reading: Reading, suffixes: Collection[str]) -> tuple[lis
 
 
 def _select(
-    root: Path, files: list[Path], reading: Reading, known: Collection[str] | None, labelled: bool
+    root: Path, files: list[Path], reading: ReadOptions, known: Collection[str] | None, labelled: bool
 ) -> tuple[dict[Path, None], dict[Path, dict[str, str]]]:
     """The files that are meant, in order, and the fields that --pattern takes from their paths."""
     fields = paths.match_pattern(reading.pattern, root, files) if reading.pattern else {}
@@ -114,7 +114,7 @@ def _select(
 
 
 def _read_files(
-    root: Path, files: Collection[Path], reading: Reading, expected: Inputs | None, readers: Sequence[ReaderSpec]
+    root: Path, files: Collection[Path], reading: ReadOptions, expected: Inputs | None, readers: Sequence[ReaderSpec]
 ) -> tuple[labelling.Files, list[Path]]:
     """The recordings of each file, and the text files of a folder that hold no table."""
     found, tableless = {}, []
@@ -136,7 +136,7 @@ def _read_files(
 
 
 def _with_rising_channels(
-    root: Path, found: labelling.Files, reading: Reading, readers: Sequence[ReaderSpec]
+    root: Path, found: labelling.Files, reading: ReadOptions, readers: Sequence[ReaderSpec]
 ) -> labelling.Files:
     """Read again the files in which a column passed for a clock, where other files show it to be a measurement."""
     doubted = {
@@ -170,7 +170,7 @@ def _refuse_near_misses(
     root: Path,
     unfit: Sequence[Path],
     found: labelling.Files,
-    reading: Reading,
+    reading: ReadOptions,
     expected: Inputs | None,
     readers: Sequence[ReaderSpec],
 ) -> None:

@@ -12,14 +12,14 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
-from tsedge.read_options import Inputs, Reading, numbered
+from tsedge.read_options import Inputs, ReadOptions, numbered
 from tsedge.signal.time_units import TimeColumn
 
 
 @dataclass(frozen=True)
 class Request:
     path: Path
-    reading: Reading
+    reading: ReadOptions
     expected: Inputs | None = None  # a trained model's channels, which the reader returns in that order
     alone: bool = True  # the user named this file, not its folder
 

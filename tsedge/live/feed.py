@@ -8,7 +8,7 @@ import numpy as np
 from tsedge import limits
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.runtime.problems import ProblemLog
 from tsedge.storage.card import Card
 from tsedge.tables.layout import Layout
@@ -34,7 +34,7 @@ class Feed:
     `needs_group` says that the user named a group column, which a model's training data alone does not make needed.
     """
 
-    def __init__(self, name: str, card: Card, reading: Reading, needs_group: bool, problems: ProblemLog) -> None:
+    def __init__(self, name: str, card: Card, reading: ReadOptions, needs_group: bool, problems: ProblemLog) -> None:
         self.name = name
         self.wanted = 0  # lines that must come before there can be a decision
         self._table = LiveTable(name, reading, card.inputs, card.window)

@@ -7,8 +7,8 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
 from tsedge.live.feed import Batch
-from tsedge.read_options import Reading
-from tsedge.runtime.model import Model
+from tsedge.read_options import ReadOptions
+from tsedge.runtime.model import ExportedModel
 from tsedge.runtime.problems import ProblemLog
 from tsedge.runtime.stream import Decision
 from tsedge.signal.resample import rate_ratio
@@ -26,7 +26,7 @@ _PROBLEMS = {
 
 
 class Sensor:
-    def __init__(self, name: str, model: Model, reading: Reading, problems: ProblemLog) -> None:
+    def __init__(self, name: str, model: ExportedModel, reading: ReadOptions, problems: ProblemLog) -> None:
         self.name = name
         self.stream = model.stream()
         self._card, self._reading, self._problems = model.card, reading, problems

@@ -13,9 +13,9 @@ from tsedge.errors import TsedgeError
 from tsedge.live.feed import Batch, Feed
 from tsedge.live.pacing import Pacer
 from tsedge.live.sensor import Sensor
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.runtime.events import Event, EventDetector
-from tsedge.runtime.model import Model
+from tsedge.runtime.model import ExportedModel
 from tsedge.runtime.source import Chunk, Outage, Source
 from tsedge.runtime.stream import Decision
 from tsedge.tables.live_table import BAD_LINES, PROBE, Break
@@ -53,17 +53,17 @@ class _Topic:
 class Service:
     def __init__(
         self,
-        model: Model,
+        model: ExportedModel,
         source: Source,
         sink: Sink,
-        reading: Reading | None = None,
+        reading: ReadOptions | None = None,
         events: bool = False,
         max_sensors: int = 256,
         timeout: float = 30.0,
     ) -> None:
         self._model, self._source, self._sink, self._events = model, source, sink, events
         self._needs_group = bool(reading and reading.group)
-        self._reading = (reading or Reading()).over(model.card.reading)
+        self._reading = (reading or ReadOptions()).over(model.card.reading)
         self._max_sensors, self._timeout = max_sensors, timeout
         self._topics: dict[str | None, _Topic] = {}
         self._problems, self._pacer = source.problems, Pacer()

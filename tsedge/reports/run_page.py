@@ -97,7 +97,7 @@ def _pictures(run: Run, training: Windows) -> list[dict[str, Any]]:
         return []
     examples = training[np.unique(training.targets, return_index=True)[1][:_CLASSES]]
     with torch.no_grad():
-        seen = run.classifier.representation(torch.tensor(examples.values())).numpy()
+        seen = run.predictor.representation(torch.tensor(examples.values())).numpy()
     images = seen[:, 0] if form == "image" else seen.transpose(0, 2, 1)
     images = images[:, :: -(-images.shape[1] // 64), :: -(-images.shape[2] // 64)]
     labels = training.corpus.labels
@@ -111,7 +111,7 @@ def _points(run: Run, windows: Windows) -> list[tuple[float, float, int]]:
     if not run.card.prototypes:
         return []
     chosen = windows[windows.spread(_POINTS)]
-    places = plots.plane(run.classifier.outputs(chosen)["embedding"])
+    places = plots.plane(run.predictor.outputs(chosen)["embedding"])
     return [
         (x, y, target)
         for (x, y), target in zip(places.astype(float).round(1).tolist(), chosen.targets.tolist(), strict=True)

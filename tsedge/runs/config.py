@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 
 from tsedge.errors import TsedgeError, unknown
 from tsedge.plugin.method import DEFAULT_MODEL
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.storage.json_fields import convert
 
 _TEXTS = ("window", "hop", "stride", "label", "group", "time", "background", "test_groups", "ignore_labels", "channels")
@@ -27,7 +27,7 @@ class Config:
     test_groups: tuple[str, ...] = ()
     folds: int | None = None
     seed: int = 0
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:
         if self.folds is not None and self.folds < 2:
@@ -36,8 +36,8 @@ class Config:
             raise TsedgeError(f"--seed must be from 0 to {2**32 - 1}, not {self.seed}")
 
     def updated(self, options: Mapping[str, Any]) -> "Config":
-        """With these options, which are this class's fields and those of `Reading`, side by side."""
-        hints = get_type_hints(Config) | get_type_hints(Reading)
+        """With these options, which are this class's fields and those of `ReadOptions`, side by side."""
+        hints = get_type_hints(Config) | get_type_hints(ReadOptions)
         del hints["reading"]
         values: dict[str, Any] = {}
         for given, value in options.items():

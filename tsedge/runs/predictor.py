@@ -19,7 +19,7 @@ from tsedge.plugin.specs import ModelSpec, RepresentationSpec
 from tsedge.signal.faults import Fault
 
 
-class Classifier(nn.Module):
+class Predictor(nn.Module):
     sharpness: Tensor  # the calibration: a factor on the logits
 
     def __init__(self, method: Method, representation: Representation, model: Model, check: SensorCheck | None) -> None:
@@ -31,7 +31,7 @@ class Classifier(nn.Module):
         self.register_buffer("sharpness", torch.ones(()))
 
     @staticmethod
-    def restore(method: Method, channels: int, window: int, classes: int, weights: dict[str, Tensor]) -> "Classifier":
+    def restore(method: Method, channels: int, window: int, classes: int, weights: dict[str, Tensor]) -> "Predictor":
         registry = discover()
         with torch.random.fork_rng([]):
             kind, settings = resolve(registry, RepresentationSpec, method.representation)
@@ -39,12 +39,12 @@ class Classifier(nn.Module):
             kind, settings = resolve(registry, ModelSpec, method.model)
             model = kind(settings, representation.shape, classes)
         check = SensorCheck(window) if any(name.startswith("check.") for name in weights) else None
-        classifier = Classifier(method, representation, model, check)
-        for name, buffer in classifier.named_buffers():
+        predictor = Predictor(method, representation, model, check)
+        for name, buffer in predictor.named_buffers():
             if name in weights:
                 buffer.data = torch.empty_like(weights[name])
-        classifier.load_state_dict(weights)
-        return classifier.eval()
+        predictor.load_state_dict(weights)
+        return predictor.eval()
 
     def forward(self, window: Tensor, prototypes: Tensor | None = None) -> dict[str, Tensor]:
         x, extra = self.representation(window), {}
@@ -81,7 +81,7 @@ def fit(
     device: torch.device,
     title: str = "training",
     checkpoints: Checkpoints | None = None,
-) -> Classifier:
+) -> Predictor:
     """Fit on `device`, leaving the caller's random state alone. The result is on the CPU."""
     registry = discover()
     source, source_settings = resolve(registry, RepresentationSpec, method.representation)
@@ -99,7 +99,7 @@ def fit(
         trainer.data = trainer.data.through(representation)
         model.fit(trainer)
     method = replace(method, representation=replace(method.representation, settings=vars(source_settings)))
-    classifier = Classifier(method, representation, model, check if faults else None).cpu().eval()
-    classifier.faults = faults
-    classifier.curves = trainer.curves
-    return classifier
+    predictor = Predictor(method, representation, model, check if faults else None).cpu().eval()
+    predictor.faults = faults
+    predictor.curves = trainer.curves
+    return predictor

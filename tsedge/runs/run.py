@@ -18,7 +18,7 @@ from tsedge.fitting.checkpoint import serialise
 from tsedge.plugin.method import Method
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ModelSpec, RepresentationSpec
-from tsedge.runs.predictor import Classifier
+from tsedge.runs.predictor import Predictor
 from tsedge.runs.record import RECORD, VALIDATION_WEIGHTS, WEIGHTS, WINDOWS, Record, read_run, record_json
 from tsedge.runtime.classes import Classes
 from tsedge.runtime.model import check_windows
@@ -28,13 +28,13 @@ from tsedge.storage.json_fields import UPGRADE
 
 @dataclass
 class Run:
-    """A trained classifier, with the record of its training."""
+    """A trained predictor, with the record of its training."""
 
     record: Record
-    classifier: Classifier
+    predictor: Predictor
     # `train`: real windows for verification and int8 calibration. `held_out`, `targets`: to check int8 with.
     windows: dict[str, Array]
-    twin: Classifier | None = None  # without test data: the validation fit, which never saw `held_out`
+    validation_model: Predictor | None = None  # without test data: the validation fit, which never saw `held_out`
     path: Path | None = None
 
     @property
@@ -50,7 +50,7 @@ class Run:
         return Classes(self.card)
 
     def outputs(self, windows: ArrayLike) -> dict[str, Array]:
-        return self.classifier.outputs(check_windows(windows, self.card))
+        return self.predictor.outputs(check_windows(windows, self.card))
 
     def predict_proba(self, windows: ArrayLike) -> Array:
         """Probabilities (batch, classes) for windows (batch, channels, time) in raw sensor units."""
@@ -60,9 +60,9 @@ class Run:
         return self.classes.name_all(self.outputs(windows))
 
     def write(self, folder: Path) -> None:
-        files = {WEIGHTS: serialise(self.classifier.state_dict()), WINDOWS: safetensors.numpy.save(self.windows)}
-        if self.twin:
-            files[VALIDATION_WEIGHTS] = serialise(self.twin.state_dict())
+        files = {WEIGHTS: serialise(self.predictor.state_dict()), WINDOWS: safetensors.numpy.save(self.windows)}
+        if self.validation_model:
+            files[VALIDATION_WEIGHTS] = serialise(self.validation_model.state_dict())
         files[RECORD] = record_json(self.record, files)
         for name, content in files.items():
             (folder / name).write_bytes(content)
@@ -74,17 +74,17 @@ def load_run(path: str | PathLike[str]) -> Run:
     record, files = read_run(folder)
     card = record.card
 
-    def restore(method: Method, name: str) -> Classifier:
+    def restore(method: Method, name: str) -> Predictor:
         _check_settings_known(method, folder / RECORD)
         with _naming_damage(folder / name):
             weights = safetensors.torch.load(files[name])
-            return Classifier.restore(method, len(card.channels), card.window, len(card.labels), weights)
+            return Predictor.restore(method, len(card.channels), card.window, len(card.labels), weights)
 
     with _naming_damage(folder / WINDOWS):
         windows = safetensors.numpy.load(files[WINDOWS])
-    classifier = restore(record.method, WEIGHTS)
-    twin = restore(record.twin, VALIDATION_WEIGHTS) if record.twin else None
-    return Run(record, classifier, windows, twin, folder)
+    predictor = restore(record.method, WEIGHTS)
+    validation_model = restore(record.twin, VALIDATION_WEIGHTS) if record.twin else None
+    return Run(record, predictor, windows, validation_model, folder)
 
 
 @contextmanager

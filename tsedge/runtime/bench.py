@@ -10,19 +10,19 @@ from pathlib import Path
 import numpy as np
 
 from tsedge.arrays import Array
-from tsedge.runtime.model import Model
+from tsedge.runtime.model import ExportedModel
 
 _HOPS = 7  # that take turns, since a short one that came again and again would look like a stuck sensor
 
 
 @dataclass(frozen=True)
-class Timing:
+class Latency:
     median_us: float
     p99_us: float
     mean_us: float
 
 
-def decider(model: Model) -> Callable[[], object]:
+def decider(model: ExportedModel) -> Callable[[], object]:
     """A function that makes one decision of a warmed-up stream on noise, of a size that is no fault of a sensor."""
     shape = (model.window + _HOPS * model.hop, len(model.channels))
     noise = np.random.default_rng(0).standard_normal(shape, np.float32)
@@ -35,7 +35,7 @@ def decider(model: Model) -> Callable[[], object]:
     return lambda: stream.push(next(hops))
 
 
-def race(calls: Mapping[str, Callable[[], object]], seconds: float = 1.0, rounds: int = 5) -> dict[str, Timing]:
+def race(calls: Mapping[str, Callable[[], object]], seconds: float = 1.0, rounds: int = 5) -> dict[str, Latency]:
     """Time calls for about `seconds` each. They take turns, so that a busy moment hits them all."""
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
@@ -48,8 +48,8 @@ def race(calls: Mapping[str, Callable[[], object]], seconds: float = 1.0, rounds
     return {name: _summary(np.array(taken) * 1e6) for name, taken in times.items()}
 
 
-def _summary(micros: Array) -> Timing:
-    return Timing(float(np.median(micros)), float(np.percentile(micros, 99)), float(micros.mean()))
+def _summary(micros: Array) -> Latency:
+    return Latency(float(np.median(micros)), float(np.percentile(micros, 99)), float(micros.mean()))
 
 
 def peak_memory_mb() -> float | None:
@@ -60,7 +60,7 @@ def peak_memory_mb() -> float | None:
 
 
 @dataclass(frozen=True)
-class Benchmark(Timing):
+class Benchmark(Latency):
     window: int
     hop: int
     incremental: bool
@@ -76,7 +76,7 @@ class Benchmark(Timing):
         ]
 
 
-def bench(model: Model, seconds: float) -> Benchmark:
+def bench(model: ExportedModel, seconds: float) -> Benchmark:
     timing = race({"push": decider(model)}, seconds)["push"]
     return Benchmark(
         **vars(timing),

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.signal import dates
 from tsedge.signal.time_units import TimeColumn
 from tsedge.storage.card import Card
@@ -23,7 +23,7 @@ def channels(frame: Any, card: Card) -> Any:
     names, group = list(frame.columns), card.reading.group
     if group in names and len(set(frame[group])) > 1:
         raise TsedgeError(f"the rows are of several groups in column {quoted(group)}; give each a stream of its own")
-    return frame[[names[at] for at in named_channels(names, Reading(), card.inputs)] or names]
+    return frame[[names[at] for at in named_channels(names, ReadOptions(), card.inputs)] or names]
 
 
 def time_column(frame: Any, card: Card) -> TimeColumn | None:

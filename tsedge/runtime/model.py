@@ -52,7 +52,7 @@ class Graph:
         return open_session(self.content, self._device, threads=0)
 
 
-class Model:
+class ExportedModel:
     """Either exported file of a model. Given both, it streams with one and classifies windows with the other."""
 
     def __init__(self, graph: Graph, step: Graph | None = None, enrolled: enrolment.Enrolled | None = None) -> None:
@@ -145,7 +145,7 @@ def step_path(path: Path) -> Path:
     return path.with_name(f"{path.name.removesuffix('.onnx')}.stream.onnx")
 
 
-def load(path: str | PathLike[str], device: str = "cpu") -> Model:
+def load(path: str | PathLike[str], device: str = "cpu") -> ExportedModel:
     """Open model.onnx or model.stream.onnx, with whatever was enrolled for it."""
     path = Path(path)
     if path.is_dir():
@@ -161,4 +161,4 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Model:
             step = beside
     if graph.card.scale and not graph.card.faults:  # only tsedge's own training gives a scale
         log.info("%s has no check for failed sensors; a model that is trained again has one", path)
-    return Model(graph, step, enrolment.read(path, graph.card))
+    return ExportedModel(graph, step, enrolment.read(path, graph.card))

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from tsedge import limits
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.runtime import frames
 from tsedge.runtime.classes import Classes
 from tsedge.runtime.runner import Runner
@@ -126,7 +126,7 @@ class Stream:
         """The first frame settles that, unless the stream was given a rate to resample from."""
         first = not self._count and not self.timeline and self._ratio == 1
         if first and (column := frames.time_column(frame, self._card)):
-            self.timeline = Timeline(column, Reading(), self._card.inputs)
+            self.timeline = Timeline(column, ReadOptions(), self._card.inputs)
         return self.timeline is not None
 
     def _push_frame(self, frame: Any) -> list[Decision]:
@@ -146,7 +146,7 @@ class Stream:
             ticks = (ticks - np.zeros((), ticks.dtype)) / np.timedelta64(1, "s")
         if ticks.dtype.kind not in "fiu" or ticks.shape != (len(values),) or not np.isfinite(ticks).all():
             raise TsedgeError(f"times must be {len(values)} finite numbers of seconds, one for each sample")
-        self.timeline = self.timeline or Timeline(TimeColumn(scale=1.0), Reading(), self._card.inputs)
+        self.timeline = self.timeline or Timeline(TimeColumn(scale=1.0), ReadOptions(), self._card.inputs)
         return self._follow(self.timeline.push(values, ticks.astype(np.float64, copy=False)))
 
     def _follow(self, stretches: list[Stretch]) -> list[Decision]:

@@ -24,7 +24,7 @@ from tsedge.runs.config import Config
 from tsedge.runs.folder import claim
 from tsedge.runs.record import scratch_folder
 from tsedge.runtime.bench import decider, race
-from tsedge.runtime.model import Graph, Model
+from tsedge.runtime.model import ExportedModel, Graph
 from tsedge.searching import cluster
 from tsedge.searching.trials import Candidate, Journal, Trial, candidates, run_trial
 from tsedge.storage.files import replace_files, scratch_in
@@ -136,7 +136,7 @@ def _windows(config: Config, dataset: Dataset) -> list[int]:
 def _timed(trials: list[Trial], journal: Journal) -> list[Trial]:
     """The files take turns, so that a busy moment costs none of them its place."""
     working = [trial.candidate for trial in trials if not trial.error]
-    times = race({one.name: decider(Model(Graph(journal.file(one)))) for one in working}, 0.3)
+    times = race({one.name: decider(ExportedModel(Graph(journal.file(one)))) for one in working}, 0.3)
     return [one if one.error else replace(one, latency_us=times[one.candidate.name].median_us) for one in trials]
 
 

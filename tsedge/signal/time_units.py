@@ -12,7 +12,7 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.timing import SAME_RATE
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
@@ -56,7 +56,7 @@ class UnknownUnit(TsedgeError):
 
 
 def known_scale(
-    column: TimeColumn, ticks: Array, step: float, reading: Reading, expected: Inputs | None
+    column: TimeColumn, ticks: Array, step: float, reading: ReadOptions, expected: Inputs | None
 ) -> float | None:
     """Seconds per tick, for stamps that are `step` apart. None where nothing tells, and no rate depends on it."""
     if column.scale:

@@ -16,7 +16,7 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal import dates
 from tsedge.signal.ordering import Sorter, Stamped
 from tsedge.signal.resample import rate_ratio
@@ -48,7 +48,7 @@ class Stretch:
 class Timeline:
     """The timestamps of one sensor. `expected` has the rate that its samples are to be brought to."""
 
-    def __init__(self, column: TimeColumn, reading: Reading, expected: Inputs) -> None:
+    def __init__(self, column: TimeColumn, reading: ReadOptions, expected: Inputs) -> None:
         self.column = column
         self.rate: float | None = None  # Hz, as measured
         self.changes = 0  # of the rate

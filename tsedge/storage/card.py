@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tsedge.errors import TsedgeError
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.faults import Fault
 from tsedge.signal.scale import Scale
 from tsedge.storage.json_fields import from_stored, stored_fields
@@ -55,7 +55,7 @@ class Card:
     events: EventSettings = field(default_factory=EventSettings)
     prototypes: tuple[tuple[float, ...], ...] = ()  # the default of the graph's `prototypes` input
     reaches: tuple[float, ...] = ()  # farther than its reach from the nearest prototype is unknown
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadOptions = field(default_factory=ReadOptions)
     columns: int | None = None  # see Inputs
     time_scale: float | None = None  # see Inputs
     whole_series: bool = False  # trained on whole series, not on windows cut from recordings

@@ -10,7 +10,7 @@ import numpy as np
 
 from tsedge import limits
 from tsedge.errors import TsedgeError, quoted, unknown
-from tsedge.read_options import Inputs, Reading, is_numbered
+from tsedge.read_options import Inputs, ReadOptions, is_numbered
 from tsedge.signal import dates
 from tsedge.tables import cells, clocks, wide
 from tsedge.tables.cells import Column, key
@@ -71,7 +71,7 @@ class Columns:
 
 
 def assign(
-    names: Sequence[str], head: Sequence[Sequence[str]], decimal: str, reading: Reading, expected: Inputs | None
+    names: Sequence[str], head: Sequence[Sequence[str]], decimal: str, reading: ReadOptions, expected: Inputs | None
 ) -> Columns:
     """The roles of columns that have these names and whose first cells are `head`."""
     _refuse_repeats(names)
@@ -134,7 +134,7 @@ def channels_option(names: Sequence[str]) -> str:
     return "--channels " + cells.for_shell(",".join(names))
 
 
-def named_channels(names: Sequence[str], reading: Reading, expected: Inputs | None) -> list[int]:
+def named_channels(names: Sequence[str], reading: ReadOptions, expected: Inputs | None) -> list[int]:
     """The channels that the user or the model names; empty where they have to be worked out."""
     if reading.channels:
         return [at for name in reading.channels for at in _require_range(names, name)]
@@ -183,7 +183,7 @@ def _refuse_repeats(names: Sequence[str]) -> None:
 
 
 def _label_and_group(
-    table: Sequence[Column], chosen: Sequence[int], reading: Reading, expected: Inputs | None
+    table: Sequence[Column], chosen: Sequence[int], reading: ReadOptions, expected: Inputs | None
 ) -> tuple[int | None, int | None, list[str]]:
     """The positions of the two columns, and notes on them."""
     names = [column.name for column in table]
@@ -214,7 +214,7 @@ def _within_groups(column: Column, all_cells: Sequence[str], groups: Sequence[st
 
 
 def _time_and_clocks(
-    table: Sequence[Column], free: Sequence[Column], channels_known: bool, reading: Reading, expected: Inputs | None
+    table: Sequence[Column], free: Sequence[Column], channels_known: bool, reading: ReadOptions, expected: Inputs | None
 ) -> tuple[int | None, list[Column]]:
     """The position of the time column, and all free columns that count time or rows."""
     numeric = [column for column in free if column.values is not None]
@@ -243,7 +243,7 @@ def _time_and_clocks(
     return (time.at if time else None), counting
 
 
-def _possible_sources(columns: Sequence[Column], time: Column | None, reading: Reading) -> list[Column]:
+def _possible_sources(columns: Sequence[Column], time: Column | None, reading: ReadOptions) -> list[Column]:
     """The columns that may tell devices apart. Naming the channels rules out all but those that are named as ids."""
     time_repeats = time is not None and (time.values is None or bool(np.any(time.steps <= 0)))
 
@@ -298,7 +298,7 @@ def _check_channels(names: Sequence[str], expected: Inputs | None) -> None:
         )
 
 
-def _time_form(column: Column, reading: Reading) -> tuple[str | None, float | None]:
+def _time_form(column: Column, reading: ReadOptions) -> tuple[str | None, float | None]:
     """The form of the time column's dates, and the seconds in a unit of it where that is stated."""
     if column.values is not None:
         return None, clocks.stated_scale(column.name)
@@ -311,7 +311,7 @@ def _holds_series(table: Sequence[Column], channels: int, expected: Inputs | Non
     return expected is None or sum(column.values is not None for column in table) >= _FEWEST_STEPS * channels + 2
 
 
-def _assign_series(table: Sequence[Column], reading: Reading, channels: int, expected: Inputs | None) -> Columns:
+def _assign_series(table: Sequence[Column], reading: ReadOptions, channels: int, expected: Inputs | None) -> Columns:
     """The roles of the columns of a table that has a whole series in each row."""
     chosen = named_channels([column.name for column in table], reading, None)
     label, group, notes = _label_and_group(table, chosen, reading, None)

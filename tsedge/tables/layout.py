@@ -9,7 +9,7 @@ from statistics import median
 
 from tsedge import limits
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import Inputs, Reading, is_numbered, numbered
+from tsedge.read_options import Inputs, ReadOptions, is_numbered, numbered
 from tsedge.tables import cells, clocks
 from tsedge.tables.cells import is_date, is_missing, is_number, key
 from tsedge.tables.columns import Columns, assign, refuse_lost_numbers
@@ -101,7 +101,7 @@ def has_values(line: str) -> bool:
     return any(_count_values(cells.split(line, mark)) for mark in _DELIMITERS)
 
 
-def detect(lines: Sequence[str], reading: Reading, expected: Inputs | None = None) -> Layout:
+def detect(lines: Sequence[str], reading: ReadOptions, expected: Inputs | None = None) -> Layout:
     """The layout of the table that starts with `lines`. With `expected`, channels come in a model's order."""
     limits.check("characters in a line", max(map(len, lines), default=0), limits.LINE)
     frame = _frame(lines)
@@ -156,7 +156,7 @@ def shows_decimal(text: str) -> bool:
 
 def with_decimal(layout: Layout, row: Sequence[str]) -> Layout:
     """A layout whose decimal mark was open, with that of the first row to show one."""
-    return replace(layout, decimal=_decimal(row, layout.delimiter, Reading()), decimal_open=False)
+    return replace(layout, decimal=_decimal(row, layout.delimiter, ReadOptions()), decimal_open=False)
 
 
 def check_later_lines(lines: Sequence[str], layout: Layout) -> None:
@@ -317,7 +317,7 @@ def _counts_columns(first: Sequence[str], second: Sequence[str]) -> bool:
     return counting and len(names) > 1 and (not first[0] or any("." in cell for cell in second))
 
 
-def _decimal(sample: Sequence[str], delimiter: str, reading: Reading) -> str:
+def _decimal(sample: Sequence[str], delimiter: str, reading: ReadOptions) -> str:
     commas = [cell for cell in sample if "," in cell and is_number(cell)]
     if not commas and delimiter == ",":
         return "."

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from tsedge import limits
 from tsedge.errors import TsedgeError
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.timing import HOLE
 from tsedge.tables import cells
 from tsedge.tables.layout import HEAD, Layout, NoTable, check_later_lines, detect, has_values, is_blank
@@ -41,7 +41,7 @@ Item = Rows | Skipped | Break
 class LiveTable:
     """Raises while no layout has fitted `expected`. From then on, it raises only `MixedSources`."""
 
-    def __init__(self, name: str, reading: Reading, expected: Inputs, window: int) -> None:
+    def __init__(self, name: str, reading: ReadOptions, expected: Inputs, window: int) -> None:
         self._name, self._reading, self._expected, self._probe = name, reading, expected, min(PROBE, window)
         self._splitter, self._messages = LineSplitter(), Messages(reading, expected, _PATIENCE)
         self.layout: Layout | None = None  # the last one that worked

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.tables.cells import key
 from tsedge.tables.columns import named_channels
 
@@ -31,7 +31,7 @@ class Messages:
     Once more than `patience` messages in a row have not fitted, the next one may give another header.
     """
 
-    def __init__(self, reading: Reading, expected: Inputs | None, patience: float = math.inf) -> None:
+    def __init__(self, reading: ReadOptions, expected: Inputs | None, patience: float = math.inf) -> None:
         self._reading, self._expected, self._patience = reading, expected, patience
         self._unfit_run = 0
         self._header: dict[str, bool] = {}  # whether each name is needed

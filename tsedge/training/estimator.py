@@ -14,7 +14,7 @@ from tsedge.errors import TsedgeError
 from tsedge.evaluating import windows_for
 from tsedge.exporting import Exported, export
 from tsedge.plugin.method import DEFAULT_MODEL, choose
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.runs.config import Config
 from tsedge.training.api import load_data
 from tsedge.training.pipeline import run_training
@@ -61,9 +61,9 @@ class TsedgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
         keys = list(map(label_key, self.run_.labels))
-        windows = windows_for(self.run_, (X,), Reading(), labelled=False)
+        windows = windows_for(self.run_, (X,), ReadOptions(), labelled=False)
         order = [keys.index(label_key(label)) for label in self.classes_.astype(str)]
-        return self.run_.classifier.outputs(windows)["probabilities"][:, order].astype(np.float64)
+        return self.run_.predictor.outputs(windows)["probabilities"][:, order].astype(np.float64)
 
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)

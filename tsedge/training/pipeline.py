@@ -26,7 +26,7 @@ from tsedge.plugin.registry import discover
 from tsedge.plugin.settings import Recipe
 from tsedge.plugin.specs import ModelSpec
 from tsedge.runs.config import Config
-from tsedge.runs.predictor import Classifier, fit
+from tsedge.runs.predictor import Predictor, fit
 from tsedge.runs.record import FORMAT, Record, scratch_folder
 from tsedge.runs.run import Run
 from tsedge.runtime.classes import Classes
@@ -70,7 +70,7 @@ def run_training(
     identity = dataset.digest(method, config.seed, config.folds)
     checkpoints = Checkpoints(scratch_folder(folder, "checkpoints"), identity) if folder else None
 
-    def fit_on(windows: Windows, title: str) -> Classifier:
+    def fit_on(windows: Windows, title: str) -> Predictor:
         return fit(method, windows, config.seed, device, title, checkpoints)
 
     validation = None
@@ -86,9 +86,9 @@ def run_training(
             seed=config.seed,
         )
 
-    classifier = validation.folds[0].classifier if trial and validation else fit_on(dataset.windows, "training")
-    classifier.sharpness.fill_(validation.sharpness if validation else 1)
-    card = _card(config, dataset, classifier, validation)
+    predictor = validation.folds[0].predictor if trial and validation else fit_on(dataset.windows, "training")
+    predictor.sharpness.fill_(validation.sharpness if validation else 1)
+    card = _card(config, dataset, predictor, validation)
     if not trial:
         _name_unchecked_channels(card)
 
@@ -101,29 +101,29 @@ def run_training(
     # The model is finished, and only here does it meet the test data.
     tested = None
     if test_windows is not None:
-        decisions = decisions_from(classifier.outputs(test_windows), Classes(card))
+        decisions = decisions_from(predictor.outputs(test_windows), Classes(card))
         tested = Predictions(test_windows, decisions, dataset.hop)
 
     # An export judges int8 on windows that a model never saw: the test data, or else one fold and its model.
     unseen, validation_model = test_windows, None
     if unseen is None and validation:
-        unseen, validation_model = validation.folds[0].held_out, validation.folds[0].classifier
+        unseen, validation_model = validation.folds[0].held_out, validation.folds[0].predictor
 
     record = Record(
         format=FORMAT,
         config=replace(config.anchored(Path.cwd()), representation=method.representation.name),
-        method=classifier.method,
+        method=predictor.method,
         twin=validation_model.method if validation_model else None,
         card=card,
         data=summarise(dataset),
         split=validation.split if validation else None,
         validation=_scores(validated, card),
         test=_scores(tested, card),
-        curves={stage: tuple(curve) for stage, curve in classifier.curves.items()},
+        curves={stage: tuple(curve) for stage, curve in predictor.curves.items()},
         seconds=round(time.monotonic() - started, 2),
         versions=_versions(method, device.type),
     )
-    run = Run(record, classifier, _kept_windows(dataset.windows, unseen), validation_model, folder)
+    run = Run(record, predictor, _kept_windows(dataset.windows, unseen), validation_model, folder)
     if folder and checkpoints:
         save(run, folder, tested or validated, dataset.windows)
         checkpoints.clear()
@@ -149,7 +149,7 @@ def _fits_slowly(method: Method) -> bool:
     return issubclass(kind, Network | Embedder) or isinstance(settings, Recipe)
 
 
-def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: Validation | None) -> Card:
+def _card(config: Config, dataset: Dataset, predictor: Predictor, validation: Validation | None) -> Card:
     """The model card, with event settings that are not tuned yet."""
     corpus = dataset.corpus
     background = event_scores.background_class(dataset.windows, config.reading.background)
@@ -160,17 +160,17 @@ def _card(config: Config, dataset: Dataset, classifier: Classifier, validation: 
         window=dataset.window,
         hop=dataset.hop,
         sample_rate=corpus.inputs.rate,
-        model=classifier.method.model.name,
-        model_id=hashlib.sha256(serialise(classifier.state_dict()) + repr(corpus.labels).encode()).hexdigest()[:12],
+        model=predictor.method.model.name,
+        model_id=hashlib.sha256(serialise(predictor.state_dict()) + repr(corpus.labels).encode()).hexdigest()[:12],
         events=EventSettings.usual(dataset.window, background),
         reading=config.reading.lasting(),
         columns=corpus.inputs.columns,
         time_scale=corpus.inputs.time_scale,
         whole_series=corpus.whole,
         scale=Scale.of(samples),
-        faults=classifier.faults,
+        faults=predictor.faults,
     )
-    return rejection.with_rejection(card, classifier, dataset.windows, validation.reaches if validation else None)
+    return rejection.with_rejection(card, predictor, dataset.windows, validation.reaches if validation else None)
 
 
 def _name_unchecked_channels(card: Card) -> None:

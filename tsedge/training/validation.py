@@ -13,7 +13,7 @@ from tsedge.data.recordings import in_order
 from tsedge.data.split.folds import Fold, default_folds, requested_folds, why_kept
 from tsedge.data.split.units import Units, samples_in
 from tsedge.data.windows import Windows, cut
-from tsedge.runs.predictor import Classifier
+from tsedge.runs.predictor import Predictor
 from tsedge.runs.record import Split
 from tsedge.runtime.classes import Classes
 from tsedge.storage.card import Card
@@ -31,15 +31,15 @@ MOST_FITTED_WINDOWS = 20_000  # in all folds together: as many as one fit of a l
 MOST_SCORED_WINDOWS = 200_000
 MOST_STEPS_PER_WINDOW = 16  # held-out windows that lie closer together tell nothing more
 
-Fit = Callable[[Windows, str], Classifier]  # from training windows and a title for the progress bar
+Fit = Callable[[Windows, str], Predictor]  # from training windows and a title for the progress bar
 
 
 @dataclass(frozen=True)
 class FittedFold:
-    classifier: Classifier
+    predictor: Predictor
     training: Windows
     held_out: Windows
-    outputs: dict[str, Array]  # all of the classifier's, for the held-out windows, before calibration
+    outputs: dict[str, Array]  # all of the predictor's, for the held-out windows, before calibration
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class Validation:
         """The decisions that each fold's model would give as a finished model, in the order of the corpus."""
         decisions = []
         for fold in self.folds:
-            own_card = replace(card, faults=fold.classifier.faults)
-            classes = Classes(rejection.with_rejection(own_card, fold.classifier, fold.training, self.reaches))
+            own_card = replace(card, faults=fold.predictor.faults)
+            classes = Classes(rejection.with_rejection(own_card, fold.predictor, fold.training, self.reaches))
             calibrated = calibration.softmax(fold.outputs["logits"] * self.sharpness)
             decisions += decisions_from(fold.outputs | {"probabilities": calibrated}, classes)
         starts = np.concatenate([fold.held_out.starts for fold in self.folds])
@@ -92,8 +92,8 @@ def validate(
     for number, fold in enumerate(folds, 1):
         training = cut(replace(corpus, spans=fold.train), dataset.window, dataset.stride)
         held_out = cut(corpus, dataset.window, step, fold.held_out)
-        classifier = fit(training, f"fold {number} of {len(folds)}" if len(folds) > 1 else "validation")
-        fitted.append(FittedFold(classifier, training, held_out, classifier.outputs(held_out)))
+        predictor = fit(training, f"fold {number} of {len(folds)}" if len(folds) > 1 else "validation")
+        fitted.append(FittedFold(predictor, training, held_out, predictor.outputs(held_out)))
 
     return Validation(
         split=Split(units.by, tuple(_held_out_names(corpus, fold, units.by) for fold in folds)),
@@ -117,7 +117,7 @@ def _explain(corpus: Corpus, units: Units) -> None:
 
 
 def _sharpness(folds: list[FittedFold]) -> float:
-    if folds[0].classifier.model.calibrated:
+    if folds[0].predictor.model.calibrated:
         return 1.0
     logits = np.concatenate([fold.outputs["logits"] for fold in folds])
     targets = np.concatenate([fold.held_out.targets for fold in folds])
@@ -125,10 +125,10 @@ def _sharpness(folds: list[FittedFold]) -> float:
 
 
 def _reaches(folds: list[FittedFold]) -> Array | None:
-    if not rejection.needs_validation(folds[0].classifier):
+    if not rejection.needs_validation(folds[0].predictor):
         return None
     distances = [
-        rejection.distances(fold.classifier, fold.outputs) / rejection.spreads(fold.classifier, fold.training)
+        rejection.distances(fold.predictor, fold.outputs) / rejection.spreads(fold.predictor, fold.training)
         for fold in folds
     ]
     targets = np.concatenate([fold.held_out.targets for fold in folds])

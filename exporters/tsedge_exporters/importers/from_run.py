@@ -18,7 +18,7 @@ from tsedge.errors import TsedgeError
 from tsedge.exporting import Exported, Job
 from tsedge.plugin.keras_model import KerasModel
 from tsedge.plugin.modules import Embedder
-from tsedge.runs.predictor import Classifier
+from tsedge.runs.predictor import Predictor
 from tsedge.runs.run import load_run
 from tsedge.runtime.session import open_session
 from tsedge_exporters.graph import BATCH, OPSET, Builder, any_batch, assemble, float_value
@@ -31,45 +31,45 @@ _BATCH = 11  # of the example: a size that is seldom any other
 def export(job: Job) -> Exported:
     job.check_own()
     run = load_run(job.source) if isinstance(job.source, Path) else job.source
-    windows, twin = run.windows["train"], run.twin
+    windows, validation_model = run.windows["train"], run.validation_model
     held_out = read_held_out(job, run.card)
     if held_out is None and "held_out" in run.windows:
         held_out = HeldOut(
-            run.windows["held_out"], run.windows["targets"], (lambda: trace(twin, windows)) if twin else None
+            run.windows["held_out"],
+            run.windows["targets"],
+            (lambda: trace(validation_model, windows)) if validation_model else None,
         )
-    return finish(Traced(trace(run.classifier, windows), run.classifier.outputs, run.card, windows), job, held_out)
+    return finish(Traced(trace(run.predictor, windows), run.predictor.outputs, run.card, windows), job, held_out)
 
 
 class _Outputs(nn.Module):
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, predictor: Predictor) -> None:
         super().__init__()
-        self.classifier = classifier
+        self.predictor = predictor
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.classifier(*inputs).values())
+        return tuple(self.predictor(*inputs).values())
 
 
 class _Front(_Outputs):
     """All but a Keras model, which torch cannot export."""
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        parts = (self.classifier.representation, self.classifier.check)
+        parts = (self.predictor.representation, self.predictor.check)
         return tuple(part(*inputs) for part in parts if part is not None)
 
 
-def trace(classifier: Classifier, windows: Array) -> onnx.ModelProto:
-    model = classifier.model
+def trace(predictor: Predictor, windows: Array) -> onnx.ModelProto:
+    model = predictor.model
     example = {"window": torch.tensor(np.resize(windows, (_BATCH, *windows.shape[1:])))}
     if isinstance(model, KerasModel):
-        front = _to_onnx(
-            _Front(classifier), example, ["represented", "faults"] if classifier.check else ["represented"]
-        )
-        return _with_keras(front, classifier, model)
+        front = _to_onnx(_Front(predictor), example, ["represented", "faults"] if predictor.check else ["represented"])
+        return _with_keras(front, predictor, model)
     if isinstance(model, Embedder):
         example["prototypes"] = model.prototypes.clone()
     with torch.no_grad():
-        names = list(classifier(*example.values()))
-    graph = _to_onnx(_Outputs(classifier), example, names)
+        names = list(predictor(*example.values()))
+    graph = _to_onnx(_Outputs(predictor), example, names)
     if isinstance(model, Embedder):  # an initialiser with an input's name is its default
         graph.graph.initializer.append(numpy_helper.from_array(model.prototypes.numpy(), "prototypes"))
     return graph
@@ -138,13 +138,13 @@ def _convert(module: nn.Module, example: dict[str, Tensor], outputs: list[str], 
     return assemble(graph.node, graph.initializer, graph.input, graph.output)
 
 
-def _with_keras(front: onnx.ModelProto, classifier: Classifier, model: KerasModel) -> onnx.ModelProto:
+def _with_keras(front: onnx.ModelProto, predictor: Predictor, model: KerasModel) -> onnx.ModelProto:
     from tsedge_exporters.importers.from_keras import to_onnx
 
     back, builder = onnx.compose.add_prefix_graph(to_onnx(model.network).graph, "keras/"), Builder("join")
     builder.add("Transpose", "represented", perm=[0, *range(2, len(model.shape) + 1), 1], output=back.input[0].name)
     builder.nodes += back.node
-    builder.add("Mul", back.output[0].name, classifier.sharpness.numpy(), output="logits")
+    builder.add("Mul", back.output[0].name, predictor.sharpness.numpy(), output="logits")
     builder.add("Softmax", "logits", axis=1, output="probabilities")
     outputs = [float_value(name, [BATCH, model.classes]) for name in ("probabilities", "logits")]
     outputs += front.graph.output[1:]

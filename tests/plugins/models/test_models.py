@@ -129,7 +129,7 @@ def test_lsh_hashes_stay_frozen_and_see_small_inputs():
     runs = [
         tsedge.train((x * 1e-4, y), test=(x, y), model="attention", settings={"epochs": epochs}) for epochs in (1, 2)
     ]
-    first, second = (run.classifier.representation for run in runs)
+    first, second = (run.predictor.representation for run in runs)
     assert all(
         torch.equal(a, b) for a, b in zip(first.state_dict().values(), second.state_dict().values(), strict=True)
     )

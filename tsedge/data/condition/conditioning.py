@@ -8,7 +8,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.data.recordings import Recording
 from tsedge.errors import TsedgeError
-from tsedge.read_options import Inputs, Reading
+from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.conditioner import Conditioner, Piece, hold, is_clean
 from tsedge.signal.resample import rate_ratio
 from tsedge.signal.timeline import Timeline
@@ -28,7 +28,7 @@ class _Span:
 class Conditioning:
     """`recording` has its rows in the order of time, without repeats. The pieces count those rows."""
 
-    def __init__(self, recording: Recording, reading: Reading, inputs: Inputs) -> None:
+    def __init__(self, recording: Recording, reading: ReadOptions, inputs: Inputs) -> None:
         self.recording = recording
         self.timeline: Timeline | None = None
         self.conditioner = Conditioner()

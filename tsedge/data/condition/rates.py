@@ -8,7 +8,7 @@ import numpy as np
 
 from tsedge.data.recordings import Recording
 from tsedge.errors import TsedgeError
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.signal.time_units import SECONDS, Guess, guess, known_scale
 from tsedge.signal.timing import same_rate, tidied, usual_clock
 
@@ -30,7 +30,7 @@ class Settled:
     scales: tuple[float | None, ...]  # of each recording, unless it is only guessed
 
 
-def settle(recordings: Sequence[Recording], reading: Reading) -> Settled:
+def settle(recordings: Sequence[Recording], reading: ReadOptions) -> Settled:
     """Without --rate, the rate is the one at which most of the recorded time was sampled; of two, the lower."""
     measured = [_measure(one, reading) for one in recordings]
     scales = tuple(one.scale for one in measured)
@@ -51,7 +51,7 @@ def settle(recordings: Sequence[Recording], reading: Reading) -> Settled:
     return Settled(rate, SECONDS[most_doubtful.unit], most_doubtful, scales)
 
 
-def _measure(recording: Recording, reading: Reading) -> Measured:
+def _measure(recording: Recording, reading: ReadOptions) -> Measured:
     times = recording.times
     if times is None or recording.whole:
         return Measured()

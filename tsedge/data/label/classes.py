@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from tsedge import limits
 from tsedge.data.recordings import Recording, in_order, label_key
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.tables import cells
 
 _FEW_CLASSES = 20
@@ -15,7 +15,7 @@ _LONGEST_SYMBOL = 2  # characters. Case tells such labels apart, as it does the 
 
 
 def find_classes(
-    recordings: Sequence[Recording], reading: Reading, known: Sequence[str]
+    recordings: Sequence[Recording], reading: ReadOptions, known: Sequence[str]
 ) -> tuple[tuple[str, ...], dict[str, int]]:
     """The class names, and the class of every spelling."""
     found = dict.fromkeys(name for one in recordings if one.labels for name in one.labels.names)

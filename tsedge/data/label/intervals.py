@@ -13,7 +13,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.data.recordings import Recording, Runs, Times, open_text
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.signal import dates
 from tsedge.signal.time_units import SECONDS
 from tsedge.tables import cells, clocks
@@ -140,7 +140,9 @@ def _refuse_near_misses(elsewhere: Iterable[Interval], unlisted: Sequence[Path])
             )
 
 
-def label_runs(listed: Sequence[tuple[Recording, list[Interval]]], reading: Reading, rate: float | None) -> list[Runs]:
+def label_runs(
+    listed: Sequence[tuple[Recording, list[Interval]]], reading: ReadOptions, rate: float | None
+) -> list[Runs]:
     """The labels of each recording. `rate` is that of recordings without a time column.
 
     An interval holds its start and not its end. Unless the header states their unit, both are in that of the time
@@ -193,7 +195,7 @@ def _ticks(recording: Recording, rate: float | None) -> Array:
     return recording.times.ticks if recording.times else np.arange(len(recording.values)) / (rate or 1)
 
 
-def _seconds(placed: _Placed, unit: float, reading: Reading, rate: float | None) -> Array:
+def _seconds(placed: _Placed, unit: float, reading: ReadOptions, rate: float | None) -> Array:
     """The time of each sample in seconds, for intervals in this `unit`."""
     times, ticks = placed.recording.times, _ticks(placed.recording, rate)
     if times is None and rate is None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tsedge.data.label import intervals, path_labels
 from tsedge.data.recordings import Recording, Runs, label_key
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import Reading
+from tsedge.read_options import ReadOptions
 from tsedge.tables import cells
 from tsedge.tables.columns import MayBeLabels, TakenAsLabels
 
@@ -44,7 +44,7 @@ def label(
     root: Path,
     found: Files,
     fields: dict[Path, dict[str, str]],
-    reading: Reading,
+    reading: ReadOptions,
     known: Collection[str] | None,
     rate: float | None,
 ) -> Labelled:
@@ -86,7 +86,7 @@ def _with_labels(found: Files, names: dict[Path, str]) -> Files:
     }
 
 
-def _no_labels(root: Path, first: Recording, reading: Reading) -> TsedgeError:
+def _no_labels(root: Path, first: Recording, reading: ReadOptions) -> TsedgeError:
     channels = first.channel_names
     if reading.label:
         return TsedgeError(
@@ -144,7 +144,7 @@ def _check_left_out_columns(root: Path, found: Files, names: dict[Path, str]) ->
 
 
 def _from_table(
-    root: Path, found: Files, reading: Reading, known: Collection[str] | None, rate: float | None
+    root: Path, found: Files, reading: ReadOptions, known: Collection[str] | None, rate: float | None
 ) -> Files | None:
     """One table may serve the training and the test data, so a row need not concern these files.
 
@@ -177,7 +177,7 @@ def _from_table(
     }
 
 
-def _is_labelled_otherwise(root: Path, found: Files, reading: Reading, known: Collection[str]) -> bool:
+def _is_labelled_otherwise(root: Path, found: Files, reading: ReadOptions, known: Collection[str]) -> bool:
     if reading.labels_in_paths or any(one.labels for group in found.values() for one in group):
         return True
     names = path_labels.among_known(root, list(found), known).values()

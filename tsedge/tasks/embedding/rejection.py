@@ -11,26 +11,26 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.data.windows import Windows
 from tsedge.plugin.modules import Embedder
-from tsedge.runs.predictor import Classifier
+from tsedge.runs.predictor import Predictor
 from tsedge.storage.card import Card
 
 _USUAL = 0.7  # the quantile of its distances that is a class's usual one
 _KEPT = 0.905  # of held-out windows lie within the reach of their nearest class
 
 
-def needs_validation(classifier: Classifier) -> bool:
+def needs_validation(predictor: Predictor) -> bool:
     """Whether it is an embedder whose fit does not choose its reaches."""
-    return isinstance(classifier.model, Embedder) and classifier.model.reaches is None
+    return isinstance(predictor.model, Embedder) and predictor.model.reaches is None
 
 
-def with_rejection(card: Card, classifier: Classifier, training: Windows, validated: Array | None) -> Card:
+def with_rejection(card: Card, predictor: Predictor, training: Windows, validated: Array | None) -> Card:
     """The card with an embedder's prototypes and reaches. `validated` are reaches in units of each class's spread."""
-    model = classifier.model
+    model = predictor.model
     if not isinstance(model, Embedder):
         return card
     reaches = model.reaches
     if reaches is None and validated is not None:
-        reaches = validated * spreads(classifier, training)
+        reaches = validated * spreads(predictor, training)
     return replace(
         card,
         prototypes=tuple(map(tuple, model.prototypes.tolist())),
@@ -38,16 +38,16 @@ def with_rejection(card: Card, classifier: Classifier, training: Windows, valida
     )
 
 
-def distances(classifier: Classifier, outputs: dict[str, Array]) -> Array:
+def distances(predictor: Predictor, outputs: dict[str, Array]) -> Array:
     """(windows, classes), between unit vectors."""
-    products = outputs["embedding"] @ classifier.model.get_buffer("prototypes").numpy().T
+    products = outputs["embedding"] @ predictor.model.get_buffer("prototypes").numpy().T
     result: Array = np.sqrt(np.maximum(2 - 2 * products, 0))
     return result
 
 
-def spreads(classifier: Classifier, training: Windows) -> Array:
+def spreads(predictor: Predictor, training: Windows) -> Array:
     some = training[training.spread(1024)]
-    return _usual(distances(classifier, classifier.outputs(some)), some.targets)
+    return _usual(distances(predictor, predictor.outputs(some)), some.targets)
 
 
 def choose(held_out: Array, targets: Array, nearest: Array) -> Array:

@@ -13,7 +13,8 @@ from tsedge.errors import TsedgeError
 from tsedge.exporting import Exported, Job
 from tsedge.storage.card import Card
 from tsedge_exporters import verify
-from tsedge_exporters.targets.onnx.pair import Compiler, Traced, make_pair
+from tsedge_exporters.targets.onnx.graphs import Compiler
+from tsedge_exporters.targets.onnx.pair import Traced, make_pair
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class HeldOut:
     windows: Array
     targets: Array
     # If the model was fitted on them: the graph of the validation fit, which was not.
-    twin: Callable[[], onnx.ModelProto] | None = None
+    validation_model: Callable[[], onnx.ModelProto] | None = None
 
 
 def read_held_out(job: Job, card: Card) -> HeldOut | None:
@@ -54,9 +55,9 @@ def finish(traced: Traced, job: Job, held_out: HeldOut | None) -> Exported:
         return exact
     small = Compiler(traced.graph, traced.windows)
     pairs = [(compiler.windowed, small.windowed)]
-    if held_out.twin:
-        twin = held_out.twin()
-        pairs.append((twin, Compiler(twin, traced.windows).windowed))
+    if held_out.validation_model:
+        validation_model = held_out.validation_model()
+        pairs.append((validation_model, Compiler(validation_model, traced.windows).windowed))
     outputs = [[verify.runner(graph)(held_out.windows)["probabilities"] for graph in pair] for pair in pairs]
     scores = [[100 * np.mean(one.argmax(axis=1) == held_out.targets) for one in pair] for pair in outputs]
     for before, after in scores:
@@ -70,6 +71,6 @@ def finish(traced: Traced, job: Job, held_out: HeldOut | None) -> Exported:
     note = (
         f"int8 against float32: {len(old.content) / 1000:,.0f} to {len(new.content) / 1000:,.0f} kB, "
         f"{old.decision_us:,.0f} to {new.decision_us:,.0f} µs, held-out accuracy {scores[-1][0]:.1f}% to "
-        f"{scores[-1][1]:.1f}% on {len(held_out.targets)} windows{', of the validation fit' if held_out.twin else ''}"
+        f"{scores[-1][1]:.1f}% on {len(held_out.targets)} windows{', of the validation fit' if held_out.validation_model else ''}"
     )
     return replace(result, notes=(*result.notes, note))

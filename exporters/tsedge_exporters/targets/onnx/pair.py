@@ -7,17 +7,13 @@ import onnx
 from tsedge.arrays import Array
 from tsedge.exporting import Exported, Measured
 from tsedge.runtime.bench import decider, race
-from tsedge.runtime.model import Graph, Model
+from tsedge.runtime.model import ExportedModel, Graph
 from tsedge.storage.card import FORMAT, KEY, Card
 from tsedge.storage.onnx_file import CHECKSUM_KEY, graph_checksum
 from tsedge_exporters import verify
-from tsedge_exporters.compiler.analysis import analyse
-from tsedge_exporters.compiler.plan import NotLocal, Plan
-from tsedge_exporters.compiler.probe import probe
+from tsedge_exporters.compiler.plan import NotLocal
 from tsedge_exporters.graph import with_outputs
-from tsedge_exporters.targets.onnx import int8
-from tsedge_exporters.targets.onnx.emit import compile_step
-from tsedge_exporters.targets.onnx.rewrites import speed_up
+from tsedge_exporters.targets.onnx.graphs import Compiler
 
 _TIMED = 0.15  # seconds for each file
 _TIE = 1.03  # what timing noise can make of equal times
@@ -31,32 +27,6 @@ class Traced:
     reference: verify.Reference
     card: Card
     windows: Array  # to check and calibrate on
-
-
-class Compiler:
-    """The graphs of one model, in float32 or, given windows to calibrate on, in int8."""
-
-    def __init__(self, graph: onnx.ModelProto, calibration: Array | None = None) -> None:
-        self._graph = speed_up(graph, probe(graph))
-        self._facts = probe(self._graph)
-        self.plan = analyse(self._graph, self._facts)
-        self.windowed, self._ranges = self._graph, None
-        if calibration is not None:
-            lowered = compile_step(self._graph, self._facts, self.plan, None, products_only=True).model
-            self._ranges = int8.calibrate(lowered, calibration)
-            self.windowed = int8.quantise(lowered, self._ranges)
-
-    def step(self, card: Card, incremental: bool = True) -> tuple[onnx.ModelProto, Card]:
-        """Not `incremental`, a step graph only keeps the last window, and computes all of it."""
-        plan = self.plan if incremental else Plan(self.plan.source, {"window": self.plan.values["window"]})
-        graph = self._graph if incremental else self.windowed
-        compiled = compile_step(graph, self._facts, plan, card.hop, products_only=self._ranges is not None)
-        if incremental and not compiled.gains:
-            raise NotLocal("; ".join(self.plan.reasons) or "nothing is computed step by step")
-        model = (
-            compiled.model if self._ranges is None or not incremental else int8.quantise(compiled.model, self._ranges)
-        )
-        return model, replace(card, kind="step", state=compiled.state)
 
 
 def pack(model: onnx.ModelProto, card: Card) -> bytes:
@@ -96,5 +66,5 @@ def make_pair(compiler: Compiler, card: Card, windows: Array, difference: float)
 
 
 def _time(files: dict[str, bytes]) -> dict[str, float]:
-    timings = race({name: decider(Model(Graph(content))) for name, content in files.items()}, _TIMED)
+    timings = race({name: decider(ExportedModel(Graph(content))) for name, content in files.items()}, _TIMED)
     return {name: timing.median_us for name, timing in timings.items()}

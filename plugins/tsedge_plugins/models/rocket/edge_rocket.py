@@ -16,7 +16,7 @@ from tsedge.plugin.modules import Model, need_length
 from tsedge_plugins.layers.patches import patches
 from tsedge_plugins.models import RocketSettings
 from tsedge_plugins.models.rocket import overlap
-from tsedge_plugins.models.rocket.kernels import View, draw_kernels
+from tsedge_plugins.models.rocket.kernels import Aspect, draw_kernels
 from tsedge_plugins.models.rocket.ridge import Problem, fit_ridge
 
 _TAPS = 9
@@ -25,7 +25,7 @@ _REACH = 0.75  # of the window, for the widest kernel
 _STEEPNESS = 100  # a ramp is this many times narrower than its kernel's deviation
 _FLOOR = 0.4  # of the usual size of a patch: below that, its shape is mostly noise
 # What each branch sees, and its dilation as a power of the widest.
-_BRANCHES: dict[View, tuple[float, ...]] = {
+_BRANCHES: dict[Aspect, tuple[float, ...]] = {
     "series": (0, 0.4, 0.72, 1),
     "shape": (0.1, 0.35, 0.6, 0.8),
     "difference": (0, 0.35),
@@ -35,7 +35,7 @@ _DRAWS = 2048  # patches
 
 
 class Branch(nn.Module):
-    """The kernels of one view and dilation."""
+    """The kernels of one aspect and dilation."""
 
     taps: Tensor  # (positions, taps)
     floor: Tensor  # (channels,)
@@ -43,10 +43,10 @@ class Branch(nn.Module):
     offsets: Tensor  # (thresholds, kernels)
     head: Tensor  # (thresholds × kernels, classes)
 
-    def __init__(self, view: View, length: int, taps: int, dilation: int, count: int) -> None:
+    def __init__(self, aspect: Aspect, length: int, taps: int, dilation: int, count: int) -> None:
         super().__init__()
-        self.view, self.count = view, count
-        positions = torch.arange(length - (view == "difference") - (taps - 1) * dilation)
+        self.aspect, self.count = aspect, count
+        positions = torch.arange(length - (aspect == "difference") - (taps - 1) * dilation)
         self.register_buffer("taps", positions[:, None] + dilation * torch.arange(taps), persistent=False)
         for name in ("floor", "kernels", "offsets", "head"):
             self.register_buffer(name, torch.empty(0))
@@ -56,7 +56,7 @@ class Branch(nn.Module):
 
         The result is (batch, positions, channels, taps) for a shape, and as it came otherwise.
         """
-        if self.view != "shape":
+        if self.aspect != "shape":
             return patch
         return nn.functional.layer_norm((patch / self.floor).transpose(2, 3), patch.shape[2:3], eps=1)
 
@@ -68,8 +68,8 @@ class Branch(nn.Module):
         drawn = series[windows[:, None], self.taps[positions]]
         self.floor = _FLOOR * drawn.var(dim=1).mean(dim=0).sqrt() + 1e-3
         drawn = self.seen(drawn[None])[0].cpu()
-        order = (0, 1, 2) if self.view == "shape" else (0, 2, 1)  # to and from (n, channels, taps)
-        kernels, traits = draw_kernels(drawn.permute(order), self.count, self.view)
+        order = (0, 1, 2) if self.aspect == "shape" else (0, 2, 1)  # to and from (n, channels, taps)
+        kernels, traits = draw_kernels(drawn.permute(order), self.count, self.aspect)
         kernels = kernels.permute(order).flatten(1).T.contiguous()
         responses = drawn.flatten(1) @ kernels
         gain = _STEEPNESS / responses.std(dim=0).clamp(min=1e-3)
@@ -108,10 +108,12 @@ class EdgeRocket(Model):
         need_length(length, 4, "edge-rocket")
         taps = min(_TAPS, max(3, length // 2))
         widest = max(1, _REACH * (length - 2) / (taps - 1))
-        wanted = Counter((view, int(widest**power + 1e-6)) for view, powers in _BRANCHES.items() for power in powers)
+        wanted = Counter(
+            (aspect, int(widest**power + 1e-6)) for aspect, powers in _BRANCHES.items() for power in powers
+        )
         share = settings.kernels / wanted.total()
         self.branches: list[Branch] = nn.ModuleList(  # type: ignore[assignment]
-            Branch(view, length, taps, dilation, round(share * times)) for (view, dilation), times in wanted.items()
+            Branch(aspect, length, taps, dilation, round(share * times)) for (aspect, dilation), times in wanted.items()
         )
         self.register_buffer("bias", torch.zeros(classes))
 
@@ -119,7 +121,7 @@ class EdgeRocket(Model):
         """What each branch reads, as (batch, time, channels)."""
         series = x.transpose(1, 2).contiguous()
         difference = series[:, 1:] - series[:, :-1]
-        return [difference if branch.view == "difference" else series for branch in self.branches]
+        return [difference if branch.aspect == "difference" else series for branch in self.branches]
 
     def features(self, x: Tensor) -> Tensor:
         series, starts = overlap.join(x.transpose(1, 2))

@@ -6,18 +6,18 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-View = Literal["series", "shape", "difference"]
+Aspect = Literal["series", "shape", "difference"]
 
 _MOST_CHANNELS = 9
 _WHITENING = 0.33
-_MIX: dict[View, tuple[str, ...]] = {
+_MIX: dict[Aspect, tuple[str, ...]] = {
     "series": ("any", "detail", "level", "smooth", "detail", "level"),
     "shape": ("any", "detail", "seen"),
     "difference": ("any", "detail", "level"),
 }
 
 
-def draw_kernels(patches: Tensor, count: int, view: View) -> tuple[Tensor, Tensor]:
+def draw_kernels(patches: Tensor, count: int, aspect: Aspect) -> tuple[Tensor, Tensor]:
     """From patches of the data (n, channels, taps), kernels (count, channels, taps) of unit length, and their
     traits (count, 4): whether each sees the level, mixes channels, is blind to size, and sees the difference."""
     _, channels, taps = patches.shape
@@ -31,12 +31,12 @@ def draw_kernels(patches: Tensor, count: int, view: View) -> tuple[Tensor, Tenso
         "seen": shapes[torch.randint(len(shapes), (count,))] + 1e-3 * _centred(noise),
         "level": noise,  # these do not sum to zero
     }
-    names = [_MIX[view][at % len(_MIX[view])] for at in range(count)]
+    names = [_MIX[aspect][at % len(_MIX[aspect])] for at in range(count)]
     kernels = torch.stack([kinds[name][at] for at, name in enumerate(names)])
     used = (2 ** (torch.rand(count, 1) * math.log2(min(channels, _MOST_CHANNELS) + 1))).floor()
     kernels = kernels * (torch.rand(count, channels).argsort(dim=1) < used)[:, :, None]
     traits = [
-        [name == "level" and view == "series", mixes, view == "shape", view == "difference"]
+        [name == "level" and aspect == "series", mixes, aspect == "shape", aspect == "difference"]
         for name, mixes in zip(names, (used[:, 0] > 1).tolist(), strict=True)
     ]
     return torch.nn.functional.normalize(kernels.flatten(1)).view_as(kernels), torch.tensor(traits)

@@ -87,9 +87,9 @@ def _require(holds: object, fault: str) -> None:
 
 
 def _check_gradients(run: Run, x: Array, targets: Array) -> None:
-    trainable = {name: parameter for name, parameter in run.classifier.named_parameters() if parameter.requires_grad}
+    trainable = {name: parameter for name, parameter in run.predictor.named_parameters() if parameter.requires_grad}
     if trainable:
-        logits = run.classifier.train()(torch.tensor(x))["logits"]
+        logits = run.predictor.train()(torch.tensor(x))["logits"]
         torch.nn.functional.cross_entropy(logits, torch.tensor(targets)).backward()
     for name, parameter in trainable.items():
         _require(parameter.grad is not None and parameter.grad.any(), f"the parameter {name} gets no gradient")

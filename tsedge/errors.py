@@ -6,7 +6,18 @@ from collections.abc import Iterable
 from typing import Literal
 
 _EXTRAS = {
-    "train": ("torch", "onnx", "onnxscript", "safetensors", "sklearn", "pyarrow", "rich", "jinja2", "tomli"),
+    "train": (
+        "torch",
+        "onnx",
+        "onnxscript",
+        "safetensors",
+        "sklearn",
+        "pyarrow",
+        "rich",
+        "jinja2",
+        "matplotlib",
+        "tomli",
+    ),
     "keras": ("keras", "tensorflow", "tf2onnx"),
     "serial": ("serial",),
     "mqtt": ("paho",),

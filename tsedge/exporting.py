@@ -81,7 +81,7 @@ class Exported:
 def export(source: "str | PathLike[str] | Run", output: str | PathLike[str] | None = None, **options: Any) -> Exported:
     """Write model.onnx and, where the model can be streamed, model.stream.onnx beside it.
 
-    `source` is a run, a run folder, a .keras file or an .onnx file. `options` are the fields of `Job` and `ReadOptions`.
+    `source` is a run, a run folder, a .keras file or an .onnx file. `options` are fields of `Job` and `ReadOptions`.
     """
     reading = ReadOptions.take(options)
     for name in options.keys() - (allowed := vars(Job(Path())).keys() - {"source", "reading"}):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pluggy
 
-from tsedge.plugin.specs import ExporterSpec, ModelSpec, ReaderSpec, RepresentationSpec, SourceSpec
+from tsedge.plugin.specs import ExporterSpec, ModelSpec, ReaderSpec, RepresentationSpec, SourceSpec, TaskSpec
 
 if TYPE_CHECKING:
     import click
@@ -22,6 +22,12 @@ def tsedge_representations() -> list[RepresentationSpec]:
 @hookspec
 def tsedge_models() -> list[ModelSpec]:
     """Classifiers."""
+    raise NotImplementedError
+
+
+@hookspec
+def tsedge_tasks() -> list[TaskSpec]:
+    """What models can be trained to answer."""
     raise NotImplementedError
 
 

@@ -10,13 +10,14 @@ import pluggy
 
 from tsedge.errors import TsedgeError, quoted, unknown
 from tsedge.plugin import hooks, settings
-from tsedge.plugin.specs import ExporterSpec, ModelSpec, ReaderSpec, RepresentationSpec, SourceSpec, Spec
+from tsedge.plugin.specs import ExporterSpec, ModelSpec, ReaderSpec, RepresentationSpec, SourceSpec, Spec, TaskSpec
 
 S = TypeVar("S", bound=Spec)
 _KINDS: dict[str, type] = {
     "reader": ReaderSpec,
     "representation": RepresentationSpec,
     "model": ModelSpec,
+    "task": TaskSpec,
     "exporter": ExporterSpec,
     "source": SourceSpec,
     "command": click.Command,

@@ -8,6 +8,8 @@ from tsedge.plugin.settings import NoSettings
 
 Form = Literal["series", "image", "tokens"]
 
+ANY_TASK = "*"  # among a model's tasks: it is fitted by descent, so it can minimise any task's loss
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -18,7 +20,11 @@ class Spec:
     settings: type = NoSettings
 
     def load(self) -> Any:
-        return pkgutil.resolve_name(self.target) if isinstance(self.target, str) else self.target
+        return _resolve(self.target)
+
+
+def _resolve(target: Any) -> Any:
+    return pkgutil.resolve_name(target) if isinstance(target, str) else target
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,24 @@ class ModelSpec(Spec):
     accepts: tuple[Form, ...] = ("series",)
     representation: str = "series"
     wraps: str | None = None  # a setting that names another model, whose input and representation then apply
+    tasks: tuple[str, ...] = ("classification",)  # those that it can be trained for; the first is the default
+
+
+@dataclass(frozen=True)
+class TaskSpec(Spec):
+    """`target` is a subclass of `tsedge.Task`."""
+
+    kind = "task"
+    decoder: Any = None  # a subclass of `tsedge.Decoder`, named as `target` is
+    model: str = ""  # the one that is trained where the user names none
+    refines: str | None = None  # a more general task, for which this one's models may be asked too
+
+    def __post_init__(self) -> None:
+        if self.decoder is None or not self.model:
+            raise TypeError(f"the task {self.name} needs a decoder and a default model")
+
+    def load_decoder(self) -> Any:
+        return _resolve(self.decoder)
 
 
 @dataclass(frozen=True)

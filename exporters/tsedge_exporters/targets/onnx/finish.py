@@ -68,9 +68,10 @@ def finish(traced: Traced, job: Job, held_out: HeldOut | None) -> Exported:
             )
     result = make_pair(small, card, traced.windows, float(np.abs(np.subtract(*outputs[0])).max()))
     old, new = exact.step or exact.windowed, result.step or result.windowed
+    whose = ", of the validation fit" if held_out.validation_model else ""
     note = (
         f"int8 against float32: {len(old.content) / 1000:,.0f} to {len(new.content) / 1000:,.0f} kB, "
         f"{old.decision_us:,.0f} to {new.decision_us:,.0f} µs, held-out accuracy {scores[-1][0]:.1f}% to "
-        f"{scores[-1][1]:.1f}% on {len(held_out.targets)} windows{', of the validation fit' if held_out.validation_model else ''}"
+        f"{scores[-1][1]:.1f}% on {len(held_out.targets)} windows{whose}"
     )
     return replace(result, notes=(*result.notes, note))

@@ -13,11 +13,12 @@ import numpy as np
 
 from tsedge import limits
 from tsedge.data import loading
+from tsedge.data.cases import check_order, from_arrays
 from tsedge.data.condition.copies import without_copies
 from tsedge.data.corpus import Corpus, assemble
 from tsedge.data.find.paths import official_parts
 from tsedge.data.label.labelling import NoLabels
-from tsedge.data.read.arrays import check_order, from_arrays
+from tsedge.data.lengths import is_duration
 from tsedge.data.recordings import Recording, in_order, label_key
 from tsedge.data.windows import (
     Length,
@@ -27,7 +28,6 @@ from tsedge.data.windows import (
     cut,
     default_window,
     in_samples,
-    is_duration,
 )
 from tsedge.errors import TsedgeError, quoted, unknown
 from tsedge.read_options import Inputs, ReadOptions
@@ -61,6 +61,20 @@ class Dataset:
         return digest.hexdigest()
 
     def check(self) -> None:
+        self.check_classes()
+        self.check_windows()
+
+    def check_windows(self) -> None:
+        """Refuse data that gives no window at all, and name the recordings that give none."""
+        if not len(self.windows):
+            longest = np.diff(self.corpus.spans, axis=1).max(initial=0)
+            raise TsedgeError(
+                f"the data gives no window: its longest unbroken stretch has {longest} samples, "
+                f"fewer than --window {self.window}"
+            )
+        _report_short(self.corpus, self.window)
+
+    def check_classes(self) -> None:
         """Refuse data in which a class has no windows, and say why."""
         corpus = self.corpus
         if len(corpus.labels) < 2:
@@ -68,7 +82,6 @@ class Dataset:
             raise TsedgeError(f"training needs at least two classes, but the data has {found}")
         for target in np.flatnonzero(self.windows.class_counts() == 0):
             raise TsedgeError(f"class {quoted(corpus.labels[target])} gets no windows: {self._why_none(target)}")
-        _report_short(corpus, self.window)
 
     def _why_none(self, target: int) -> str:
         corpus, window = self.corpus, self.window
@@ -217,7 +230,7 @@ def _check_durations(corpus: Corpus, **lengths: Length | None) -> None:
     """A duration is refused where the rate may be a thousand times the one that was guessed."""
     guess = corpus.guessed_unit
     for option, length in lengths.items():
-        if guess and guess.rival and is_duration(length):
+        if guess and guess.rival and length is not None and is_duration(length):
             raise TsedgeError(
                 f"--{option} {length} depends on the unit of column {quoted(guess.column)}, "
                 f"which the data leaves open; give --time-unit {guess.unit} ({guess.rate:.4g} Hz) "

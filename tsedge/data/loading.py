@@ -141,6 +141,7 @@ def _with_rising_channels(
     """Read again the files in which a column passed for a clock, where other files show it to be a measurement."""
     doubted = {
         file: {note.column for note in recordings[0].notes if isinstance(note, MayBeChannel)}
+        | set(recordings[0].doubted_channels)
         for file, recordings in found.items()
     }
     names = set().union(*doubted.values())

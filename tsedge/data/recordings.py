@@ -72,6 +72,7 @@ class Recording:
     whole: bool = False  # one case of a data set, to be classified as a whole
     columns: int | None = None  # width of a table without a header
     notes: tuple[str, ...] = ()  # for the user
+    doubted_channels: tuple[str, ...] = ()  # columns left out as clocks, which other files may show to be channels
 
     @property
     def channel_names(self) -> tuple[str, ...]:
@@ -81,6 +82,11 @@ class Recording:
         """The recording of these samples."""
         times = self.times and replace(self.times, ticks=self.times.ticks[rows])
         return replace(self, values=self.values[rows], labels=self.labels and self.labels.take(rows), times=times)
+
+
+def is_label(name: str) -> bool:
+    """Only an empty cell or NaN is no label: "none", "null" and "NA" are names that users give to classes."""
+    return name.lower() not in ("", "nan")
 
 
 def label_key(label: str) -> str:

@@ -1,20 +1,19 @@
 """Windows are positions in a corpus, so overlap costs no copies."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tsedge import limits
 from tsedge.arrays import Array
 from tsedge.data.corpus import Corpus
-from tsedge.errors import TsedgeError, quoted
+from tsedge.data.lengths import Length as Length
+from tsedge.data.lengths import Lengths
+from tsedge.data.lengths import in_samples as in_samples
+from tsedge.data.lengths import in_seconds as in_seconds
 
-Length = int | str  # samples, or a duration such as "2s"
 _LONGEST_CLIP = 256  # samples
-_SECONDS = {"ms": 1e-3, "": 1.0, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0}
 
 
 @dataclass(frozen=True)
@@ -90,40 +89,8 @@ def cut(corpus: Corpus, length: int, step: int, spans: Array | None = None) -> W
     return Windows(corpus, np.cumsum(starts, out=starts), length)
 
 
-def in_seconds(option: str, duration: float | str) -> float:
-    found = re.fullmatch(r"(\d*\.?\d+) ?(ms|s|min|m|h|)", str(duration).strip())
-    if not found or not float(found[1]):
-        raise TsedgeError(
-            f"--{option} must be above 0: a number, or a duration such as 2s or 500ms, not {quoted(duration)}"
-        )
-    return float(found[1]) * _SECONDS[found[2]]
-
-
-def in_samples(option: str, length: Length, rate: float | None) -> int:
-    """A window, hop or stride, given in samples or as a duration."""
-    text, number = str(length).strip(), in_seconds(option, length)
-    if not text.isdecimal() and text[-1].isdecimal():
-        raise TsedgeError(f"--{option} {length} is no whole number of samples; for seconds, write {length}s")
-    if not text.isdecimal() and rate is None:
-        raise TsedgeError(f"--{option} {length} needs a sample rate, and the data shows none; give --rate")
-    samples = int(text) if text.isdecimal() else round(number * (rate or 0))
-    if samples < 1:
-        raise TsedgeError(f"--{option} {length} is less than one sample")
-    limits.check(f"samples in a {option}", samples, limits.WINDOW)
-    return samples
-
-
-def is_duration(length: Length | None) -> bool:
-    return length is not None and str(length).strip()[-1:].isalpha()
-
-
 def check_lengths(**lengths: Length | None) -> None:
-    """Refuse what is wrong at any rate, before the slow work."""
-    for option, length in lengths.items():
-        if length is not None and is_duration(length):
-            in_seconds(option, length)
-        elif length is not None:
-            in_samples(option, length, None)
+    Lengths(**lengths).check()
 
 
 def default_window(corpus: Corpus) -> int:

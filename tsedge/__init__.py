@@ -23,11 +23,14 @@ if TYPE_CHECKING:
     from tsedge.plugin.modules import Representation as Representation
     from tsedge.plugin.settings import Recipe as Recipe
     from tsedge.plugin.settings import setting as setting
-    from tsedge.plugin.specs import ExporterSpec as ExporterSpec
+    from tsedge.plugin.specs import ImporterSpec as ImporterSpec
     from tsedge.plugin.specs import ModelSpec as ModelSpec
     from tsedge.plugin.specs import ReaderSpec as ReaderSpec
     from tsedge.plugin.specs import RepresentationSpec as RepresentationSpec
     from tsedge.plugin.specs import SourceSpec as SourceSpec
+    from tsedge.plugin.specs import StreamingRuleSpec as StreamingRuleSpec
+    from tsedge.plugin.specs import TargetSpec as TargetSpec
+    from tsedge.plugin.specs import TaskSpec as TaskSpec
     from tsedge.runs.run import load_run as load_run
     from tsedge.runtime.model import load as load
     from tsedge.searching.api import search as search
@@ -42,7 +45,16 @@ _HOMES = {
     "plugin.hooks": ["hookimpl"],
     "runtime.model": ["load"],
     "plugin.settings": ["Recipe", "setting"],
-    "plugin.specs": ["ExporterSpec", "ModelSpec", "ReaderSpec", "RepresentationSpec", "SourceSpec"],
+    "plugin.specs": [
+        "ImporterSpec",
+        "ModelSpec",
+        "ReaderSpec",
+        "RepresentationSpec",
+        "SourceSpec",
+        "StreamingRuleSpec",
+        "TargetSpec",
+        "TaskSpec",
+    ],
     "training.api": ["train"],
     "training.estimator": ["TsedgeClassifier"],
     "plugin.keras_model": ["KerasModel"],

@@ -6,6 +6,7 @@ import pytest
 from helpers import ROOT, add_plugin, fails, install, json_lines, succeeds
 
 from tsedge import testing
+from tsedge.plugin.registry import discover
 
 
 @pytest.fixture(scope="module")
@@ -68,3 +69,20 @@ def test_broken_plugins_are_named_and_stop_nothing_else(recordings, tmp_path, mo
     )
     assert succeeds("hello").stdout == "hi\n"
     succeeds("train", recordings, "-o", tmp_path / "run", "--set", "kernels=22")
+
+
+def test_the_registry_is_built_once_and_follows_the_import_path(tmp_path, monkeypatch):
+    def commands():
+        return [entry.name for entry in discover().of_kind("command")]
+
+    def add_command(name):
+        add_plugin(tmp_path, name, f"@tsedge.hookimpl\ndef tsedge_commands(): return [click.Command('{name}')]")
+
+    assert discover() is discover()
+    add_command("first_added")
+    with monkeypatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        assert commands() == ["first_added"]
+        add_command("second_added")
+        assert commands() == ["first_added", "second_added"]
+    assert commands() == []

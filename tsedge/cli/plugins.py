@@ -1,9 +1,18 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from tsedge.cli import options
 from tsedge.cli.output import columns, say, say_json
+
+if TYPE_CHECKING:
+    from tsedge.plugin.registry import Entry, Problem
+
+Item = dict[str, Any]  # one object of --json
+
+_BROKEN = "broken"
+_CODE_FIELDS = ("target", "decoder")  # fields of a spec that hold or name code
+_NAME_WIDTH = 17
 
 
 @click.command("plugins")
@@ -11,38 +20,49 @@ from tsedge.cli.output import columns, say, say_json
 def command(as_json: bool) -> None:
     """List the installed plugins and their settings."""
     from tsedge.plugin.registry import discover
-    from tsedge.plugin.settings import describe
 
     registry = discover()
-    items: list[dict[str, Any]] = []
-    for entry in registry.entries:
-        own = (
-            {"summary": entry.item.help or "", "settings": []}
-            if entry.kind == "command"
-            else vars(entry.item) | {"settings": describe(entry.item.settings)}
-        )
-        items.append(
-            {"kind": entry.kind, "name": entry.name, "package": entry.plugin.package}
-            | {key: value for key, value in own.items() if key != "target"}
-        )
-    items += [
-        {
-            "kind": "broken",
-            "name": problem.plugin.name,
-            "package": problem.plugin.package,
-            "summary": problem.message,
-            "settings": [],
-        }
-        for problem in registry.problems
-    ]
+    items = [_entry_item(entry) for entry in registry.entries]
+    items += [_problem_item(problem) for problem in registry.problems]
     if as_json:
         say_json(items)
-        return
-    for kind in dict.fromkeys(item["kind"] for item in items):
-        say(["broken plugins" if kind == "broken" else f"{kind}s"])
-        for item in (item for item in items if item["kind"] == kind):
-            rows = [
-                [f"{one.name}={'auto' if one.default is None else one.default}", one.type, one.help]
-                for one in item["settings"]
-            ]
-            say([f"  {item['name']:<17} {item['summary']}", *(f"      {line}" for line in columns(rows))])
+    else:
+        say(_lines(items))
+
+
+def _entry_item(entry: "Entry") -> Item:
+    from tsedge.plugin.registry import COMMAND
+    from tsedge.plugin.settings import describe
+
+    item: Item = {"kind": entry.kind, "name": entry.name, "package": entry.plugin.package}
+    if entry.kind == COMMAND:
+        return item | {"summary": entry.item.help or "", "settings": []}
+    fields = {name: value for name, value in vars(entry.item).items() if name not in _CODE_FIELDS}
+    return item | fields | {"settings": describe(entry.item.settings)}
+
+
+def _problem_item(problem: "Problem") -> Item:
+    return {
+        "kind": _BROKEN,
+        "name": problem.plugin.name,
+        "package": problem.plugin.package,
+        "summary": problem.message,
+        "settings": [],
+    }
+
+
+def _lines(items: list[Item]) -> list[str]:
+    """A heading for each kind, and under it each item with its settings. Items of one kind must be together."""
+    lines = []
+    kind = None
+    for item in items:
+        if item["kind"] != kind:
+            kind = item["kind"]
+            lines.append("broken plugins" if kind == _BROKEN else f"{kind}s")
+        lines.append(f"  {item['name']:<{_NAME_WIDTH}} {item['summary']}")
+        rows = []
+        for setting in item["settings"]:
+            default = "auto" if setting.default is None else setting.default
+            rows.append([f"{setting.name}={default}", setting.type, setting.help])
+        lines += [f"      {line}" for line in columns(rows)]
+    return lines

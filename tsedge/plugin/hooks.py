@@ -4,7 +4,17 @@ from typing import TYPE_CHECKING
 
 import pluggy
 
-from tsedge.plugin.specs import ExporterSpec, ModelSpec, ReaderSpec, RepresentationSpec, SourceSpec, TaskSpec
+from tsedge.plugin.specs import (
+    ExporterSpec,
+    ImporterSpec,
+    ModelSpec,
+    ReaderSpec,
+    RepresentationSpec,
+    SourceSpec,
+    StreamingRuleSpec,
+    TargetSpec,
+    TaskSpec,
+)
 
 if TYPE_CHECKING:
     import click
@@ -21,7 +31,7 @@ def tsedge_representations() -> list[RepresentationSpec]:
 
 @hookspec
 def tsedge_models() -> list[ModelSpec]:
-    """Classifiers."""
+    """Models that can be trained."""
     raise NotImplementedError
 
 
@@ -40,6 +50,24 @@ def tsedge_readers() -> list[ReaderSpec]:
 @hookspec
 def tsedge_exporters() -> list[ExporterSpec]:
     """Ways from a trained model to ONNX."""
+    raise NotImplementedError
+
+
+@hookspec
+def tsedge_importers() -> list[ImporterSpec]:
+    """Ways from a trained model to one ONNX graph."""
+    raise NotImplementedError
+
+
+@hookspec
+def tsedge_streaming_rules() -> list[StreamingRuleSpec]:
+    """How the streaming compiler follows the time axis through ONNX operators."""
+    raise NotImplementedError
+
+
+@hookspec
+def tsedge_targets() -> list[TargetSpec]:
+    """Ways from an imported model to the files that a device runs."""
     raise NotImplementedError
 
 

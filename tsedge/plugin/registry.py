@@ -1,27 +1,37 @@
 """Finds plugins. A broken one is reported by name and stops nothing else."""
 
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 import pluggy
 
 from tsedge.errors import TsedgeError, quoted, unknown
-from tsedge.plugin import hooks, settings
-from tsedge.plugin.specs import ExporterSpec, ModelSpec, ReaderSpec, RepresentationSpec, SourceSpec, Spec, TaskSpec
+from tsedge.plugin import hooks, settings, specs
+from tsedge.plugin.specs import Spec
 
 S = TypeVar("S", bound=Spec)
-_KINDS: dict[str, type] = {
-    "reader": ReaderSpec,
-    "representation": RepresentationSpec,
-    "model": ModelSpec,
-    "task": TaskSpec,
-    "exporter": ExporterSpec,
-    "source": SourceSpec,
-    "command": click.Command,
+
+COMMAND = "command"  # the one kind of entry that is no `Spec`
+
+# What each hook returns a list of, in the order in which `tsedge plugins` shows them.
+_HOOKS: dict[str, type] = {
+    "tsedge_readers": specs.ReaderSpec,
+    "tsedge_representations": specs.RepresentationSpec,
+    "tsedge_models": specs.ModelSpec,
+    "tsedge_tasks": specs.TaskSpec,
+    "tsedge_exporters": specs.ExporterSpec,
+    "tsedge_importers": specs.ImporterSpec,
+    "tsedge_streaming_rules": specs.StreamingRuleSpec,
+    "tsedge_targets": specs.TargetSpec,
+    "tsedge_sources": specs.SourceSpec,
+    "tsedge_commands": click.Command,
 }
+_KINDS = [returned.kind if issubclass(returned, Spec) else COMMAND for returned in _HOOKS.values()]
 
 
 @dataclass(frozen=True)
@@ -30,12 +40,17 @@ class Plugin:
     package: str  # what to install to get it
     load: Callable[[], object]
 
+    def __str__(self) -> str:
+        return f"{self.name} ({self.package})"
+
 
 @dataclass(frozen=True)
 class Entry:
+    """One thing that a plugin registers."""
+
     kind: str
     name: str
-    item: Any
+    item: Any  # a `Spec` or a `click.Command`
     plugin: Plugin
 
 
@@ -46,68 +61,123 @@ class Problem:
 
 
 class Registry:
+    """What some plugins register, by kind and name, and what is wrong with them."""
+
     def __init__(self, plugins: Iterable[Plugin]) -> None:
-        self.entries: list[Entry] = []
-        self.problems: list[Problem] = []
+        entries: list[Entry] = []
+        problems: list[Problem] = []
         for plugin in plugins:
             try:
-                self.entries += _entries(plugin)
-            except (Exception, SystemExit) as error:  # whatever a stranger's import does
-                self.problems.append(Problem(plugin, f"{type(error).__name__}: {' '.join(str(error).split())}"))
-        self.entries.sort(key=lambda entry: list(_KINDS).index(entry.kind))
-        for entry in self.entries:
-            if (twins := self._named(entry.kind, entry.name))[0] is not entry:
-                self.problems.append(Problem(entry.plugin, _clash(twins)))
+                entries += _entries(plugin)
+            except (Exception, SystemExit) as error:  # a plugin's code can raise anything
+                problems.append(Problem(plugin, _describe(error)))
+        entries.sort(key=lambda entry: _KINDS.index(entry.kind))
+
+        self._by_kind: dict[str, list[Entry]] = {}
+        self._by_name: dict[tuple[str, str], list[Entry]] = {}
+        for entry in entries:
+            self._by_kind.setdefault(entry.kind, []).append(entry)
+            namesakes = self._by_name.setdefault((entry.kind, entry.name), [])
+            namesakes.append(entry)
+            if len(namesakes) > 1:
+                problems.append(Problem(entry.plugin, _clash(namesakes)))
+        self.entries = tuple(entries)
+        self.problems = tuple(problems)
 
     def all(self, kind: type[S]) -> list[S]:
-        return [entry.item for entry in self.entries if entry.kind == kind.kind]
+        return [entry.item for entry in self.of_kind(kind.kind)]
 
     def get(self, kind: type[S], name: str) -> S:
         spec: S = self.entry(kind.kind, name).item
         return spec
 
+    def of_kind(self, kind: str) -> list[Entry]:
+        return list(self._by_kind.get(kind, ()))
+
     def entry(self, kind: str, name: str) -> Entry:
-        found = self._named(kind, name)
+        found = self._by_name.get((kind, name))
+        if not found:
+            error = unknown(kind, name, (entry.name for entry in self.of_kind(kind)))
+            raise self.not_found(str(error))
         if len(found) > 1:
             raise TsedgeError(_clash(found))
-        if not found:
-            error = unknown(kind, name, (entry.name for entry in self.entries if entry.kind == kind))
-            broken = ", ".join(problem.plugin.name for problem in self.problems)
-            raise (TsedgeError(f"{error}. `tsedge plugins` shows what is wrong with: {broken}") if broken else error)
         return found[0]
 
-    def _named(self, kind: str, name: str) -> list[Entry]:
-        return [entry for entry in self.entries if (entry.kind, entry.name) == (kind, name)]
+    def not_found(self, message: str) -> TsedgeError:
+        """The error for something that no plugin offers. It names the broken plugins, since one of them might."""
+        if not self.problems:
+            return TsedgeError(message)
+        broken = ", ".join(problem.plugin.name for problem in self.problems)
+        return TsedgeError(f"{message}. `tsedge plugins` shows what is wrong with: {broken}")
 
 
-def _clash(twins: list[Entry]) -> str:
-    plugins = " and ".join(f"{entry.plugin.name} ({entry.plugin.package})" for entry in twins)
-    return f"the {twins[0].kind} name {quoted(twins[0].name)} is used by both {plugins}; uninstall or rename one"
+def _clash(namesakes: list[Entry]) -> str:
+    first = namesakes[0]
+    plugins = " and ".join(str(entry.plugin) for entry in namesakes)
+    return f"the {first.kind} name {quoted(first.name)} is used by both {plugins}; uninstall or rename one"
+
+
+def _describe(error: BaseException) -> str:
+    one_line = " ".join(str(error).split())
+    return f"{type(error).__name__}: {one_line}"
 
 
 def _entries(plugin: Plugin) -> list[Entry]:
+    module = plugin.load()
     # A manager for each plugin, so that what goes wrong in one cannot reach the next.
     manager = pluggy.PluginManager("tsedge")
     manager.add_hookspecs(hooks)
-    module = plugin.load()
     manager.register(module, plugin.name)
     manager.check_pending()
     if not manager.get_hookcallers(module):
         raise TypeError("it implements no hook; mark each with @tsedge.hookimpl")
+
     entries = []
-    for kind, expected in _KINDS.items():
-        for items in getattr(manager.hook, f"tsedge_{kind}s")():
+    for hook, expected in _HOOKS.items():
+        for items in getattr(manager.hook, hook)():
             for item in items:
                 if not isinstance(item, expected):
-                    raise TypeError(f"tsedge_{kind}s must return a list of {expected.__name__}")
-                if isinstance(item, Spec):
-                    settings.describe(item.settings)
-                    item.settings()
-                entries.append(Entry(kind, item.name, item, plugin))  # type: ignore[attr-defined]
+                    raise TypeError(f"{hook} must return a list of {expected.__name__}")
+                entries.append(_entry(item, plugin))
     return entries
 
 
+def _entry(item: Any, plugin: Plugin) -> Entry:
+    if not isinstance(item, Spec):
+        return Entry(COMMAND, item.name, item, plugin)
+    # These raise if the settings are no dataclass, or if one of them lacks a default.
+    settings.describe(item.settings)
+    item.settings()
+    return Entry(item.kind, item.name, item, plugin)
+
+
+_last_built: tuple[object, Registry] | None = None  # with the state of the import path that it was built for
+
+
 def discover() -> Registry:
-    """The plugins that are installed now."""
-    points = sorted(entry_points(group="tsedge"), key=lambda point: point.name)
-    return Registry(Plugin(point.name, point.dist.name if point.dist else "", point.load) for point in points)
+    """The installed plugins. They are looked for again only when the import path has changed."""
+    global _last_built
+    state = _import_path_state()
+    if _last_built is None or _last_built[0] != state:
+        _last_built = (state, Registry(_installed()))
+    return _last_built[1]
+
+
+def _import_path_state() -> object:
+    """Differs once a folder is added to `sys.path` or taken off it, or a package is installed in one or removed."""
+    state = []
+    for folder in sys.path:
+        try:
+            status = Path(folder).stat()
+        except OSError:
+            continue
+        state.append((folder, status.st_ino, status.st_mtime_ns))
+    return state
+
+
+def _installed() -> list[Plugin]:
+    plugins = []
+    for point in sorted(entry_points(group="tsedge"), key=lambda point: point.name):
+        package = point.dist.name if point.dist else ""
+        plugins.append(Plugin(point.name, package, point.load))
+    return plugins

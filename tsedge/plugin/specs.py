@@ -1,6 +1,7 @@
 """The light descriptions that hooks return. Heavy code is named, not imported, so discovery stays fast."""
 
 import pkgutil
+import re
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -78,6 +79,39 @@ class ExporterSpec(Spec):
 
     kind = "exporter"
     suffixes: tuple[str, ...] = ()  # "" stands for a run folder
+
+
+@dataclass(frozen=True)
+class ImporterSpec(Spec):
+    """`target` takes a `tsedge.exporting.Job` and returns a `tsedge.exporting.Imported`."""
+
+    kind = "importer"
+    suffixes: tuple[str, ...] = ()  # of the files that it takes
+    runs: bool = False  # whether it takes tsedge's own runs
+
+    def __post_init__(self) -> None:
+        for suffix in self.suffixes:
+            if not re.fullmatch(r"\.[^.]+", suffix):
+                raise TypeError(f"the suffixes of the importer {self.name} must be like ('.h5',), not {self.suffixes}")
+
+
+@dataclass(frozen=True)
+class TargetSpec(Spec):
+    """`target` is a subclass of `tsedge.exporting.Target`. `tsedge export --target` takes its name."""
+
+    kind = "target"
+
+
+@dataclass(frozen=True)
+class StreamingRuleSpec(Spec):
+    """`target` takes a node's `Context` and returns its result as a `View`, or raises `NotLocal`."""
+
+    kind = "streaming rule"
+    operators: tuple[str, ...] = ()  # the ONNX operators that it is asked about
+
+    def __post_init__(self) -> None:
+        if isinstance(self.operators, str) or not self.operators:
+            raise TypeError(f"the streaming rule {self.name} needs operators, like ('CumSum',)")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """What happens on a GPU that does not work, with torch and onnxruntime mocked."""
 
 from contextlib import nullcontext
-from types import SimpleNamespace
 
 import onnx
 import pytest
@@ -55,11 +54,7 @@ def test_the_trial_kernel_is_a_valid_computation(monkeypatch):
 )
 def test_a_local_search_asks_torch_before_ray(error, address, asks_for_gpus, monkeypatch):
     plug_in_card(monkeypatch, error)
-    asked = []
-    monkeypatch.setattr(cluster, "_start", lambda *_: SimpleNamespace(shutdown=lambda: None))
-    monkeypatch.setattr(cluster, "_tune", lambda *given: asked.append(given[-2]))
-    cluster.run_all(None, [], None, 1, address, use_gpu=True)
-    assert asked == [asks_for_gpus]
+    assert cluster.may_use_gpus("auto", address) == asks_for_gpus
 
 
 def provide_cuda(monkeypatch, error=None):

@@ -11,8 +11,8 @@ import pytest
 from helpers import Process, add_plugin, fails, needs, until
 
 import tsedge
-from tsedge.searching import cluster
-from tsedge.searching.trials import candidates
+from tsedge.searching import ray_setup
+from tsedge.searching.candidates import candidates
 
 PLUGIN = """
 import os, time, tsedge
@@ -24,7 +24,7 @@ def __getattr__(name):  # `slow` is edge-rocket, but it hangs on the marked node
     if mark := os.environ.get("MARKED_NODE"):
         Path(mark).touch()
         time.sleep(600)
-    from tsedge_plugins.models.edge_rocket import EdgeRocket
+    from tsedge_plugins.models.rocket.edge_rocket import EdgeRocket
     return EdgeRocket
 
 @tsedge.hookimpl
@@ -83,6 +83,24 @@ def test_a_search_stays_on_loopback_survives_a_failure_and_resumes(recordings, p
     )
 
 
+TWO_SEARCHES = """
+import os, sys, numpy as np, tsedge
+
+data = np.random.default_rng(0).normal(size=(40, 2, 32)), np.arange(40) % 2
+tsedge.train(data)  # since torch and its like set variables of their own when they are imported
+before = dict(os.environ)
+for name in ("first", "second"):
+    tsedge.search(data, f"{sys.argv[1]}/{name}", trials=1)
+    assert not {name for name in os.environ if name.startswith(("RAY_", "TUNE_"))} - set(before)
+    assert before.items() <= os.environ.items()
+"""
+
+
+def test_a_process_searches_twice_and_keeps_its_environment(tmp_path):
+    subprocess.run([sys.executable, "-c", TWO_SEARCHES, tmp_path], check=True, timeout=300)
+    assert (tmp_path / "second" / "search.html").exists()
+
+
 NODES = """
 import os, sys
 from ray.cluster_utils import Cluster
@@ -100,7 +118,8 @@ nodes.shutdown()
 
 def test_a_cluster_search_outlives_a_worker_node(recordings, plugin_path, tmp_path):
     env = {"PYTHONPATH": python_path(plugin_path), "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
-    private, mark = cluster.LOOPBACK | cluster.NO_STATISTICS | cluster.quiet_home(tmp_path), tmp_path / "working"
+    private = ray_setup.LOOPBACK | ray_setup.NO_STATISTICS | ray_setup.quiet_home(tmp_path)
+    mark = tmp_path / "working"
     arguments = ["search", recordings, "-o", tmp_path / "best", "--model", "slow", "--window", 32, "--trials", 2]
     start = [sys.executable, "-c", NODES, mark]
     with subprocess.Popen(start, env=os.environ | env | private, stdin=-1, stdout=-1, text=True) as nodes:

@@ -12,7 +12,9 @@ from helpers import ROOT, fails, needs, signal, succeeds, write, write_csv
 
 import tsedge
 from tsedge.fitting import checkpoint
-from tsedge.searching.trials import Candidate, Journal, Trial
+from tsedge.searching.candidates import Candidate
+from tsedge.searching.journal import Journal
+from tsedge.searching.trials import Trial
 from tsedge.storage.card import FORMAT
 from tsedge.storage.onnx_file import CHECKSUM_KEY
 

@@ -1,7 +1,13 @@
 """Trained models to ONNX: a windowed file and, through the streaming compiler, a step file."""
 
 from tsedge.plugin.hooks import hookimpl
-from tsedge.plugin.specs import ExporterSpec
+from tsedge.plugin.specs import ExporterSpec, StreamingRuleSpec
+from tsedge_exporters.compiler import rules
+
+
+@hookimpl
+def tsedge_streaming_rules() -> list[StreamingRuleSpec]:
+    return list(rules.BUILT_IN)
 
 
 @hookimpl

@@ -11,16 +11,30 @@ from tsedge.arrays import Array
 
 OPSET = 18
 IR_VERSION = 9  # the newest that onnxruntime 1.17 loads
-BATCH = "batch"
+BATCH = "batch"  # the name of every input's and output's first axis
+
+# Names that every windowed graph uses, whatever its task.
+WINDOW = "window"  # the first input, (batch, channels, time)
+FAULTS = "faults"  # the output of the check for failed sensors, where the model has one
+
+Constant = Array | Sequence[int] | float
 
 
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:
-    values = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
-    return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}
+    values = {}
+    for attribute in node.attribute:
+        value = helper.get_attribute_value(attribute)
+        values[attribute.name] = value.decode() if isinstance(value, bytes) else value
+    return values
 
 
-def float_value(name: str, shape: Sequence[int | str | None]) -> onnx.ValueInfoProto:
+def float_value(name: str, shape: Sequence[int | str | None] | None) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+
+
+def sizes_after_batch(value: onnx.ValueInfoProto) -> list[int]:
+    """The shape of a value without its first axis. A size that is not known is 0."""
+    return [size.dim_value for size in value.type.tensor_type.shape.dim[1:]]
 
 
 def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
@@ -36,8 +50,11 @@ def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
 
 def reads(node: onnx.NodeProto) -> list[str]:
     """The values that a node uses, within its subgraphs too."""
-    inner = [name for graph in subgraphs(node) for child in all_nodes(graph) for name in child.input]
-    return [name for name in [*node.input, *inner] if name]
+    names = list(node.input)
+    for graph in subgraphs(node):
+        for child in all_nodes(graph):
+            names += child.input
+    return [name for name in names if name]
 
 
 def assemble(
@@ -47,86 +64,115 @@ def assemble(
     outputs: Sequence[onnx.ValueInfoProto],
 ) -> onnx.ModelProto:
     """A model of the nodes and constants that the outputs need."""
-    needed, kept = {value.name for value in (*inputs, *outputs)}, []
+    needed = {value.name for value in (*inputs, *outputs)}
+    kept_nodes = []
     for node in reversed(nodes):
         if needed.intersection(node.output):
             needed.update(reads(node))
-            kept.append(node)
-    graph = helper.make_graph(kept[::-1], "tsedge", inputs, outputs, [one for one in constants if one.name in needed])
+            kept_nodes.append(node)
+    kept_nodes.reverse()
+    kept_constants = [constant for constant in constants if constant.name in needed]
+
+    graph = helper.make_graph(kept_nodes, "tsedge", inputs, outputs, kept_constants)
     model = helper.make_model(
         graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION, producer_name="tsedge"
     )
-    for node in all_nodes(model.graph):  # exporters leave stack traces here, with local paths
+    for node in all_nodes(model.graph):  # torch leaves stack traces here, with local paths
         node.ClearField("metadata_props")
         node.ClearField("doc_string")
-    for one in model.graph.initializer:
-        one.ClearField("metadata_props")
+    for constant in model.graph.initializer:
+        constant.ClearField("metadata_props")
     return model
 
 
-def with_outputs(model: onnx.ModelProto, keep: Iterable[str]) -> onnx.ModelProto:
-    names, graph = set(keep), model.graph
-    return assemble(
-        graph.node, graph.initializer, graph.input, [value for value in graph.output if value.name in names]
-    )
+def with_outputs(model: onnx.ModelProto, names: Iterable[str]) -> onnx.ModelProto:
+    """The part of a model that computes those of its outputs that are named."""
+    graph = model.graph
+    wanted = set(names)
+    outputs = [value for value in graph.output if value.name in wanted]
+    return assemble(graph.node, graph.initializer, graph.input, outputs)
+
+
+def unused_prefix(stem: str, graph: onnx.GraphProto) -> str:
+    """A prefix for new names that cannot meet the graph's. A graph may pass through one step of export twice."""
+    names = [value.name for value in (*graph.initializer, *graph.input)]
+    for node in graph.node:
+        names += node.output
+    taken = {name.partition("/")[0] for name in names}
+    prefix = stem
+    while prefix in taken:
+        prefix += "_"
+    return prefix
 
 
 class Builder:
-    """Collects nodes. An input may be a value's name, an array, or a list of integers."""
+    """Collects nodes and their constants. The names that it makes up start with `prefix`, and mean nothing."""
 
     def __init__(self, prefix: str) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self._prefix = prefix
-        self._known: dict[tuple[str, tuple[int, ...], bytes], str] = {}
-        self._reshaped: dict[str, str] = {}
+        self._constant_names: dict[tuple[str, tuple[int, ...], bytes], str] = {}
+        self._before_reshape: dict[str, str] = {}
 
-    def constant(self, value: Array | Sequence[int] | float, hint: str = "c") -> str:
-        array = (
-            value
-            if isinstance(value, np.ndarray)
-            else np.array(value, np.float32 if isinstance(value, float) else np.int64)
-        )
-        key = array.dtype.str, array.shape, array.tobytes()
-        if key not in self._known:
-            self._known[key] = f"{self._prefix}/{hint}{len(self.constants)}"
-            self.constants.append(numpy_helper.from_array(array, self._known[key]))
-        return self._known[key]
+    def constant(self, value: Constant) -> str:
+        """A Python float is stored as float32, and integers as int64. Equal constants are stored once."""
+        if not isinstance(value, np.ndarray):
+            value = np.array(value, np.float32 if isinstance(value, float) else np.int64)
+        key = (value.dtype.str, value.shape, value.tobytes())
+        if key not in self._constant_names:
+            name = f"{self._prefix}/c{len(self.constants)}"
+            self._constant_names[key] = name
+            self.constants.append(numpy_helper.from_array(value, name))
+        return self._constant_names[key]
 
-    def add(self, operator: str, *inputs: str | Array | Sequence[int] | float, output: str = "", **fields: Any) -> str:
+    def add(self, operator: str, *inputs: str | Constant, output: str = "", **fields: Any) -> str:
+        """Add a node with the attributes `fields`. An input is a value's name or a constant. Returns its output."""
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         output = output or f"{self._prefix}/{operator}{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output], **fields))
         return output
 
     def unshaped(self, value: str) -> str:
-        """The same numbers before any reshape, for an operator to which their shape is nothing."""
-        return self._reshaped.get(value, value)
+        """The same numbers before any reshape, for an operator that does not care about their shape."""
+        return self._before_reshape.get(value, value)
 
     def reshape(self, value: str, *shape: int) -> str:
         """To (-1, *shape). A chain of reshapes becomes one."""
         source = self.unshaped(value)
         result = self.add("Reshape", source, [-1, *map(int, shape)])
-        self._reshaped[result] = source
+        self._before_reshape[result] = source
         return result
 
-    def take(self, value: str, indices: Array, axis: int, size: int) -> str:
+    def take(self, value: str, indices: Array, axis: int, size: int, output: str = "") -> str:
         """Gather along an axis of this size, by the cheapest operator that does it."""
         indices = indices.ravel()
-        if not np.array_equal(indices, indices[0] + np.arange(len(indices))):
-            return self.add("Gather", value, indices.astype(np.int32), axis=axis)
         first = int(indices[0])
-        return value if len(indices) == size else self.add("Slice", value, [first], [first + len(indices)], [axis])
+        consecutive = np.array_equal(indices, first + np.arange(len(indices)))
+        if not consecutive:
+            return self.add("Gather", value, indices.astype(np.int32), axis=axis, output=output)
+        if len(indices) == size and not output:
+            return value
+        return self.add("Slice", value, [first], [first + len(indices)], [axis], output=output)
 
 
 def any_batch(graph: onnx.GraphProto, batch: int | None, builder: Builder) -> list[onnx.NodeProto]:
-    """The nodes, with a frozen batch size taken out of their reshapes."""
-    shapes = {one.name: one for one in graph.initializer}
-    shapes |= {node.output[0]: attributes(node).get("value") for node in graph.node if node.op_type == "Constant"}
-    for node in graph.node if batch else []:
-        if node.op_type == "Reshape" and node.input[0] not in shapes and shapes.get(node.input[1]) is not None:
-            first, *rest = numpy_helper.to_array(shapes[node.input[1]]).tolist() or [-1]
-            if first == batch or (batch and batch > 1 and first > 0 and first % batch == 0 and -1 not in rest):
-                node.input[1] = builder.constant([0 if -1 in rest else -1, *rest])
-                node.ClearField("attribute")  # allowzero
+    """The nodes, with a frozen batch size taken out of their reshapes. The new shapes are constants of `builder`."""
+    if not batch:
+        return list(graph.node)
+    constants = {constant.name: constant for constant in graph.initializer}
+    for node in graph.node:
+        if node.op_type == "Constant":
+            constants[node.output[0]] = attributes(node).get("value")
+
+    for node in graph.node:
+        if node.op_type != "Reshape" or node.input[0] in constants or constants.get(node.input[1]) is None:
+            continue
+        first, *rest = numpy_helper.to_array(constants[node.input[1]]).tolist() or [-1]
+        rest_is_fixed = -1 not in rest
+        holds_batch = batch > 1 and first > 0 and first % batch == 0  # such as batch × heads
+        if first == batch or (holds_batch and rest_is_fixed):
+            open_size = -1 if rest_is_fixed else 0  # a shape takes only one -1; a 0 copies the input's size
+            node.input[1] = builder.constant([open_size, *rest])
+            node.ClearField("attribute")  # with `allowzero`, a 0 would be a size
     return list(graph.node)

@@ -9,10 +9,10 @@ from tsedge import TsedgeError
 from tsedge.runtime.model import ExportedModel, Graph
 from tsedge.storage.card import Card
 from tsedge_exporters import verify
-from tsedge_exporters.compiler.plan import NotLocal
+from tsedge_exporters.compiler.layers import NotLocal
 from tsedge_exporters.graph import BATCH, Builder, assemble, float_value
-from tsedge_exporters.targets.onnx.graphs import Compiler
-from tsedge_exporters.targets.onnx.pair import pack
+from tsedge_exporters.targets.onnx.graphs import Graphs
+from tsedge_exporters.targets.onnx.pair import pack, with_card
 
 
 class Net:
@@ -124,6 +124,10 @@ class Net:
         )
 
 
+def step_of(graphs, card):
+    return with_card(graphs.incremental_step(card.hop), card)
+
+
 def card(window, hop):
     return Card(("a", "b", "c"), ("#1", "#2"), window, hop)
 
@@ -154,11 +158,11 @@ def test_every_decision_equals_the_windowed_model(seed):
         getattr(net, net.pick(*LAYERS))()
     head = net.pick(*POOLED, "Flatten", "last")
     graph = net.head(head)
-    compiler, reference = Compiler(graph), verify.runner(graph)
-    assert head == "Flatten" or compiler.plan.reasons == []
+    compiler, reference = Graphs.of(graph), verify.runner(graph)
+    assert head == "Flatten" or compiler.analysis.reasons == ()
     for hop in (1, int(random.integers(2, 17)), window, window + int(random.integers(1, 9))):
         samples = random.normal(size=(3 * window + 3 * hop, 2)).astype(np.float32)
-        stream = ExportedModel(Graph(pack(*compiler.step(card(window, hop))))).stream()
+        stream = ExportedModel(Graph(pack(*step_of(compiler, card(window, hop))))).stream()
         chunks = np.split(samples, np.sort(random.integers(len(samples), size=12)))
         decisions = [decision for chunk in chunks for decision in stream.push(chunk)]
         indices = list(range(window, len(samples) + 1, hop))
@@ -176,7 +180,7 @@ def small_cnn(window, head="GlobalAveragePool"):
 
 def test_a_local_model_does_the_same_work_at_any_window():
     def products(window):
-        model, _ = Compiler(small_cnn(window)).step(card(window, 8))
+        model, _ = step_of(Graphs.of(small_cnn(window)), card(window, 8))
         shapes = onnx.shape_inference.infer_shapes(model).graph
         sizes = {one.name: tuple(one.dims) for one in shapes.initializer}
         return sorted(
@@ -193,7 +197,7 @@ def test_the_export_check_fails_on_a_wrong_step_graph(fault, random):
     if fault == "saturated":  # every probability is then 0 or 1, right or wrong
         bias = next(node for node in graph.graph.node if node.op_type == "Gemm").input[2]
         next(one for one in graph.graph.initializer if one.name == bias).raw_data = np.float32([30, 0, 0]).tobytes()
-    step, step_card = Compiler(graph).step(card(40, 4))
+    step, step_card = step_of(Graphs.of(graph), card(40, 4))
     assert verify.check_step(step, step_card, graph, windows) < 1e-5
     state = step_card.state[0]
     node = next(node for node in step.graph.node if node.output[0] == state.output)
@@ -209,7 +213,7 @@ def test_the_faster_elu_gives_the_same_answers(foldable, random):
     x = net.add("MatMul", net.add("Elu", net.add("Add", x, net.weights(256))), net.weights(256, 2) / 300)
     net.x = net.add("Transpose", net.add("Add", x, net.weights(2)) if foldable else x, perm=[0, 2, 1])
     graph, windows = net.head("ReduceMean"), random.normal(size=(8, 2, 12)).astype(np.float32)
-    faster = Compiler(graph).windowed
+    faster = Graphs.of(graph).windowed
     operators = {node.op_type for node in faster.graph.node}
     assert "Elu" not in operators and ("Sub" in operators) != foldable
     assert verify.check_windowed(faster, verify.runner(graph), windows) < 1e-5
@@ -220,8 +224,8 @@ def test_what_is_not_local_is_named():
     net.x = net.add("CumSum", net.x, np.array(2))
     net.residual()
     with pytest.raises(NotLocal, match="CumSum has no streaming rule"):
-        Compiler(net.head("ReduceMean")).step(card(30, 3))
-    assert Compiler(small_cnn(30, "Flatten")).plan.reasons == ["Flatten merges time with other axes"]
+        step_of(Graphs.of(net.head("ReduceMean")), card(30, 3))
+    assert Graphs.of(small_cnn(30, "Flatten")).analysis.reasons == ("Flatten merges time with other axes",)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -234,6 +238,6 @@ def test_long_kernels_run_in_strips_and_stay_exact(seed):
         net.x, net.channels = net.add("Tanh", net.add("Concat", *branches, axis=1)), 32
     getattr(net, net.pick(*LAYERS))()
     graph = net.head(net.pick(*POOLED, "Flatten"))
-    step, step_card = Compiler(graph).step(card(window, hop))
+    step, step_card = step_of(Graphs.of(graph), card(window, hop))
     assert any(node.op_type == "Conv" and not node.attribute for node in step.graph.node)
     assert verify.check_step(step, step_card, graph, random.normal(size=(8, 2, window)).astype(np.float32)) < 1e-5

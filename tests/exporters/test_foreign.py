@@ -1,6 +1,7 @@
 """Models from elsewhere, and int8."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -12,6 +13,7 @@ from torch import nn
 import tsedge
 from tsedge.plugin.keras_model import import_keras
 from tsedge.testing import example_data
+from tsedge_exporters.targets.onnx import int8
 
 
 def network(*tail, classes=3):
@@ -123,7 +125,7 @@ def test_int8_is_smaller_window_exact_and_guarded(tmp_path, monkeypatch):
     np.testing.assert_allclose(model.predict_proba(x), run.predict_proba(x), atol=0.05)
     streamed = [decision.probabilities for decision in model.stream().push(samples)]
     np.testing.assert_allclose(streamed, model.predict_proba(windows_at(samples, range(40, 201, 4), 40)), atol=1e-3)
-    monkeypatch.setattr("tsedge_exporters.targets.onnx.int8._LEVELS", 0.4)  # every weight rounds to zero
+    monkeypatch.setattr(int8, "POLICY", replace(int8.POLICY, max_product_integer=0.4))  # every weight rounds to zero
     assert "int8 lowers the accuracy" in fails("export", "--onnx", tmp_path / "run", "--int8")
     assert exported.path.read_bytes() == exported.windowed.content
 

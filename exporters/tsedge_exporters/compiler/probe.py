@@ -9,15 +9,17 @@ from onnx import helper, numpy_helper
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.runtime.session import open_session, reason
-from tsedge_exporters.graph import assemble, reads
+from tsedge_exporters.graph import WINDOW, assemble, reads, sizes_after_batch
 
-Shape = tuple[int, ...]  # -1 on an axis that grows with the batch
-_UNSTEADY = ("Random", "Bernoulli", "Multinomial")
+Shape = tuple[int, ...]  # an axis that has k entries for each window of the batch is -k
+
+_RANDOM_OPERATORS = ("Random", "Bernoulli", "Multinomial")  # how their names start
+_BATCH_SIZES = (2, 3)  # one window apart; at a size of 1, Squeeze would drop the batch axis
 
 
 @dataclass(frozen=True)
 class Facts:
-    shapes: dict[str, Shape]  # of the tensors that depend on the window
+    shapes: dict[str, Shape]  # of the tensors that depend on an input
     constants: dict[str, Array]
     floats: set[str]  # the float32 tensors
 
@@ -26,40 +28,57 @@ def probe(model: onnx.ModelProto) -> Facts:
     graph = model.graph
     inferred = onnx.shape_inference.infer_shapes(model).graph
     types = {value.name: value.type for value in (*inferred.value_info, *inferred.input, *inferred.output)}
-    varying, fixed = {value.name for value in graph.input}, []
-    constants = {one.name: numpy_helper.to_array(one) for one in graph.initializer if one.name not in varying}
+    no_tensors = {name for name, kind in types.items() if not kind.HasField("tensor_type")}  # such as sequences
+    floats = {name for name, kind in types.items() if kind.tensor_type.elem_type == onnx.TensorProto.FLOAT}
+
+    varying = _varying(graph)
+    computed = {name for node in graph.node for name in node.output if name}
+    shape_outputs = {name: f"{name}/probe" for name in sorted(varying - no_tensors)}
+    fixed = sorted(computed - varying - no_tensors)
+
+    nodes = list(graph.node)
+    for name, output in shape_outputs.items():
+        nodes.append(helper.make_node("Shape", [name], [output]))
+    outputs = [onnx.ValueInfoProto(name=name) for name in (*shape_outputs.values(), *fixed)]
+    smaller, larger = _run_twice(assemble(nodes, graph.initializer, graph.input, outputs))
+
+    shapes = {}
+    for name, output in shape_outputs.items():
+        growth = larger[output] - smaller[output]
+        shapes[name] = tuple(np.where(growth == 0, smaller[output], -growth).tolist())
+
+    constants = {}
+    for initializer in graph.initializer:
+        if initializer.name not in varying:  # one that has an input's name is only that input's default
+            constants[initializer.name] = numpy_helper.to_array(initializer)
+    for name in fixed:
+        if np.array_equal(smaller[name], larger[name], equal_nan=smaller[name].dtype.kind == "f"):
+            constants[name] = smaller[name]
+    return Facts(shapes, constants, floats)
+
+
+def _varying(graph: onnx.GraphProto) -> set[str]:
+    """The values that depend on the numbers in an input, or on chance. An input's shape alone does not count."""
+    varying = {value.name for value in graph.input}
     for node in graph.node:
-        outputs = [name for name in node.output if name]
-        if (varying.intersection(reads(node)) and node.op_type != "Shape") or node.op_type.startswith(_UNSTEADY):
-            varying.update(outputs)
-        else:
-            fixed += outputs
+        reads_numbers = node.op_type != "Shape" and varying.intersection(reads(node))
+        if reads_numbers or node.op_type.startswith(_RANDOM_OPERATORS):
+            varying.update(name for name in node.output if name)
+    return varying
 
-    def is_tensor(name: str) -> bool:
-        return name not in types or types[name].HasField("tensor_type")
 
-    measured, fixed = sorted(filter(is_tensor, varying)), list(filter(is_tensor, fixed))
-    nodes = [*graph.node, *(helper.make_node("Shape", [name], [f"{name}/probe"]) for name in measured)]
-    wanted = [onnx.ValueInfoProto(name=name) for name in (*(f"{name}/probe" for name in measured), *fixed)]
-    session = open_session(assemble(nodes, graph.initializer, graph.input, wanted).SerializeToString(), optimise=False)
-    size = [dimension.dim_value for dimension in graph.input[0].type.tensor_type.shape.dim[1:]]
-    try:
-        two, three = (session.run(None, {graph.input[0].name: np.ones((n, *size), np.float32)}) for n in (2, 3))
-    except Exception as error:  # onnxruntime's errors share no other base class
-        raise TsedgeError(
-            f"the graph runs at one batch size only; save it with a dynamic batch axis ({reason(error)})"
-        ) from None
-    # An axis of k rows for each window is marked -k.
-    shapes = {
-        name: tuple(np.where(a == b, a, a - b).tolist()) for name, a, b in zip(measured, two, three, strict=False)
-    }
-    constants |= {
-        name: a
-        for name, a, b in zip(fixed, two[len(measured) :], three[len(measured) :], strict=True)
-        if np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
-    }
-    return Facts(
-        shapes,
-        constants,
-        {name for name, kind in types.items() if kind.tensor_type.elem_type == onnx.TensorProto.FLOAT},
-    )
+def _run_twice(model: onnx.ModelProto) -> list[dict[str, Array]]:
+    """The outputs by name, at each of two batch sizes."""
+    session = open_session(model.SerializeToString(), optimise=False)
+    names = [value.name for value in model.graph.output]
+    window_shape = sizes_after_batch(model.graph.input[0])
+    results = []
+    for batch in _BATCH_SIZES:
+        try:
+            values = session.run(names, {WINDOW: np.ones((batch, *window_shape), np.float32)})
+        except Exception as error:  # onnxruntime's errors share no other base class
+            raise TsedgeError(
+                f"the graph runs at one batch size only; save it with a dynamic batch axis ({reason(error)})"
+            ) from None
+        results.append(dict(zip(names, values, strict=True)))
+    return results

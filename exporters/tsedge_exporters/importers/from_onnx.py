@@ -46,10 +46,22 @@ def export(job: Job) -> Exported:
     return adopt(onnx.inliner.inline_local_functions(model), original, job)
 
 
+def _is_int8(graph: onnx.GraphProto) -> bool:
+    """Whether --int8 has rounded its weights. A model that came already quantised uses other operators."""
+    integers = {constant.name for constant in graph.initializer if constant.data_type == onnx.TensorProto.INT8}
+    quantised = {node.output[0] for node in graph.node if node.op_type == "QuantizeLinear"}
+    for node in graph.node:
+        if node.op_type == "Cast" and node.input[0] in integers:
+            return True
+        if node.op_type == "MatMulInteger" and node.input[0] in quantised:
+            return True
+    return False
+
+
 def _again(model: onnx.ModelProto, card: Card, job: Job) -> Exported:
     job.check_own()
     graph, builder = model.graph, Builder("again")
-    if card.kind == "step" or any(node.output[0].startswith("int8/") for node in graph.node):
+    if card.kind == "step" or _is_int8(graph):
         raise TsedgeError(f"{job.source} is compiled for its hop; export its run, or its float32 model.onnx")
     last = next(node for node in graph.node if "probabilities" in node.output)
     if last.input[0] != "logits":

@@ -1,1 +1,1 @@
-"""The pair of ONNX files, tuned for onnxruntime."""
+"""The default target: a windowed and a step file of standard ONNX, tuned for onnxruntime on a CPU."""

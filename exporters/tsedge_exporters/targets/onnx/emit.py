@@ -1,98 +1,88 @@
-"""Joins the streamed part of a graph to the rest, which runs as it is."""
+"""A plan as one ONNX graph: its stages, its results, and then its tail."""
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
 import onnx
 
 from tsedge.storage.card import State
-from tsedge_exporters.compiler.plan import Plan, Pooled, Value, View
-from tsedge_exporters.compiler.probe import Facts
-from tsedge_exporters.compiler.schedule import Schedule
-from tsedge_exporters.graph import BATCH, Builder, assemble, attributes, float_value, reads
-from tsedge_exporters.targets.onnx import rings, strips
+from tsedge_exporters.compiler.plan import ExtremeRing, Plan, Result, SumRing, WindowRows
+from tsedge_exporters.graph import BATCH, WINDOW, Builder, assemble, float_value, unused_prefix
+from tsedge_exporters.targets.onnx import int8, rings, stages
 from tsedge_exporters.targets.onnx.reshapes import fewer_reshapes
-from tsedge_exporters.targets.onnx.step import Step
+from tsedge_exporters.targets.onnx.rows import Rows
+
+SAMPLES = "samples"  # the first input of a step graph, (batch, hop, channels)
 
 
 @dataclass(frozen=True)
-class Compiled:
+class StepGraph:
     model: onnx.ModelProto
     state: tuple[State, ...]
-    gains: bool  # whether any real work is streamed
 
 
-def compile_step(
-    model: onnx.ModelProto, facts: Facts, plan: Plan, hop: int | None, products_only: bool = False
-) -> Compiled:
-    """The step graph for a hop. Without one, the windowed graph in the same form: one step that takes it all.
-
-    With `products_only`, every plain layer is a matrix product, as int8 needs.
-    """
-    graph, builder = model.graph, Builder("step")
-    rest, handed = _rest(graph, plan)
-    window, channels = plan.source.length, plan.source.width
-    schedule = _schedule(plan, handed, hop or window)
-    if not products_only and any(strips.suits(layer, timing) for layer, timing in schedule.timings.items()):
-        schedule = _schedule(plan, handed, hop or window, schedule.left_edge_end())  # then strips are long
-    if hop:
-        given = float_value("samples", [BATCH, hop, channels])
-        samples = builder.take("samples", np.arange(max(0, hop - window), hop), 1, hop)
-    else:
-        given, samples = graph.input[0], builder.add("Transpose", "window", perm=[0, 2, 1])
-    step = Step(builder, schedule, samples, products_only)
-    for name, value in handed.items():
-        if name != given.name:
-            builder.add("Identity", builder.reshape(_finish(step, value), *facts.shapes[name][1:]), output=name)
-    for node in rest:
-        if node.op_type == "Shape" and node.input[0] in plan.values:
-            shape = builder.add(
-                "Concat", builder.add("Shape", given.name, end=1), facts.shapes[node.input[0]][1:], axis=0
-            )
-            fields = attributes(node)
-            builder.add("Slice", shape, [fields.get("start", 0)], [fields.get("end", 99)], output=node.output[0])
-        else:
-            builder.nodes.append(node)
-    inputs = [given, *(float_value(state.input, [BATCH, *state.shape]) for state in step.state), *graph.input[1:]]
-    outputs = [*graph.output, *(float_value(state.output, [BATCH, *state.shape]) for state in step.state)]
-    gains = step.weighted or not any(isinstance(value, View) for value in handed.values())
-    result = fewer_reshapes(assemble(builder.nodes, [*builder.constants, *graph.initializer], inputs, outputs))
-    return Compiled(result, tuple(step.state), gains)
+def step_graph(plan: Plan) -> StepGraph:
+    builder = Builder(unused_prefix("step", plan.tail.model.graph))
+    within_window = np.arange(max(0, plan.hop - plan.window), plan.hop)  # of a hop that is longer than the window
+    samples = builder.take(SAMPLES, within_window, axis=1, size=plan.hop)
+    return _emit(builder, plan, float_value(SAMPLES, [BATCH, plan.hop, plan.channels]), samples)
 
 
-def _schedule(plan: Plan, handed: dict[str, Value], hop: int, delay: int = 0) -> Schedule:
-    schedule = Schedule(plan.source.length, hop, delay)
-    schedule.of(plan.source)
-    for value in handed.values():
-        if isinstance(value, Pooled):
-            for term in value.terms:
-                schedule.of(term.layer).needed |= term.weights != 0
-        elif isinstance(value, View):
-            schedule.of(value.layer).read(value.rows, 0)
-        else:
-            schedule.of(value.view.layer).needed[value.view.rows] = True
-    schedule.finish()
-    return schedule
+def windowed_graph(plan: Plan) -> onnx.ModelProto:
+    """Of a plan whose hop is its window, and which so has no state."""
+    builder = Builder(unused_prefix("windowed", plan.tail.model.graph))
+    samples = builder.add("Transpose", WINDOW, perm=[0, 2, 1])
+    return _emit(builder, plan, float_value(WINDOW, [BATCH, plan.channels, plan.window]), samples).model
 
 
-def _rest(graph: onnx.GraphProto, plan: Plan) -> tuple[list[onnx.NodeProto], dict[str, Value]]:
-    """The nodes after the streamed part, and the values that it hands them. State is float32, and so are those."""
-    ready = {name for name, value in plan.values.items() if not isinstance(value, View) or value.layer.is_float}
-    needed, rest = dict.fromkeys(value.name for value in graph.output), []
-    for node in reversed(graph.node):
-        if node.output[0] not in ready and any(name in needed for name in node.output):
-            rest.append(node)
-            if node.op_type != "Shape" or node.input[0] not in plan.values:
-                needed |= dict.fromkeys(reads(node))
-    return rest[::-1], {name: plan.values[name] for name in needed if name in ready}
+def _emit(builder: Builder, plan: Plan, first_input: onnx.ValueInfoProto, samples: str) -> StepGraph:
+    rows = Rows(builder, plan)
+    for layer, stage in plan.stages.items():
+        rows.set_new(layer, stages.compute(rows, stage) if stage.reads else samples)
+
+    tail = plan.tail
+    for name, result in plan.results.items():
+        if name != first_input.name:  # a windowed graph has the window as it is
+            shaped = builder.reshape(_result(rows, result), *tail.streamed_inputs[name])
+            builder.add("Identity", shaped, output=name)
+    builder.add("Shape", first_input.name, end=1, output=tail.batch_size_input)
+    _add_tail(builder, plan)
+
+    state_inputs = [float_value(state.input, [BATCH, *state.shape]) for state in rows.state]
+    state_outputs = [float_value(state.output, [BATCH, *state.shape]) for state in rows.state]
+    model = assemble(
+        builder.nodes,
+        constants=[*builder.constants, *tail.model.graph.initializer],
+        inputs=[first_input, *state_inputs, *tail.other_inputs],
+        outputs=[*tail.model.graph.output, *state_outputs],
+    )
+    return StepGraph(fewer_reshapes(model), tuple(rows.state))
 
 
-def _finish(step: Step, value: Value) -> str:
-    if isinstance(value, Pooled):
-        return rings.total(step, value)
-    if not isinstance(value, View):
-        return rings.extreme(step, value)
-    length, rank = len(value.rows), len(value.shape)
-    rows = step.builder.reshape(step.read(value, np.arange(length), 0), length, *value.columns.shape)
-    order = [0, *range(2, value.axis + 1), 1, *range(value.axis + 1, rank)]
-    return rows if value.axis == 1 else step.builder.add("Transpose", rows, perm=order)
+def _result(rows: Rows, result: Result) -> str:
+    if isinstance(result, SumRing):
+        return rings.running_sum(rows, result)
+    if isinstance(result, ExtremeRing):
+        return rings.running_extreme(rows, result)
+    return _window_rows(rows, result)
+
+
+def _window_rows(rows: Rows, result: WindowRows) -> str:
+    read = result.read
+    time_first = rows.builder.reshape(rows.read(read), len(read.places), *read.columns.shape)
+    if result.time_axis == 1:
+        return time_first
+    order = [0, *range(2, 2 + read.columns.ndim)]
+    order.insert(result.time_axis, 1)
+    return rows.builder.add("Transpose", time_first, perm=order)
+
+
+def _add_tail(builder: Builder, plan: Plan) -> None:
+    rounded = plan.quantisation.tail if plan.quantisation else {}
+    for index, original in enumerate(plan.tail.model.graph.node):
+        node = copy.copy(original)
+        for position in range(len(node.input)):
+            if (index, position) in rounded:
+                node.input[position] = int8.stored(builder, rounded[index, position])
+        builder.nodes.append(node)

@@ -13,7 +13,7 @@ from tsedge.errors import TsedgeError
 from tsedge.exporting import Exported, Job
 from tsedge.storage.card import Card
 from tsedge_exporters import verify
-from tsedge_exporters.targets.onnx.graphs import Compiler
+from tsedge_exporters.targets.onnx.graphs import Graphs
 from tsedge_exporters.targets.onnx.pair import Traced, make_pair
 
 
@@ -48,16 +48,16 @@ def finish(traced: Traced, job: Job, held_out: HeldOut | None) -> Exported:
         card = replace(card, hop=in_samples("hop", job.hop, card.sample_rate))
     if job.int8 and held_out is None:
         raise TsedgeError("--int8 needs labelled, held-out data to measure what it costs; give --data")
-    compiler = Compiler(traced.graph)
+    compiler = Graphs.of(traced.graph)
     difference = verify.check_windowed(compiler.windowed, traced.reference, traced.windows)
     exact = make_pair(compiler, card, traced.windows, difference)
     if not job.int8 or held_out is None:
         return exact
-    small = Compiler(traced.graph, traced.windows)
+    small = compiler.in_int8(traced.windows)
     pairs = [(compiler.windowed, small.windowed)]
     if held_out.validation_model:
         validation_model = held_out.validation_model()
-        pairs.append((validation_model, Compiler(validation_model, traced.windows).windowed))
+        pairs.append((validation_model, Graphs.of(validation_model).in_int8(traced.windows).windowed))
     outputs = [[verify.runner(graph)(held_out.windows)["probabilities"] for graph in pair] for pair in pairs]
     scores = [[100 * np.mean(one.argmax(axis=1) == held_out.targets) for one in pair] for pair in outputs]
     for before, after in scores:

@@ -1,40 +1,47 @@
-"""The windowed graph and the step graph of one model."""
+"""The windowed graph and the step graphs of one model."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import onnx
 
 from tsedge.arrays import Array
-from tsedge.storage.card import Card
-from tsedge_exporters.compiler.analysis import analyse
-from tsedge_exporters.compiler.plan import NotLocal, Plan
-from tsedge_exporters.compiler.probe import probe
-from tsedge_exporters.targets.onnx import int8
-from tsedge_exporters.targets.onnx.emit import compile_step
+from tsedge_exporters.compiler.analysis import Analysis, analyse, unstreamed
+from tsedge_exporters.compiler.layers import NotLocal
+from tsedge_exporters.compiler.planner import make_plan
+from tsedge_exporters.compiler.quantise import Quantisation, quantise
+from tsedge_exporters.targets.onnx import int8, strips
+from tsedge_exporters.targets.onnx.emit import StepGraph, step_graph, windowed_graph
 from tsedge_exporters.targets.onnx.rewrites import speed_up
 
 
-class Compiler:
-    """The graphs of one model, in float32 or, given windows to calibrate on, in int8."""
+@dataclass(frozen=True)
+class Graphs:
+    windowed: onnx.ModelProto
+    analysis: Analysis
+    quantisation: Quantisation | None = None
 
-    def __init__(self, graph: onnx.ModelProto, calibration: Array | None = None) -> None:
-        self._graph = speed_up(graph, probe(graph))
-        self._facts = probe(self._graph)
-        self.plan = analyse(self._graph, self._facts)
-        self.windowed, self._ranges = self._graph, None
-        if calibration is not None:
-            lowered = compile_step(self._graph, self._facts, self.plan, None, products_only=True).model
-            self._ranges = int8.calibrate(lowered, calibration)
-            self.windowed = int8.quantise(lowered, self._ranges)
+    @staticmethod
+    def of(model: onnx.ModelProto) -> "Graphs":
+        """In float32."""
+        faster = speed_up(model)
+        return Graphs(faster, analyse(faster))
 
-    def step(self, card: Card, incremental: bool = True) -> tuple[onnx.ModelProto, Card]:
-        """Not `incremental`, a step graph only keeps the last window, and computes all of it."""
-        plan = self.plan if incremental else Plan(self.plan.source, {"window": self.plan.values["window"]})
-        graph = self._graph if incremental else self.windowed
-        compiled = compile_step(graph, self._facts, plan, card.hop, products_only=self._ranges is not None)
-        if incremental and not compiled.gains:
-            raise NotLocal("; ".join(self.plan.reasons) or "nothing is computed step by step")
-        model = (
-            compiled.model if self._ranges is None or not incremental else int8.quantise(compiled.model, self._ranges)
-        )
-        return model, replace(card, kind="step", state=compiled.state)
+    def in_int8(self, calibration_windows: Array) -> "Graphs":
+        """The windowed graph is written from a plan too, so that it rounds just as the step graph does."""
+        quantisation = quantise(self.analysis, calibration_windows, int8.POLICY)
+        whole_window = make_plan(self.analysis, self.analysis.samples.length, quantisation)
+        return Graphs(windowed_graph(whole_window), self.analysis, quantisation)
+
+    def incremental_step(self, hop: int) -> StepGraph:
+        """Raises `NotLocal` if no work can be saved."""
+        plan = make_plan(self.analysis, hop, self.quantisation)
+        if any(strips.suits(plan, stage) for stage in plan.stages.values()):
+            # Strips are long where one step computes all of a window's left edge.
+            plan = make_plan(self.analysis, hop, self.quantisation, edge_delay=plan.left_edge_end)
+        if not plan.saves_work:
+            raise NotLocal("; ".join(self.analysis.reasons) or "nothing is computed step by step")
+        return step_graph(plan)
+
+    def whole_window_step(self, hop: int) -> StepGraph:
+        """A step graph that only remembers the last window, and computes all of it."""
+        return step_graph(make_plan(unstreamed(self.windowed), hop))

@@ -11,9 +11,10 @@ from tsedge.runtime.model import ExportedModel, Graph
 from tsedge.storage.card import FORMAT, KEY, Card
 from tsedge.storage.onnx_file import CHECKSUM_KEY, graph_checksum
 from tsedge_exporters import verify
-from tsedge_exporters.compiler.plan import NotLocal
+from tsedge_exporters.compiler.layers import NotLocal
 from tsedge_exporters.graph import with_outputs
-from tsedge_exporters.targets.onnx.graphs import Compiler
+from tsedge_exporters.targets.onnx.emit import StepGraph
+from tsedge_exporters.targets.onnx.graphs import Graphs
 
 _TIMED = 0.15  # seconds for each file
 _TIE = 1.03  # what timing noise can make of equal times
@@ -38,19 +39,23 @@ def pack(model: onnx.ModelProto, card: Card) -> bytes:
     return content
 
 
-def make_pair(compiler: Compiler, card: Card, windows: Array, difference: float) -> Exported:
+def with_card(step: StepGraph, card: Card) -> tuple[onnx.ModelProto, Card]:
+    return step.model, replace(card, kind="step", state=step.state)
+
+
+def make_pair(compiler: Graphs, card: Card, windows: Array, difference: float) -> Exported:
     """`difference` is what the check of the windowed graph found."""
     card = replace(card, format=FORMAT)  # it may come from a run or a file of an earlier format
     files, notes = {"windowed": pack(compiler.windowed, card)}, []
     try:
-        steps = {"incremental": compiler.step(card)}
+        steps = {"incremental": with_card(compiler.incremental_step(card.hop), card)}
     except NotLocal as reason:
         steps = {}
         notes.append(f"no step file: streams compute the whole window, because {reason}")
     files |= {name: pack(*step) for name, step in steps.items()}
     times = _time(files)
     if steps and times["incremental"] > _TIE * times["windowed"]:
-        steps["whole"] = compiler.step(card, incremental=False)
+        steps["whole"] = with_card(compiler.whole_window_step(card.hop), card)
         files["whole"] = pack(*steps["whole"])
         times = _time(files)
     windowed = Measured(files["windowed"], difference, times["windowed"])
@@ -60,8 +65,8 @@ def make_pair(compiler: Compiler, card: Card, windows: Array, difference: float)
     step = Measured(files[best], verify.check_step(*steps[best], compiler.windowed, windows), times[best])
     if best == "whole":
         notes.append(f"at hop {card.hop} the step file computes the whole window, which is faster here")
-    elif compiler.plan.reasons:
-        notes.append(f"a part runs over the whole window at each step, because {'; '.join(compiler.plan.reasons)}")
+    elif compiler.analysis.reasons:
+        notes.append(f"a part runs over the whole window at each step, because {'; '.join(compiler.analysis.reasons)}")
     return Exported(card, windowed, step, tuple(notes))
 
 

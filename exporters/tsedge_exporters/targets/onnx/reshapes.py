@@ -1,80 +1,116 @@
-"""Takes needless reshapes out of a step graph, where a node that does nothing costs as much as most others."""
+"""Takes needless reshapes out of a step graph, where a node that does nothing costs as much as most others.
+
+These passes carry what they learn from node to node, and run on every graph. onnxscript's rewriter matches one fixed
+pattern at a time and is slow to import, so they are written without it.
+"""
 
 import copy
+from dataclasses import dataclass
 
 import onnx
 from onnx import numpy_helper
 
-from tsedge_exporters.graph import Builder, assemble, attributes, reads, subgraphs
+from tsedge_exporters.graph import Builder, assemble, attributes, reads, sizes_after_batch, subgraphs, unused_prefix
 
 _ELEMENTWISE = {"Abs", "Add", "Div", "Max", "Min", "Mul", "Sub"}
 
 
+@dataclass(frozen=True)
+class _Held:
+    """The form (batch, rows, features) of a value that is computed on as (batch × rows, features)."""
+
+    name: str
+    rows: int
+
+
 def fewer_reshapes(model: onnx.ModelProto) -> onnx.ModelProto:
-    return _drop_idle(_keep_rows_apart(_drop_idle(model)))
+    model = _drop_idle(model)
+    model = _compute_as_held(model)
+    return _drop_idle(model)
 
 
 def _sizes(model: onnx.ModelProto) -> dict[str, list[int]]:
     """The shape of each value without its first axis. A size that is not known is 0."""
     inferred = onnx.shape_inference.infer_shapes(model).graph
-    return {
-        value.name: [size.dim_value for size in value.type.tensor_type.shape.dim[1:]]
-        for value in (*inferred.value_info, *inferred.input)
-        if value.type.tensor_type.shape.dim
-    }
+    values = (*inferred.value_info, *inferred.input)
+    return {value.name: sizes_after_batch(value) for value in values if value.type.tensor_type.shape.dim}
 
 
-def _keep_rows_apart(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Rows are held as (batch, rows, features) and computed on as (batch × rows, features).
+def _constant_shapes(graph: onnx.GraphProto) -> dict[str, list[int]]:
+    """The constants that a Reshape can have as its new shape."""
+    shapes = {}
+    for constant in graph.initializer:
+        if constant.data_type == onnx.TensorProto.INT64 and len(constant.dims) == 1:
+            shapes[constant.name] = numpy_helper.to_array(constant).tolist()
+    return shapes
 
-    An operator that works along the features can take them as they are held, which spares the reshapes around it.
-    """
-    graph, sizes, builder = model.graph, _sizes(model), Builder("rows")
-    small_constants = {one.name for one in graph.initializer if len(one.dims) <= 1}
-    held: dict[str, tuple[str, int]] = {}  # for a value that is computed on: the same as it is held, and its rows
+
+def _compute_as_held(model: onnx.ModelProto) -> onnx.ModelProto:
+    """An operator that works along the features takes rows as they are held, which spares the reshapes around it."""
+    graph = model.graph
+    sizes = _sizes(model)
+    # A size of 0 copies the input's size, so only a shape without one means the same for any input.
+    absolute_shapes = {name for name, shape in _constant_shapes(graph).items() if all(shape)}
+    flat_constants = {constant.name for constant in graph.initializer if len(constant.dims) <= 1}
+    builder = Builder(unused_prefix("held", graph))
+    held: dict[str, _Held] = {}
+
     for original in graph.node:
-        node, result = copy.copy(original), sizes.get(original.output[0], [])
-        varying = [name for name in node.input if name not in small_constants]
-        joins_features = node.op_type == "Concat" and attributes(node)["axis"] == 1
-        row_counts = {held[name][1] if name in held else 0 for name in varying}
-        all_held = len(row_counts) == 1 and 0 not in row_counts
+        node = copy.copy(original)
+        result = node.output[0]
+        result_sizes = sizes.get(result, [])
         if node.op_type == "Reshape":
-            given = sizes.get(node.input[0], [])
-            if len(given) == 2 and all(given) and result == given[1:]:
-                held[node.output[0]] = node.input[0], given[0]
-            elif node.input[0] in held and _has_fixed_target(node, graph):
-                node.input[0] = held[node.input[0]][0]
+            source = node.input[0]
+            source_sizes = sizes.get(source, [])
+            merges_batch_and_rows = len(source_sizes) == 2 and all(source_sizes) and result_sizes == source_sizes[1:]
+            if merges_batch_and_rows:
+                held[result] = _Held(source, rows=source_sizes[0])
+            elif source in held and node.input[1] in absolute_shapes:
+                node.input[0] = held[source].name
             builder.nodes.append(node)
-        elif (node.op_type in _ELEMENTWISE or joins_features) and all_held and len(result) == 1 and result[0]:
-            inputs = [held[name][0] if name in held else name for name in node.input]
+            continue
+
+        joins_features = node.op_type == "Concat" and attributes(node)["axis"] == 1
+        has_known_width = len(result_sizes) == 1 and result_sizes[0] > 0
+        rows = _common_rows([held.get(name) for name in node.input if name not in flat_constants])
+        if (node.op_type in _ELEMENTWISE or joins_features) and has_known_width and rows:
+            inputs = [held[name].name if name in held else name for name in node.input]
             as_held = builder.add("Concat", *inputs, axis=2) if joins_features else builder.add(node.op_type, *inputs)
-            builder.add("Reshape", as_held, [-1, *result], output=node.output[0])
-            held[node.output[0]] = as_held, row_counts.pop()
+            builder.add("Reshape", as_held, [-1, *result_sizes], output=result)
+            held[result] = _Held(as_held, rows)
         else:
             builder.nodes.append(node)
     return assemble(builder.nodes, [*graph.initializer, *builder.constants], graph.input, graph.output)
 
 
-def _has_fixed_target(reshape: onnx.NodeProto, graph: onnx.GraphProto) -> bool:
-    """Whether the new shape is the same whatever the old one was. A size of 0 copies the old size."""
-    target = next((one for one in graph.initializer if one.name == reshape.input[1]), None)
-    return target is not None and bool(numpy_helper.to_array(target).all())
+def _common_rows(inputs: list[_Held | None]) -> int | None:
+    """The number of rows, if all inputs have a held form with the same."""
+    counts = {form.rows if form else None for form in inputs}
+    return counts.pop() if len(counts) == 1 else None
 
 
 def _drop_idle(model: onnx.ModelProto) -> onnx.ModelProto:
     """Without reshapes and identities that change nothing."""
-    graph, sizes = model.graph, _sizes(model)
-    targets = {one.name: numpy_helper.to_array(one).tolist() for one in graph.initializer if one.data_type == one.INT64}
-    kept = {value.name for value in graph.output}
-    kept |= {name for node in graph.node if subgraphs(node) for name in reads(node)}
+    graph = model.graph
+    sizes = _sizes(model)
+    shapes = _constant_shapes(graph)
+    fixed_names = {value.name for value in graph.output}
+    for node in graph.node:
+        if subgraphs(node):
+            fixed_names.update(reads(node))
+
+    def is_idle(node: onnx.NodeProto) -> bool:
+        if node.op_type == "Reshape" and node.input[0] in sizes:
+            return shapes.get(node.input[1]) == [-1, *sizes[node.input[0]]]
+        return bool(node.op_type == "Identity")
+
     nodes = []
-    same: dict[str, str] = {}
+    replacements: dict[str, str] = {}
     for original in graph.node:
         node = copy.copy(original)
-        node.input[:] = [same.get(name, name) for name in node.input]
-        idle = node.op_type == "Reshape" and targets.get(node.input[1]) == [-1, *sizes.get(node.input[0], [0])]
-        if (idle or node.op_type == "Identity") and node.output[0] not in kept:
-            same[node.output[0]] = node.input[0]
+        node.input[:] = [replacements.get(name, name) for name in node.input]
+        if is_idle(node) and node.output[0] not in fixed_names:
+            replacements[node.output[0]] = node.input[0]
         else:
             nodes.append(node)
     return assemble(nodes, graph.initializer, graph.input, graph.output)

@@ -9,65 +9,97 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsedge.arrays import Array
-from tsedge_exporters.compiler.plan import Layer, Linear
-from tsedge_exporters.compiler.schedule import Timing
-from tsedge_exporters.graph import Builder
+from tsedge_exporters.compiler.operations import Linear
+from tsedge_exporters.compiler.plan import Plan, Stage
+from tsedge_exporters.targets.onnx.rows import Rows
 
-_TAPS, _FILTERS, _ROWS = 10, 32, 32  # at least, at most, at least
-_WASTE = 1.2  # products computed, for each one that is needed
+_MIN_TAPS = 10
+_MAX_FILTERS = 32
+_MIN_NEW_ROWS = 32
+_MAX_WASTE = 1.2  # patches computed, for each one that is needed
+_TAP_COST = 0.25  # of gathering one more input row for a strip, in units of computing one patch
 
 
 @dataclass(frozen=True)
-class Strips:
+class _Strips:
     places: Array  # (strips, rows) of the input
     order: Array  # where each patch is among the strips' results
 
 
-def suits(layer: Layer, timing: Timing) -> bool:
-    if not isinstance(layer.compute, Linear) or layer.width > _FILTERS or len(timing.live) < _ROWS:
+def suits(plan: Plan, stage: Stage) -> bool:
+    if plan.quantisation is not None or not isinstance(stage.layer.operation, Linear):
+        return False  # onnxruntime's integer convolutions are slow
+    read = stage.reads[0]
+    taps = read.places.shape[1]
+    if taps < _MIN_TAPS or stage.layer.width > _MAX_FILTERS or stage.new_rows < _MIN_NEW_ROWS:
         return False
-    view, taps = layer.inputs[0], layer.inputs[0].rows.shape[1]
-    return taps >= _TAPS and np.array_equal(view.columns, np.arange(taps * view.layer.width)[None])
+    whole_rows_in_order = np.arange(taps * read.layer.width)[None]
+    return np.array_equal(read.columns, whole_rows_in_order)
 
 
-def find(patches: Array) -> Strips | None:
-    """Equal strips that hold these patches (n, taps) of input rows, if they waste little."""
-    chains, (count, taps) = _chains(patches), patches.shape
-    # A short strip repeats more of the input, and a long one is left emptier.
-    lengths = np.array(list(map(len, chains)))
-    size = min(range(1, lengths.max() + 1), key=lambda size: np.ceil(lengths / size).sum() * (size + taps / 4))
-    pieces = [chain[at : at + size] for chain in chains for at in range(0, len(chain), size)]
-    if len(pieces) * size > _WASTE * count:
+def convolve(rows: Rows, stage: Stage) -> str | None:
+    """The new rows of a stage that suits, as (batch, rows, filters). None if strips would waste too much."""
+    builder = rows.builder
+    linear = stage.layer.operation
+    assert isinstance(linear, Linear)
+    read = stage.reads[0]
+    source, _, patches = rows.source(read)
+    strips = _cut_strips(patches)
+    if strips is None:
         return None
-    places, order = np.zeros((len(pieces), size + taps - 1), int), np.empty(count, int)
+
+    # onnxruntime has its fast convolution for two dimensions only, so the strips are the rows of an image.
+    taps = patches.shape[1]
+    filters = len(linear.bias)
+    image = builder.add("Transpose", builder.add("Gather", source, strips.places, axis=1), perm=[0, 3, 1, 2])
+    kernel = linear.weight.reshape(1, taps, read.layer.width, filters).transpose(3, 2, 0, 1)
+    convolved = builder.add("Conv", image, np.ascontiguousarray(kernel), linear.bias)
+    filters_last = builder.add("Transpose", convolved, perm=[0, 2, 3, 1])
+    strip_count, strip_rows = strips.places.shape
+    computed = strip_count * (strip_rows - taps + 1)
+    return builder.take(builder.reshape(filters_last, computed, filters), strips.order, axis=1, size=computed)
+
+
+def _cut_strips(patches: Array) -> _Strips | None:
+    """Strips of equal length that hold these patches (n, taps) of input rows, if they waste little."""
+    count, taps = patches.shape
+    chains = _chains(patches)
+    chain_lengths = np.array([len(chain) for chain in chains])
+
+    def cost(patches_per_strip: int) -> float:
+        """Short strips repeat more of the input, and long ones are left emptier."""
+        strip_count = np.ceil(chain_lengths / patches_per_strip).sum()
+        return float(strip_count * (patches_per_strip + _TAP_COST * taps))
+
+    size = min(range(1, chain_lengths.max() + 1), key=cost)
+    pieces = [chain[start : start + size] for chain in chains for start in range(0, len(chain), size)]
+    if len(pieces) * size > _MAX_WASTE * count:
+        return None
+
+    places = np.zeros((len(pieces), size + taps - 1), int)
+    order = np.empty(count, int)
     for number, piece in enumerate(pieces):
-        places[number, : len(piece) + taps - 1] = np.r_[patches[piece[0], :-1], patches[piece, -1]]
+        strip = np.concatenate([patches[piece[0], :-1], patches[piece, -1]])  # each patch adds its last tap
+        places[number, : len(strip)] = strip
         order[piece] = number * size + np.arange(len(piece))
-    return Strips(places, order)
+    return _Strips(places, order)
 
 
 def _chains(patches: Array) -> list[list[int]]:
-    """All patches, in lists where each is the one before it moved on by a tap."""
-    by_start = {patch[:-1].tobytes(): at for at, patch in enumerate(patches)}
-    following = [by_start.get(patch[1:].tobytes()) for patch in patches]
-    left, chains = set(range(len(patches))), []
-    at: int | None
-    for at in [*sorted(left.difference(following)), *range(len(patches))]:
+    """The indices of all patches, in lists where each patch is the one before it moved on by a tap."""
+    by_first_taps = {patch[:-1].tobytes(): index for index, patch in enumerate(patches)}
+    successors = [by_first_taps.get(patch[1:].tobytes()) for patch in patches]
+    unused = set(range(len(patches)))
+    without_predecessor = sorted(unused.difference(successors))
+
+    chains = []
+    for first in [*without_predecessor, *range(len(patches))]:  # the others that are left lie on cycles
         chain = []
-        while at is not None and at in left:
-            left.remove(at)
-            chain.append(at)
-            at = following[at]
-        chains += [chain] if chain else []
+        index: int | None = first
+        while index is not None and index in unused:
+            unused.remove(index)
+            chain.append(index)
+            index = successors[index]
+        if chain:
+            chains.append(chain)
     return chains
-
-
-def convolve(builder: Builder, rows: str, strips: Strips, linear: Linear, width: int) -> str:
-    """From the input's rows (batch, rows, width) to the layer's (batch, patches, filters)."""
-    filters, taps = len(linear.bias), len(linear.weight) // width
-    # onnxruntime has its fast convolution for two dimensions only.
-    image = builder.add("Transpose", builder.add("Gather", rows, strips.places, axis=1), perm=[0, 3, 1, 2])
-    kernel = np.ascontiguousarray(linear.weight.reshape(1, taps, width, filters).transpose(3, 2, 0, 1))
-    result = builder.add("Transpose", builder.add("Conv", image, kernel, linear.bias), perm=[0, 2, 3, 1])
-    count = len(strips.places) * (strips.places.shape[1] - taps + 1)
-    return builder.take(builder.reshape(result, count, filters), strips.order, 1, count)

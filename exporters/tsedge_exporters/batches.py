@@ -1,0 +1,36 @@
+"""Runs a windowed graph on many windows."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import onnx
+
+from tsedge.arrays import Array
+from tsedge.runtime.session import open_session
+from tsedge_exporters.graph import WINDOW
+
+Outputs = dict[str, Array]  # by name, each with a row for each window
+
+_FIRST_CUTS = (1, 4)  # batches of one and of three come first, which shows up a graph that is frozen at one size
+_BATCH_STEPS = 2048  # time steps in each later batch
+
+
+def runner(model: onnx.ModelProto) -> Callable[[Array], Outputs]:
+    """A function from windows to the graph's outputs. It runs batches of several sizes."""
+    session = open_session(model.SerializeToString(), threads=0)
+    names = [output.name for output in session.get_outputs()]
+
+    def run(windows: Array) -> Outputs:
+        batch_size = max(2, _BATCH_STEPS // windows.shape[2])
+        later_cuts = range(_FIRST_CUTS[-1] + batch_size, len(windows), batch_size)
+        parts = []
+        for batch in np.split(windows, [*_FIRST_CUTS, *later_cuts]):
+            if len(batch):
+                parts.append(dict(zip(names, session.run(names, {WINDOW: batch}), strict=True)))
+        return joined(parts)
+
+    return run
+
+
+def joined(parts: Sequence[Outputs]) -> Outputs:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

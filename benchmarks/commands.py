@@ -1,40 +1,18 @@
 """Every command and call, on a small input and on one ten times its size. Commands are whole processes."""
 
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from common import arguments, table
+from common import TSEDGE, chosen_parts, seconds, table
 
 import tsedge
 
-RATE, CLASSES = 100, 5
-
-
-def recording(label, seconds, seed):
-    random = np.random.default_rng([label, seed])
-    phase = np.cumsum(random.normal(1 + label / 2, 4, (seconds * RATE, 1)), axis=0) / RATE
-    return (np.sin(2 * np.pi * phase * np.arange(1, 7) / 2) + random.normal(0, 0.5, (len(phase), 6))).astype(np.float32)
-
-
-def write(folder, times):
-    """Five classes of 4 recordings of 30 s, and a new one of 10 minutes; each `times` over."""
-    files = {f"data/{label}/{n}.csv": (label, 30, n) for label in range(CLASSES) for n in range(4 * times)}
-    for name, what in (files | {"new.csv": (0, 600 * times, 999), "example.csv": (9, 10 * times, 0)}).items():
-        values = recording(*what)
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        rows = np.c_[np.arange(len(values)) * 1000 // RATE, values]
-        np.savetxt(folder / name, rows, ["%d"] + ["%.4f"] * 6, ",", header="time_ms,ax,ay,az,gx,gy,gz", comments="")
-
-
-def seconds(call, *arguments, **options):
-    start = time.perf_counter()
-    call(*arguments, **options)
-    return time.perf_counter() - start
-
+RATE = 100  # Hz
+CHANNELS = 6
+CLASSES = 5
+NEW_CLASS = 9  # the one that is enrolled
 
 COMMANDS = [
     "--help",
@@ -60,19 +38,47 @@ COMMANDS = [
 ]
 
 
-def commands(folder, times):
-    write(folder, times)
-    quiet = {"cwd": folder, "check": True, "capture_output": True}
-    return {
-        f"`tsedge {line}`": seconds(subprocess.run, [sys.executable, "-m", "tsedge", *line.split()], **quiet)
-        for line in COMMANDS
-    }
+def recording(label, length_seconds, seed):
+    """Noisy harmonics of a frequency that wanders about a mean, which rises with the label."""
+    random = np.random.default_rng([label, seed])
+    hertz = random.normal(1 + label / 2, 4, (length_seconds * RATE, 1))
+    cycles = np.cumsum(hertz, axis=0) / RATE
+    harmonics = np.arange(1, CHANNELS + 1) / 2
+    noise = random.normal(0, 0.5, (len(cycles), CHANNELS))
+    return (np.sin(2 * np.pi * cycles * harmonics) + noise).astype(np.float32)
 
 
-def calls(folder, times):
-    y = np.arange(400 * times) % CLASSES
-    x = np.stack([recording(label, 2, seed).T for seed, label in enumerate(y)])
-    samples, path, estimator = recording(0, 600 * times, 0), folder / "model.onnx", tsedge.TsedgeClassifier()
+def write_csv(path, samples):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = np.column_stack([np.arange(len(samples)) * 1000 // RATE, samples])
+    formats = ["%d"] + ["%.4f"] * CHANNELS
+    np.savetxt(path, rows, formats, delimiter=",", header="time_ms,ax,ay,az,gx,gy,gz", comments="")
+
+
+def write_input(folder, scale):
+    """5 classes of 4 recordings of 30 s, a new one of 10 minutes and an example of 10 s, all `scale` times over."""
+    for label in range(CLASSES):
+        for number in range(4 * scale):
+            write_csv(folder / f"data/{label}/{number}.csv", recording(label, length_seconds=30, seed=number))
+    write_csv(folder / "new.csv", recording(label=0, length_seconds=600 * scale, seed=999))
+    write_csv(folder / "example.csv", recording(NEW_CLASS, length_seconds=10 * scale, seed=0))
+
+
+def commands(folder, scale):
+    write_input(folder, scale)
+    taken = {}
+    for line in COMMANDS:
+        command = [*TSEDGE, *line.split()]
+        taken[f"`tsedge {line}`"] = seconds(subprocess.run, command, cwd=folder, check=True, capture_output=True)
+    return taken
+
+
+def calls(folder, scale):
+    y = np.arange(400 * scale) % CLASSES
+    x = np.stack([recording(label, length_seconds=2, seed=seed).T for seed, label in enumerate(y)])
+    samples = recording(label=0, length_seconds=600 * scale, seed=0)
+    path = folder / "model.onnx"
+    estimator = tsedge.TsedgeClassifier()
     taken = {
         "`train((X, y), run)`": seconds(tsedge.train, (x, y), folder / "api"),
         "`TsedgeClassifier.fit`": seconds(estimator.fit, x, y),
@@ -82,19 +88,21 @@ def calls(folder, times):
         "`load`": seconds(tsedge.load, path),
         "`evaluate(model, (X, y))`": seconds(tsedge.evaluate, path, (x, y)),
     }
-    model, step = tsedge.load(path), tsedge.load(path.with_suffix(".stream.onnx"))
+    model = tsedge.load(path)
+    step = tsedge.load(path.with_suffix(".stream.onnx"))
     return taken | {
         "`predict_proba`": seconds(model.predict_proba, x),
         "`predict_proba` of the step file": seconds(step.predict_proba, x),
         "`Stream.push`, all at once": seconds(model.stream().push, samples),
-        "`Streams.push`, 10 sensors": seconds(model.streams(10).push, samples.reshape(10, -1, 6)),
+        "`Streams.push`, 10 sensors": seconds(model.streams(10).push, samples.reshape(10, -1, CHANNELS)),
     }
 
 
 if __name__ == "__main__":
-    for part in arguments(__doc__, {"commands": commands, "calls": calls}, data=False)[1]:
-        with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
-            first, second = part(Path(small), 1), part(Path(large), 10)
-        table(
-            ["Seconds", "small", "ten times"], [[name, f"{first[name]:.2f}", f"{second[name]:.2f}"] for name in first]
-        )
+    for part in chosen_parts(__doc__, [commands, calls]):
+        with tempfile.TemporaryDirectory() as scratch:
+            small = part(Path(scratch), scale=1)
+        with tempfile.TemporaryDirectory() as scratch:
+            large = part(Path(scratch), scale=10)
+        rows = [[name, f"{small[name]:.2f}", f"{large[name]:.2f}"] for name in small]
+        table(["Seconds", "small", "ten times"], rows)

@@ -1,67 +1,108 @@
-"""What the benchmarks share: the data folder, results that survive an interruption, and Markdown tables."""
+"""What the benchmarks share: their command line, the data folder, timing, and Markdown tables."""
 
 import argparse
 import csv
-import json
 import logging
 import os
+import sys
+import time
 from pathlib import Path
 
+import cache
 import numpy as np
 
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import tsedge
+
+TSEDGE = [sys.executable, "-m", "tsedge"]
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 logging.getLogger("tsedge").setLevel(logging.ERROR)
 
 
-def arguments(description, parts, data=True):
+def chosen_parts(description, parts):
+    """Those of the functions `parts` that the command line names."""
+    return _parse(argparse.ArgumentParser(description=description), parts).parts
+
+
+def run_on_data(description, parts):
+    """Call those of the functions `parts` that the command line names, each with its data folder."""
     parser = argparse.ArgumentParser(description=description)
-    if data:
-        parser.add_argument("data", type=Path, help="the folder laid out as docs/benchmarks.md says")
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
+    parser.add_argument("data", type=Path, help="the folder laid out as docs/benchmarks.md says")
+    options = _parse(parser, parts)
+    for part in options.parts:
+        part(options.data)
+
+
+def _parse(parser, parts):
+    by_name = {part.__name__: part for part in parts}
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(by_name)}; all by default")
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(parts):
+    unknown = [name for name in options.parts if name not in by_name]
+    if unknown:
         parser.error(f"no such part: {', '.join(unknown)}")
-    return options, [parts[name] for name in options.parts or parts]
+    options.parts = [by_name[name] for name in options.parts or by_name]
+    require_this_tree()
+    cache.results_folder()  # before the code can be edited under a long benchmark
+    return options
 
 
-def remembered(name, measure):
-    """The result of `measure()`, kept in benchmarks/results. Delete that folder to measure afresh."""
-    path = Path(__file__).parent / "results" / f"{name}.json"
-    if not path.exists():
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(json.dumps(measure()))
-    return json.loads(path.read_text())
+def require_this_tree():
+    """Results go by the name of this tree's commit, so no other tsedge may be the one that is measured."""
+    imported = Path(tsedge.__file__).resolve().parent
+    if imported != cache.ROOT / "tsedge":
+        sys.exit(f"tsedge is imported from {imported}, not from {cache.ROOT}; run `make bench-install` there")
 
 
 def published(data, name):
+    """The rows of a table of published figures, by data set."""
     with (data / f"published_{name}.csv").open() as file:
         return {row["dataset"]: row for row in csv.DictReader(file)}
 
 
 def archive_set(data, name):
-    return next(folder for folder in (data / "ucr" / name, data / "uea" / name) if folder.exists())
+    univariate = data / "ucr" / name
+    return univariate if univariate.exists() else data / "uea" / name
+
+
+def load(source, **options):
+    """The training data set and the test corpus, as `tsedge.train(source, **options)` reads them."""
+    from tsedge.training.api import configure, load_data
+
+    return load_data(configure(source, None, None, options))
 
 
 def archive_arrays(data, name):
-    """(X, y) of the official training and test parts."""
+    """(X, y) of the official training part, and of the test part."""
     from tsedge.data.windows import cut
-    from tsedge.runs.config import Config
-    from tsedge.training.api import load_data
 
-    dataset, test = load_data(Config(str(archive_set(data, name))))
-    return [(part.values(), part.targets) for part in (dataset.windows, cut(test, dataset.window, 1))]
+    dataset, test = load(archive_set(data, name))
+    parts = dataset.windows, cut(test, dataset.window, 1)
+    return [(part.values(), part.targets) for part in parts]
 
 
-def table(header, rows, mean=False):
-    def cell(value):
-        return "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+def seconds(call, *arguments, **options):
+    """How long the call takes."""
+    start = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - start
 
-    rows = [list(row) for row in rows]
-    if mean:
-        columns = list(zip(*rows, strict=True))[1:]
-        numeric = [all(isinstance(value, float) for value in column) for column in columns]
-        rows.append(["**Mean**", *(float(np.mean(c)) if ok else None for c, ok in zip(columns, numeric, strict=True))])
+
+def table(header, rows):
     print()
     for row in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(map(cell, row)) + " |", flush=True)
+        print("| " + " | ".join(map(_cell, row)) + " |", flush=True)
+
+
+def with_mean(rows):
+    """The rows, and below them the mean of each column of floats."""
+    means = []
+    for column in list(zip(*rows, strict=True))[1:]:
+        all_floats = all(isinstance(value, float) for value in column)
+        means.append(float(np.mean(column)) if all_floats else None)
+    return [*rows, ["**Mean**", *means]]
+
+
+def _cell(value):
+    if value is None:
+        return ""
+    return f"{value:.3f}" if isinstance(value, float) else str(value)

@@ -9,79 +9,110 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import arguments, table
+from common import TSEDGE, chosen_parts, seconds, table
 
 import tsedge
 
-TSEDGE = [sys.executable, "-m", "tsedge"]
+CHANNELS = 6
+CLASSES = 6
+WINDOW = 128
+HOP = 8
+RATE = 100  # Hz
+LIVE_SECONDS = 20
+LARGE_FILE_ROWS = 10_000_000
+BLOCK_ROWS = 100_000  # that a large file has of one label
 
 
-def default_model(folder):
-    x = np.random.default_rng(0).standard_normal((60, 6, 128), np.float32)
-    tsedge.export(tsedge.train((x, np.arange(60) % 6), hop=8), folder / "model.onnx")
-    return folder / "model.stream.onnx"
+def export_default_model(folder):
+    """Writes model.onnx and model.stream.onnx."""
+    x = np.random.default_rng(0).standard_normal((60, CHANNELS, WINDOW), np.float32)
+    run = tsedge.train((x, np.arange(len(x)) % CLASSES), hop=HOP)
+    tsedge.export(run, folder / "model.onnx")
 
 
-def lines(count):
-    return [
-        (",".join(f"{value:.4f}" for value in row) + "\n").encode()
-        for row in np.random.default_rng(0).normal(size=(count, 6))
-    ]
+def noise_lines(count):
+    rows = np.random.default_rng(0).normal(size=(count, CHANNELS))
+    return [",".join(f"{value:.4f}" for value in row) for row in rows]
 
 
-def megabytes(process, field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) * 1024 / 1e6
+def megabytes(process_id, field):
+    status = Path(f"/proc/{process_id}/status").read_text()
+    kibibytes = int(re.search(rf"{field}:\s*(\d+)", status)[1])
+    return kibibytes * 1024 / 1e6
 
 
-def cpu_seconds(process):
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{process}/task").glob("*/schedstat")) / 1e9
+def cpu_seconds(process_id):
+    threads = Path(f"/proc/{process_id}/task").glob("*/schedstat")
+    nanoseconds = sum(int(thread.read_text().split()[0]) for thread in threads)
+    return nanoseconds / 1e9
 
 
-def seconds(command):
+def start_streaming(step_file, first_window):
+    """A `tsedge stream` that has made its first decision, and the seconds that it took."""
     start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    process = subprocess.Popen([*TSEDGE, "stream", step_file], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    process.stdin.write(first_window)
+    process.stdout.readline()
+    return process, time.perf_counter() - start
+
+
+def share_of_a_core(process, lines):
+    """While the lines come one at a time, at the sensor's rate."""
+    start = time.perf_counter()
+    used_before = cpu_seconds(process.pid)
+    for number, line in enumerate(lines, 1):
+        process.stdin.write(line)
+        time.sleep(max(0, start + number / RATE - time.perf_counter()))
+    return (cpu_seconds(process.pid) - used_before) / (time.perf_counter() - start)
 
 
 def live(folder):
-    model, samples, starts = default_model(folder), lines(2128), []
+    export_default_model(folder)
+    step_file = folder / "model.stream.onnx"
+    lines = [f"{line}\n".encode() for line in noise_lines(WINDOW + LIVE_SECONDS * RATE)]
+    first_window = b"".join(lines[:WINDOW])
+
+    start_times = []
     for _ in range(5):
-        start = time.perf_counter()
-        process = subprocess.Popen([*TSEDGE, "stream", model], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-        process.stdin.write(b"".join(samples[:128]))
-        process.stdout.readline()
-        starts.append(time.perf_counter() - start)
-        if len(starts) < 5:
-            process.communicate()
-    start, before = time.perf_counter(), cpu_seconds(process.pid)
-    for number, line in enumerate(samples[128:], 1):  # one line at a time, at 100 Hz
-        process.stdin.write(line)
-        time.sleep(max(0, start + number / 100 - time.perf_counter()))
-    share, memory = (cpu_seconds(process.pid) - before) / (time.perf_counter() - start), megabytes(process.pid, "VmHWM")
+        process, taken = start_streaming(step_file, first_window)
+        process.communicate()
+        start_times.append(taken)
+
+    process, _ = start_streaming(step_file, first_window)
+    share = share_of_a_core(process, lines[WINDOW:])
+    peak_memory = megabytes(process.pid, "VmHWM")
     process.communicate()
+
+    help_times = [seconds(subprocess.check_output, [*TSEDGE, "--help"]) for _ in range(21)]
     rows = [
-        ["process start to first decision", f"{np.median(starts):.2f} s"],
-        ["peak memory", f"{memory:.0f} MB"],
-        ["share of a core at 100 Hz", f"{share:.1%}"],
-        ["`tsedge --help`", f"{np.median([seconds([*TSEDGE, '--help']) for _ in range(21)]):.2f} s"],
+        ["process start to first decision", f"{np.median(start_times):.2f} s"],
+        ["peak memory", f"{peak_memory:.0f} MB"],
+        [f"share of a core at {RATE} Hz", f"{share:.1%}"],
+        ["`tsedge --help`", f"{np.median(help_times):.2f} s"],
     ]
-    table(["`tsedge stream`, default model at 128 / 8", ""], rows)
+    table([f"`tsedge stream`, default model at {WINDOW} / {HOP}", ""], rows)
 
 
 def long_run(folder):
-    model = tsedge.load(default_model(folder).with_name("model.onnx"))
-    stream, random = model.stream(), np.random.default_rng(0)
-    for turn in range(10_100):
-        samples = random.standard_normal((1000, 6), np.float32)
-        last = stream.push(samples)[-1]
-        if turn == 99:
-            before = megabytes(os.getpid(), "VmRSS")
-    growth = megabytes(os.getpid(), "VmRSS") - before
-    difference = np.abs(last.probabilities - model.predict_proba(samples[-128:].T[None])).max()
-    table(
-        [f"After {last.index:,} samples", ""],
-        [["growth of memory", f"{growth:.2f} MB"], ["difference from the windowed model", f"{difference:.1e}"]],
-    )
+    export_default_model(folder)
+    model = tsedge.load(folder / "model.onnx")
+    stream = model.stream()
+    random = np.random.default_rng(0)
+
+    def push_thousands(count):
+        """The last window, and the decision on it."""
+        for _ in range(count):
+            samples = random.standard_normal((1000, CHANNELS), np.float32)
+            decisions = stream.push(samples)
+        return samples[-WINDOW:].T, decisions[-1]
+
+    push_thousands(100)  # to warm up
+    memory_before = megabytes(os.getpid(), "VmRSS")
+    window, decision = push_thousands(10_000)
+    growth = megabytes(os.getpid(), "VmRSS") - memory_before
+    difference = np.abs(decision.probabilities - model.predict_proba(window[None])).max()
+    rows = [["growth of memory", f"{growth:.2f} MB"], ["difference from the windowed model", f"{difference:.1e}"]]
+    table([f"After {decision.index:,} samples", ""], rows)
 
 
 READER = """
@@ -92,45 +123,44 @@ before, start = peak(), time.perf_counter()
 {work}
 print(time.perf_counter() - start, peak() - before)
 """
+PANDAS_READER = READER.format(imports="import pandas", work="pandas.read_csv(sys.argv[1])")
+OUR_READER = READER.format(
+    imports="from tsedge.data.dataset import for_training; from tsedge.read_options import ReadOptions",
+    work="for_training(sys.argv[1], ReadOptions(), 128, 1, 1).check()",
+)
+
+
+def write_large_file(path, lost_after_each_block):
+    block = noise_lines(BLOCK_ROWS)
+    step_ms = 1000 // RATE
+    with path.open("w") as file:
+        file.write("time,a,b,c,d,e,f,label\n")
+        for number in range(LARGE_FILE_ROWS // BLOCK_ROWS):
+            first = number * (BLOCK_ROWS + lost_after_each_block)
+            label = "run" if number % 2 else "walk"
+            file.writelines(f"{step_ms * at},{line},{label}\n" for at, line in enumerate(block, first))
+
+
+def cost_of_reading(program, path):
+    """Seconds, and bytes of memory above start-up. The mean of two processes."""
+    printed = [subprocess.check_output([sys.executable, "-c", program, path]).split() for _ in range(2)]
+    return np.array(printed, float).mean(axis=0)
 
 
 def reading(folder):
-    count, block, rows = 10_000_000, [line.decode().strip() for line in lines(100_000)], []
-    ours = "from tsedge.data.dataset import for_training; from tsedge.samples.reading import ReadOptions"
-    for kind, lost in {"clean": 0, "a sample lost in every 100,000": 1}.items():
-        with (folder / "large.csv").open("w") as file:
-            file.write("time,a,b,c,d,e,f,label\n")
-            for number in range(count // len(block)):
-                first, label = number * (len(block) + lost), ("walk", "run")[number % 2]
-                file.writelines(f"{10 * at},{line},{label}\n" for at, line in enumerate(block, first))
-        readers = {
-            "pandas": ("import pandas", "pandas.read_csv(sys.argv[1])"),
-            "ours": (ours, "for_training(sys.argv[1], ReadOptions(), 128, 1, 1).check()"),
-        }
-        found = {
-            name: np.median(
-                [
-                    np.array(
-                        subprocess.check_output(
-                            [sys.executable, "-c", READER.format(imports=imports, work=work), folder / "large.csv"]
-                        ).split(),
-                        float,
-                    )
-                    for _ in range(2)
-                ],
-                axis=0,
-            )
-            for name, (imports, work) in readers.items()
-        }
-        (theirs, _), (taken, memory) = found.values()
-        rows.append([kind, f"{taken:.1f}", f"{theirs:.1f}", f"{theirs / taken:.0%}", f"{memory / (count * 24):.2f}×"])
-    table(
-        ["10 million rows, stride 1", "read and windowed, s", "pandas.read_csv, s", "speed", "peak memory / samples"],
-        rows,
-    )
+    path = folder / "large.csv"
+    sample_bytes = LARGE_FILE_ROWS * CHANNELS * np.dtype(np.float32).itemsize
+    rows = []
+    for kind, lost in {"clean": 0, f"a sample lost in every {BLOCK_ROWS:,}": 1}.items():
+        write_large_file(path, lost)
+        theirs, _ = cost_of_reading(PANDAS_READER, path)
+        ours, memory = cost_of_reading(OUR_READER, path)
+        rows.append([kind, f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.0%}", f"{memory / sample_bytes:.2f}×"])
+    header = ["10 million rows, stride 1", "read and windowed, s", "pandas.read_csv, s", "speed"]
+    table([*header, "peak memory / samples"], rows)
 
 
 if __name__ == "__main__":
-    for part in arguments(__doc__, {part.__name__: part for part in (live, long_run, reading)}, data=False)[1]:
+    for part in chosen_parts(__doc__, [live, long_run, reading]):
         with tempfile.TemporaryDirectory() as scratch:
             part(Path(scratch))

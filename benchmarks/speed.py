@@ -3,195 +3,209 @@
 import logging
 import subprocess
 import sys
-import time
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import networks
 import numpy as np
 import onnx
-from common import arguments, table
+from cache import results_folder
+from common import TSEDGE, chosen_parts, seconds, table
+from networks import CHANNELS
+from onnx import helper, numpy_helper
 
 import tsedge
 from tsedge.runtime.bench import decider, race
 from tsedge.runtime.model import ExportedModel, Graph
 from tsedge.runtime.session import open_session
-from tsedge_exporters.graph import Builder, assemble, float_value
 
 sys.modules["openvino_telemetry"] = None  # OpenVINO then uses its own stub, which sends nothing
 logging.disable(logging.WARNING)
-FILES = Path(__file__).parent / "results" / "networks"
-SECONDS = 0.5
+
+SECONDS = 0.5  # for which each call is timed
+GEMM_ROWS = 256
+GEMM_INNER = 512
+GEMM_COLUMNS = 256
+
+
+@dataclass(frozen=True)
+class Case:
+    network: str
+    window: int
+    hop: int
+    target: int | None = None  # the gain that it should reach
 
 
 def files(name, window, hop):
-    folder = FILES / f"{name}-{window}-{hop}"
-    if not all((folder / file).exists() for file in ("model.onnx", "plain.onnx")):
-        folder.mkdir(parents=True, exist_ok=True)
-        networks.export(name, window, hop, folder)
+    """The folder with a network's exports."""
+    folder = results_folder() / "networks" / f"{name}-{window}-{hop}"
+    if not folder.exists():
+        unfinished = folder.with_name(f"{folder.name}.part")
+        unfinished.mkdir(parents=True, exist_ok=True)
+        networks.export(name, window, hop, unfinished)
+        unfinished.rename(folder)
     return folder
+
+
+def median_times(calls, seconds_each=SECONDS, rounds=5):
+    """Microseconds for each of the named calls, which take turns."""
+    return {name: latency.median_us for name, latency in race(calls, seconds_each, rounds).items()}
+
+
+def decider_of(content):
+    """A call that makes one decision with exactly this file, where `tsedge.load` would take the step file beside it."""
+    return decider(ExportedModel(Graph(content)))
 
 
 def whole_window_peers(folder, window):
     import openvino
 
     session = open_session((folder / "plain.onnx").read_bytes())
-    x, given = networks.noise(window, 1)[0], session.get_inputs()[0]
-    fed = x if given.shape[1] == networks.CHANNELS else np.ascontiguousarray(x.swapaxes(1, 2))
+    (plain_input,) = session.get_inputs()
+    x, _ = networks.noise(window, 1)
+    channels_first = plain_input.shape[1] == CHANNELS
+    fed = x if channels_first else np.ascontiguousarray(x.swapaxes(1, 2))
     options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
     request = openvino.Core().compile_model(folder / "plain.onnx", "CPU", options).create_infer_request()
     peers = {
-        "onnxruntime": lambda: session.run(None, {given.name: fed})[0],
+        "onnxruntime": lambda: session.run(None, {plain_input.name: fed})[0],
         "OpenVINO": lambda: request.infer([fed], share_inputs=True, share_outputs=True)[0],
     }
     ours = tsedge.load(folder / "model.onnx").predict_proba(x)
-    np.testing.assert_allclose(peers["onnxruntime"](), ours, atol=2e-3)  # the same network
+    np.testing.assert_allclose(peers["onnxruntime"](), ours, atol=2e-3, err_msg="the peers run another network")
     return peers
 
 
-def gemm_peak():
-    """A call of a large matrix product, and its multiply-adds."""
-    builder, x = Builder("gemm"), np.ones((256, 512), np.float32)
-    builder.add("MatMul", "x", np.ones((512, 256), np.float32), output="y")
-    session = open_session(
-        assemble(
-            builder.nodes, builder.constants, [float_value("x", x.shape)], [float_value("y", (256, 256))]
-        ).SerializeToString()
+def large_gemm():
+    """A call of a matrix product that is large enough to show the most multiply-adds that this CPU can do."""
+    x = np.ones((GEMM_ROWS, GEMM_INNER), np.float32)
+    graph = helper.make_graph(
+        nodes=[helper.make_node("MatMul", ["x", "weights"], ["y"])],
+        name="gemm",
+        inputs=[helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, x.shape)],
+        outputs=[helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, (GEMM_ROWS, GEMM_COLUMNS))],
+        initializer=[numpy_helper.from_array(np.ones((GEMM_INNER, GEMM_COLUMNS), np.float32), "weights")],
     )
-    return lambda: session.run(None, {"x": x}), 256 * 512 * 256
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", networks.OPSET)], ir_version=9)
+    session = open_session(model.SerializeToString())
+    return lambda: session.run(None, {"x": x})
 
 
-def hop_multiply_adds(folder, window, hop):
-    """Of the plain network's convolutions and products, for one hop of samples."""
-    model = onnx.shape_inference.infer_shapes(onnx.load(folder / "plain.onnx"), data_prop=True)
-    shapes = {one.name: [size.dim_value for size in one.type.tensor_type.shape.dim] for one in model.graph.value_info}
-    weights = {one.name: one.dims for one in model.graph.initializer}
-    inner = {"Conv": lambda dims: np.prod(dims[1:]), "MatMul": lambda dims: dims[0]}
-    nodes = [node for node in model.graph.node if node.op_type in inner and node.input[1] in weights]
-    return (
-        sum(np.prod(shapes.get(node.output[0], 0)) * inner[node.op_type](weights[node.input[1]]) for node in nodes)
-        * hop
-        / window
-    )
+def window_multiply_adds(folder):
+    """Of the plain network's convolutions and matrix products."""
+    graph = onnx.shape_inference.infer_shapes(onnx.load(folder / "plain.onnx"), data_prop=True).graph
+    shapes = {value.name: [size.dim_value for size in value.type.tensor_type.shape.dim] for value in graph.value_info}
+    weight_shapes = {weights.name: weights.dims for weights in graph.initializer}
+    total = 0
+    for node in graph.node:
+        if node.op_type in ("Conv", "MatMul") and node.input[1] in weight_shapes and node.output[0] in shapes:
+            weight_shape = weight_shapes[node.input[1]]
+            per_output = np.prod(weight_shape[1:]) if node.op_type == "Conv" else weight_shape[0]
+            total += np.prod(shapes[node.output[0]]) * per_output
+    return total
 
 
 def compare(cases):
-    rows, (gemm, work) = [], gemm_peak()
-    for name, window, hop, target in cases:
-        folder = files(name, window, hop)
+    gemm = large_gemm()
+    rows = []
+    for case in cases:
+        folder = files(case.network, case.window, case.hop)
         calls = {
-            "ours": decider(tsedge.load(folder / "model.onnx")),
-            "windowed": decider(ExportedModel(Graph((folder / "model.onnx").read_bytes()))),
+            "push": decider(tsedge.load(folder / "model.onnx")),
+            "windowed": decider_of((folder / "model.onnx").read_bytes()),
+            **whole_window_peers(folder, case.window),
+            "gemm": gemm,
         }
-        times = {
-            key: timing.median_us
-            for key, timing in race(calls | whole_window_peers(folder, window) | {"gemm": gemm}, SECONDS).items()
-        }
-        gain = min(times["onnxruntime"], times["OpenVINO"]) / times["ours"]
-        limit = hop_multiply_adds(folder, window, hop) * times.pop("gemm") / work
-        rows.append(
-            [
-                name,
-                f"{window} / {hop}",
-                round(times.pop("ours")),
-                round(limit),
-                *map(round, times.values()),
-                f"{gain:.1f}×",
-                target and f"{target}×",
-            ]
-        )
-    table(
-        ["Network", "window / hop", "push, µs", "limit", "model.onnx", "onnxruntime", "OpenVINO", "gain", "target"],
-        rows,
-    )
+        times = median_times(calls)
+        gain = min(times["onnxruntime"], times["OpenVINO"]) / times["push"]
+        multiply_add_us = times["gemm"] / (GEMM_ROWS * GEMM_INNER * GEMM_COLUMNS)
+        times["limit"] = window_multiply_adds(folder) * case.hop / case.window * multiply_add_us
+        shown = [round(times[name]) for name in ("push", "limit", "windowed", "onnxruntime", "OpenVINO")]
+        target = f"{case.target}×" if case.target else None
+        rows.append([case.network, f"{case.window} / {case.hop}", *shown, f"{gain:.1f}×", target])
+    header = ["Network", "window / hop", "push, µs", "limit", "model.onnx", "onnxruntime", "OpenVINO", "gain", "target"]
+    table(header, rows)
 
 
 def targets():
-    shapes = [(128, 16, 3), (512, 8, 12), (2048, 16, 30)]
-    compare(
-        [(name, *shape) for name in ("fcn", "disjoint-cnn", "torch FCN") for shape in shapes]
-        + [(name, 1024, 8, 8) for name in ("resnet", "disjoint-resnet", "aeon FCN")]
-        + [("aeon Inception", 1024, 8, 5)]
-    )
+    cases = []
+    for name in ("fcn", "disjoint-cnn", "torch FCN"):
+        cases += [Case(name, 128, 16, target=3), Case(name, 512, 8, target=12), Case(name, 2048, 16, target=30)]
+    cases += [Case(name, 1024, 8, target=8) for name in ("resnet", "disjoint-resnet", "aeon FCN")]
+    cases.append(Case("aeon Inception", 1024, 8, target=5))
+    compare(cases)
 
 
 def others():
-    models = "edge-rocket disjoint-fcn t-cnn s-cnn st-cnn mc-cnn mlstm-fcn attention cnn siamese grid-1nn"
-    shapes = [
-        ("fcn", 300, 7),
-        ("disjoint-cnn", 250, 1),
-        ("resnet", 100, 50),
-        ("fcn", 64, 100),
-        ("edge-rocket", 1000, 25),
-        ("edge-rocket", 50, 50),
+    convolutional = ["edge-rocket", "disjoint-fcn", "t-cnn", "s-cnn", "st-cnn", "mc-cnn", "mlstm-fcn"]
+    names = [*convolutional, "attention", "cnn", "siamese", "grid-1nn", "aeon ResNet", "torch TCN"]
+    untuned_shapes = [
+        Case("fcn", 300, 7),
+        Case("disjoint-cnn", 250, 1),
+        Case("resnet", 100, 50),
+        Case("fcn", 64, 100),
+        Case("edge-rocket", 1000, 25),
+        Case("edge-rocket", 50, 50),
     ]
-    compare(
-        [(name, 512, 8, None) for name in [*models.split(), "aeon ResNet", "torch TCN"]]
-        + [(*shape, None) for shape in shapes]
-    )
+    compare([Case(name, 512, 8) for name in names] + untuned_shapes)
 
 
 def growth():
     rows = []
     for name in ("fcn", "disjoint-cnn", "edge-rocket"):
-        short, long = race(
-            {str(size): decider(tsedge.load(files(name, size, 8) / "model.onnx")) for size in (512, 4096)}, SECONDS
-        ).values()
-        rows.append([name, round(short.median_us), round(long.median_us), f"{long.median_us / short.median_us:.2f}×"])
+        calls = {window: decider(tsedge.load(files(name, window, 8) / "model.onnx")) for window in (512, 4096)}
+        short, long = median_times(calls).values()
+        rows.append([name, round(short), round(long), f"{long / short:.2f}×"])
     table(["Hop 8", "window 512, µs", "window 4096, µs", "growth"], rows)
 
 
 def minirocket():
     from aeon.classification.convolution_based import MiniRocketClassifier
 
-    rows = []
-    for window, hop in ((512, 8), (128, 16)):
+    def row(window, hop):
         x, y = networks.noise(window, 60)
-        peer, model = (
-            MiniRocketClassifier(random_state=0).fit(x, y),
-            files("edge-rocket", window, hop) / "model.stream.onnx",
-        )
-        ours, theirs = race(
-            {"ours": decider(tsedge.load(model)), "peer": lambda peer=peer, x=x: peer.predict(x[:1])}, 2 * SECONDS
-        ).values()
-        rows.append(
-            [
-                f"{window} / {hop}",
-                round(ours.median_us),
-                round(theirs.median_us),
-                f"{theirs.median_us / ours.median_us:.1f}×",
-                model.stat().st_size // 1000,
-            ]
-        )
-    table(["window / hop", "edge-rocket, µs", "MiniRocket, µs", "gain", "step file, kB"], rows)
+        peer = MiniRocketClassifier(random_state=0).fit(x, y)
+        step_file = files("edge-rocket", window, hop) / "model.stream.onnx"
+        calls = {"ours": decider(tsedge.load(step_file)), "peer": lambda: peer.predict(x[:1])}
+        ours, theirs = median_times(calls, 2 * SECONDS).values()
+        size_kb = step_file.stat().st_size // 1000
+        return [f"{window} / {hop}", round(ours), round(theirs), f"{theirs / ours:.1f}×", size_kb]
+
+    table(["window / hop", "edge-rocket, µs", "MiniRocket, µs", "gain", "step file, kB"], [row(512, 8), row(128, 16)])
 
 
 def int8():
     rows = []
     for name in ("fcn", "disjoint-cnn", "resnet"):
-        run, folder = networks.trained(name, 512), files(name, 512, 8)
-        small = tsedge.export(run, folder / "int8.onnx", hop=8, int8=True, max_loss=100).step.content
+        folder = files(name, 512, 8)
+        tsedge.export(networks.trained(name, 512), folder / "int8.onnx", hop=8, int8=True, max_loss=100)
+        small = (folder / "int8.stream.onnx").read_bytes()
         large = (folder / "model.stream.onnx").read_bytes()
-        fast, slow = race(
-            {str(len(file)): decider(ExportedModel(Graph(file))) for file in (small, large)}, SECONDS
-        ).values()
-        rows.append([name, f"{len(large) / len(small):.1f}×", f"{slow.median_us / fast.median_us:.2f}×"])
+        times = median_times({"int8": decider_of(small), "float": decider_of(large)})
+        rows.append([name, f"{len(large) / len(small):.1f}×", f"{times['float'] / times['int8']:.2f}×"])
     table(["int8 at 512 / 8", "smaller", "faster"], rows)
+
+
+def export_without_sensor_check(case, path):
+    run = networks.trained(case.network, case.window)
+    run.predictor.check = None
+    run.record = replace(run.record, card=replace(run.card, faults=()))
+    tsedge.export(run, path, hop=case.hop)
 
 
 def faults():
     """The same run with and without its check for failed sensors, on samples that show no fault."""
+    names = ("edge-rocket", "fcn", "disjoint-cnn", "resnet", "attention", "cnn", "s-cnn")
+    cases = [Case(name, 512, 8) for name in names]
+    cases += [Case("edge-rocket", 128, 16), Case("edge-rocket", 4096, 8), Case("fcn", 300, 7)]
     rows = []
-    shapes = [(name, 512, 8) for name in ("edge-rocket", "fcn", "disjoint-cnn", "resnet", "attention", "cnn", "s-cnn")]
-    for name, window, hop in [*shapes, ("edge-rocket", 128, 16), ("edge-rocket", 4096, 8), ("fcn", 300, 7)]:
-        folder = files(name, window, hop)
+    for case in cases:
+        folder = files(case.network, case.window, case.hop)
         if not (folder / "unchecked.onnx").exists():
-            run = networks.trained(name, window)
-            run.predictor.check, run.record = None, replace(run.record, card=replace(run.card, faults=()))
-            tsedge.export(run, folder / "unchecked.onnx", hop=hop)
+            export_without_sensor_check(case, folder / "unchecked.onnx")
         calls = {file: decider(tsedge.load(folder / file)) for file in ("unchecked.onnx", "model.onnx")}
-        without, checked = (timing.median_us for timing in race(calls, 2 * SECONDS, rounds=50).values())
-        rows.append([name, f"{window} / {hop}", round(without), round(checked), f"{checked / without - 1:.1%}"])
+        without, checked = median_times(calls, 2 * SECONDS, rounds=50).values()
+        more = f"{checked / without - 1:.1%}"
+        rows.append([case.network, f"{case.window} / {case.hop}", round(without), round(checked), more])
     table(["Sensor check", "window / hop", "without, µs", "with, µs", "more"], rows)
 
 
@@ -199,58 +213,65 @@ def above_the_call(folder):
     """The two take turns every few calls, and the differences are paired, since the machine drifts by more."""
     model = tsedge.load(folder / "model.stream.onnx")
     runner = model.runner(1)
-    runner.samples[0] = networks.noise(model.hop, 1)[0][0].T
-    session, binding = runner._session, runner._bindings[0]
+    x, _ = networks.noise(model.hop, 1)
+    runner.samples[0] = x[0].T
+    session = runner._session
+    binding = runner._bindings[0]
     calls = {"push": decider(model), "call": lambda: session.run_with_iobinding(binding)}
-    pairs = [race(calls, 0.003, rounds=1) for _ in range(1000)]
-    return f"{np.median([pair['push'].median_us - pair['call'].median_us for pair in pairs]):.1f} µs"
+    pairs = [median_times(calls, seconds_each=0.003, rounds=1) for _ in range(1000)]
+    return f"{np.median([pair['push'] - pair['call'] for pair in pairs]):.1f} µs"
 
 
 def replay(folder):
-    """The median of five turns. The command's start-up counts."""
-    path, samples = folder / "model.stream.onnx", np.random.default_rng(0).standard_normal((400_000, 6), np.float32)
-    np.savetxt(folder / "long.csv", samples, "%.4f", ",")
-    stream, shares = tsedge.load(path).stream(), []
-    for _ in range(5):
-        start = time.perf_counter()
-        for hop in samples.reshape(-1, 16, 6):
+    """The speed of `tsedge stream`, start-up included, over that of `Stream.push`. The median of five turns."""
+    samples = np.random.default_rng(0).standard_normal((400_000, CHANNELS), np.float32)
+    np.savetxt(folder / "long.csv", samples, fmt="%.4f", delimiter=",")
+    model = tsedge.load(folder / "model.stream.onnx")
+    stream = model.stream()
+    command = [*TSEDGE, "stream", folder / "model.stream.onnx", folder / "long.csv"]
+
+    def push_all():
+        for hop in samples.reshape(-1, model.hop, CHANNELS):
             stream.push(hop)
-        middle = time.perf_counter()
-        command = [sys.executable, "-m", "tsedge", "stream", path, folder / "long.csv"]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-        shares.append((middle - start) / (time.perf_counter() - middle))
+
+    shares = []
+    for _ in range(5):
+        pushing = seconds(push_all)
+        streaming = seconds(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)
+        shares.append(pushing / streaming)
     return f"{np.median(shares):.0%}"
 
 
 def overhead():
+    sensors = 64
     folder = files("edge-rocket", 128, 16)
-    model, one = tsedge.load(folder / "model.stream.onnx"), np.zeros((1, 6), np.float32)
-    stream, group, many = model.stream(), model.streams(64), np.zeros((64, 16, 6), np.float32)
-    stream.push(one.repeat(200, 0))
-    group.push(many.repeat(8, 1))
+    model = tsedge.load(folder / "model.stream.onnx")
+
+    stream = model.stream()
+    stream.push(np.zeros((200, CHANNELS), np.float32))
+    one_sample = np.zeros((1, CHANNELS), np.float32)
+
+    group = model.streams(sensors)
+    group.push(np.zeros((sensors, model.window, CHANNELS), np.float32))
+    hop_of_each = np.zeros((sensors, model.hop, CHANNELS), np.float32)
+
     calls = {
         "push": decider(model),
-        "sample": lambda: stream.push(one),
-        "group": lambda: group.push(many),
+        "sample": lambda: stream.push(one_sample),
+        "group": lambda: group.push(hop_of_each),
     }
-    times = {name: timing.median_us for name, timing in race(calls, 2 * SECONDS, rounds=200).items()}
+    times = median_times(calls, 2 * SECONDS, rounds=200)
+    group_against_one = f"{times['group'] / sensors:.0f} µs, {times['push']:.0f} µs"
     rows = [
         ["`Stream.push` above the bare onnxruntime call", above_the_call(folder)],
         ["the same for `fcn` at 512 / 8", above_the_call(files("fcn", 512, 8))],
         ["a push that completes no hop", f"{times['sample']:.1f} µs"],
-        [
-            "a decision in `Streams.push` of 64, against one stream",
-            f"{times['group'] / 64:.0f} µs, {times['push']:.0f} µs",
-        ],
+        [f"a decision in `Streams.push` of {sensors}, against one stream", group_against_one],
         ["`tsedge stream` on 400,000 lines, against `Stream.push`", replay(folder)],
     ]
     table(["edge-rocket at 128 / 16", ""], rows)
 
 
 if __name__ == "__main__":
-    for part in arguments(
-        __doc__,
-        {part.__name__: part for part in (targets, others, growth, minirocket, int8, faults, overhead)},
-        data=False,
-    )[1]:
+    for part in chosen_parts(__doc__, [targets, others, growth, minirocket, int8, faults, overhead]):
         part()

@@ -1,40 +1,30 @@
 """Epochs per second, beside aeon's Keras networks on the CPU and a plain PyTorch loop on a GPU."""
 
-import time
-
 import networks
 import numpy as np
 import torch
-from common import arguments, table
+from common import chosen_parts, load, seconds, table
 
-from tsedge.data.dataset import for_training
 from tsedge.fitting.devices import pick_device
-from tsedge.plugin.keras_model import import_keras
 from tsedge.plugin.method import choose
-from tsedge.read_options import ReadOptions
 from tsedge.runs import predictor
 
 SHAPES = [(64, 100, 8), (128, 50, 16)]  # cases, steps, batch
+TURNS = 3
 
 
 def epoch_seconds(fit, epochs):
     """The difference of a long and a short fit, which leaves out set-up and compilation."""
-
-    def timed(count):
-        start = time.perf_counter()
-        fit(count)
-        return time.perf_counter() - start
-
-    return (timed(1 + epochs) - timed(1)) / epochs
+    return (seconds(fit, 1 + epochs) - seconds(fit, 1)) / epochs
 
 
 def ours(name, x, y, batch, device):
     """One fit, as the peer's is. `tsedge.train` would add those of the validation."""
-    windows = for_training((x, y), ReadOptions()).windows
+    dataset, _ = load((x, y))
 
     def fit(epochs):
         method = choose(name, None, {"epochs": epochs, "batch_size": batch})
-        predictor.fit(method, windows, 0, pick_device(device))
+        predictor.fit(method, dataset.windows, seed=0, device=pick_device(device))
 
     return fit
 
@@ -43,20 +33,17 @@ def keras_peer(name, x, y, batch):
     """aeon's network at our size, under a bare `fit`: without the callbacks that slow aeon's classifiers."""
     from aeon.networks import DisjointCNNNetwork, FCNNetwork
 
-    keras = import_keras()
     network = FCNNetwork() if name == "fcn" else DisjointCNNNetwork(n_layers=2, kernel_size=[8, 5], pool_size=3)
-    inputs, features = network.build_network(x.shape[:0:-1])
-    model = keras.Model(inputs, keras.layers.Dense(networks.CLASSES, activation="softmax")(features))
+    model = networks.keras_classifier(network, window=x.shape[2])
     model.compile("adam", "sparse_categorical_crossentropy")
-    return lambda epochs: model.fit(x.swapaxes(1, 2), y, batch, epochs, verbose=0)
+    return lambda epochs: model.fit(x.swapaxes(1, 2), y, batch_size=batch, epochs=epochs, verbose=0)
 
 
 def torch_peer(name, x, y, batch):
-    model = networks.textbook(name).cuda()
-    optimiser, loader = (
-        torch.optim.AdamW(model.parameters()),
-        torch.utils.data.DataLoader(list(zip(x, y, strict=True)), batch, shuffle=True),
-    )
+    model = networks.textbook_fcn() if name == "fcn" else networks.textbook_disjoint_cnn()
+    model.cuda()
+    optimiser = torch.optim.AdamW(model.parameters())
+    loader = torch.utils.data.DataLoader(list(zip(x, y, strict=True)), batch, shuffle=True)
 
     def fit(epochs):
         for _ in range(epochs):
@@ -69,35 +56,32 @@ def torch_peer(name, x, y, batch):
     return fit
 
 
-def compare(device, peer, fewest):
+def compare(device, peer, epochs_by_network):
     rows = []
-    for name, epochs in (("disjoint-cnn", fewest), ("fcn", 5 * fewest)):
+    for name, epochs in epochs_by_network.items():
         for cases, steps, batch in SHAPES:
             x, y = networks.noise(steps, cases)
-            fits = ours(name, x, y, batch, device), peer(name, x, y, batch)
-            for fit in fits:
+            fits = [ours(name, x, y, batch, device), peer(name, x, y, batch)]
+            for fit in fits:  # to warm up
                 fit(1)
-            mine, theirs = np.median([[epoch_seconds(fit, epochs) for fit in fits] for _ in range(3)], axis=0)
-            rows.append(
-                [
-                    name,
-                    f"{cases}×6×{steps}, batch {batch}",
-                    f"{1 / mine:.2f}",
-                    f"{1 / theirs:.2f}",
-                    f"{theirs / mine:.2f}×",
-                ]
-            )
+            turns = [[epoch_seconds(fit, epochs) for fit in fits] for _ in range(TURNS)]
+            mine, theirs = np.median(turns, axis=0)
+            data = f"{cases}×{networks.CHANNELS}×{steps}, batch {batch}"
+            rows.append([name, data, f"{1 / mine:.2f}", f"{1 / theirs:.2f}", f"{theirs / mine:.2f}×"])
     table(["Epochs a second", "data", "tsedge", "peer", "gain"], rows)
 
 
 def cpu():
-    compare("cpu", keras_peer, 3)
+    compare("cpu", keras_peer, {"disjoint-cnn": 3, "fcn": 15})
 
 
 def gpu():
-    compare("cuda", torch_peer, 100) if torch.cuda.is_available() else print("\nno GPU")
+    if torch.cuda.is_available():
+        compare("cuda", torch_peer, {"disjoint-cnn": 100, "fcn": 500})
+    else:
+        print("\nno GPU")
 
 
 if __name__ == "__main__":
-    for part in arguments(__doc__, {"cpu": cpu, "gpu": gpu}, data=False)[1]:
+    for part in chosen_parts(__doc__, [cpu, gpu]):
         part()

@@ -3,37 +3,30 @@
 Files and live sources both come through here. Every choice depends on the rows up to a fixed count and on no later
 ones, so the result is the same for a whole file and for any chunks:
 
-1. Rows wait until they show their clock.
-2. Each block of rows after that is checked against the clock. If one does not fit, the next rows wait again.
-3. The clock is measured again on the next 128, 512 and 2,048 rows, which tell it better.
+1. Rows wait until they show their clock (`ClockSearch`).
+2. Each block of rows after that is checked against the clock (`BlockCheck`). If one does not fit, the next rows wait.
+3. The clock is measured again on the next 128, 512 and 2,048 rows, which tell it better (`Remeasurement`).
 """
 
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from tsedge.arrays import Array
-from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions
-from tsedge.signal import dates
-from tsedge.signal.ordering import Sorter, Stamped
+from tsedge.signal.clock_checks import BlockCheck, Remeasurement
+from tsedge.signal.clock_search import ClockSearch, Finding
+from tsedge.signal.dates import Unwrapper
+from tsedge.signal.ordering import Sorter
 from tsedge.signal.resample import rate_ratio
-from tsedge.signal.time_units import TimeColumn, UnknownUnit, guess, known_scale
-from tsedge.signal.timing import HOLE, Clock, measure, newest_first, same_rate, tidied, usual_clock
+from tsedge.signal.stamped import Stamped
+from tsedge.signal.time_units import TimeColumn, guess
+from tsedge.signal.timing import GAP, Clock, same_rate
 
 log = logging.getLogger(__name__)
 
-_BLOCK = 32  # rows that show a clock if all are on time, and that a steady clock is checked on
-_IRREGULAR_BLOCK = 64  # rows that show any other clock, at least
-_PACKETS = 8  # that show an unsteady clock, at least
-_SHORTEST_SPAN = 0.25  # seconds that the rows must cover where no rate is expected
-_UNIT_PATIENCE = 512  # rows after which stamps in an unknown unit are refused
-_PATIENCE = 8192  # rows after which any clock is taken as it seems,
-_PATIENCE_SECONDS = 16  # unless they last less than this at the expected rate
 _SAME_RATIO = 0.01  # the share by which a better measurement must differ to change the resampling
-_REMEASURED = (128, 512, 2048)  # rows
 
 
 @dataclass(frozen=True)
@@ -41,8 +34,14 @@ class Stretch:
     """Rows in the order of time."""
 
     rows: Stamped
-    lost: Array | None  # samples before each row; more than HOLE for a gap
-    ratio: float | None  # where it changes: the samples that come for each one at the expected rate
+    lost: Array | None  # the samples lost before each row, up to GAP; None if there are none
+    ratio: float | None  # the samples that come for each one at the expected rate; None if that is as before
+
+
+@dataclass(frozen=True)
+class _Checks:
+    blocks: BlockCheck
+    remeasurement: Remeasurement
 
 
 class Timeline:
@@ -51,33 +50,27 @@ class Timeline:
     def __init__(self, column: TimeColumn, reading: ReadOptions, expected: Inputs) -> None:
         self.column = column
         self.rate: float | None = None  # Hz, as measured
-        self.changes = 0  # of the rate
-        self._reading, self._expected = reading, expected
-        self._scale = column.scale
-        self._cycle = dates.cycle(column.form)
-        self._last_tick: float | None = None
-        self._arrived = 0
+        self.changes = 0  # how often the rate has changed
+        self.sorter = Sorter(len(expected.channels))
+        self._given_rate = reading.rate
+        self._expected_rate = expected.rate
+        self._unwrapper = Unwrapper(column.form)
+        self._arrived = 0  # rows
 
+        self._search = ClockSearch(column, reading, expected)
+        self._checks: _Checks | None = None  # None while rows go to the search
         self._clock: Clock | None = None
         self._ratio: float | None = None
-        self._new_ratio: float | None = None  # for the next stretch
-        self._changed = False  # whether the next stretch is the first after a change of rate
-        self._held: list[Stamped] | None = []  # rows that wait for a clock; None while there is one
-        self._held_count = 0
-        self._needed = _BLOCK  # held rows at which the clock is next looked for
-        self._block = _BLOCK
-        self._unchecked = np.empty(0)  # the stamps since the last block, after the one before them
-        self._remeasures: list[int] = []  # the rows that each of the measurements still to come takes
-        self._unmeasured: list[Stamped] = []  # the rows so far for the next one
 
-        self._empty = Stamped(np.empty((0, len(expected.channels)), np.float32), np.empty(0), np.empty(0, np.int64))
-        self.sorter = Sorter(self._empty)
-        self._two_before = np.empty(0)  # the stamps of the last two rows that were given out
+        # What the next stretch takes over from the past.
+        self._last_two_ticks: Array | None = None  # None at the start, and after `finish`
+        self._ratio_is_new = False
+        self._rate_has_changed = False
 
     @property
     def waiting(self) -> bool:
         """Whether any further row may bring out earlier ones."""
-        return self._held is not None or self.sorter.waiting
+        return self._checks is None or self.sorter.waiting
 
     @property
     def reordered(self) -> bool:
@@ -86,155 +79,130 @@ class Timeline:
 
     def guessed_rate(self) -> float | None:
         """Where nothing tells the unit of the stamps, the rate in the likeliest one."""
-        guessed = guess(self.column, self._clock.period, self._arrived) if self._clock else None
+        if self._clock is None:
+            return None
+        guessed = guess(self.column, self._clock.period, self._arrived)
         return guessed.rate if guessed else None
 
     def push(self, values: Array, ticks: Array) -> list[Stretch]:
         """Raises where the stamps are in an unknown unit or too far from the expected rate, and then starts over."""
-        numbers = np.arange(self._arrived, self._arrived + len(ticks))
-        self._arrived += len(ticks)
-        return list(self._take(Stamped(values, self._unwrapped(ticks), numbers), final=False))
+        count = len(ticks)
+        numbers = np.arange(self._arrived, self._arrived + count)
+        self._arrived += count
+        rows = Stamped(values, self._unwrapper.unwrap(ticks), numbers)
+
+        stretches: list[Stretch] = []
+        taken = 0
+        while taken < count:
+            rest = rows[taken:] if taken else rows
+            if self._checks is None:
+                taken += self._search_clock(rest, stretches)
+            elif self._clock is None:  # the stamps stand still, and tell nothing
+                return stretches + self._stretches_of(rest)
+            else:
+                taken += self._follow_clock(rest, self._clock, self._checks, stretches)
+        return stretches
 
     def finish(self) -> list[Stretch]:
         """All rows that still wait. What follows counts as after a gap."""
-        stretches = [*self._take(self._empty, final=True), *self._give(self.sorter.finish())]
-        self._two_before = np.empty(0)
+        stretches = self._adopt(self._search.finish()) if self._search.held else []
+        stretches += self._stretches_of(self.sorter.finish())
+        self._last_two_ticks = None
         return stretches
 
-    def _unwrapped(self, ticks: Array) -> Array:
-        """Times without a date go on past midnight, and those without an hour past the hour."""
-        if not self._cycle or not len(ticks):
-            return ticks
-        steps = np.diff(ticks, prepend=ticks[0] if self._last_tick is None else self._last_tick)
-        unwrapped: Array = ticks - self._cycle * np.cumsum(np.rint(steps / self._cycle))
-        self._last_tick = float(unwrapped[-1])
-        return unwrapped
+    def _search_clock(self, rows: Stamped, stretches: list[Stretch]) -> int:
+        """Take rows up to the search's next look. Adds to `stretches`, and returns how many rows it took."""
+        rows = rows[: self._search.wanted]
+        finding = self._search.add(rows)
+        if finding:
+            stretches += self._adopt(finding)
+        return len(rows)
 
-    def _take(self, rows: Stamped, final: bool) -> Iterator[Stretch]:
-        while len(rows) or (final and self._held):
-            if self._held is not None:
-                missing = self._needed - self._held_count
-                self._held.append(Stamped.joined(rows[:missing]))
-                self._held_count += len(self._held[-1])
-                rows = rows[missing:]
-                if self._held_count == self._needed or final:
-                    yield from self._look_for_clock(Stamped.joined(*self._held), final)
-            elif self._clock is None:  # the stamps stand still
-                yield from self._give(rows)
-                return
-            else:
-                taken, stretches = self._follow(rows, self._clock)
-                yield from stretches
-                rows = rows[taken:]
-
-    def _look_for_clock(self, held: Stamped, final: bool) -> Iterator[Stretch]:
-        ticks = tidied(held.ticks, held.values)
-        clock = measure(ticks)
-        out_of_patience = len(held) >= max(_PATIENCE, _PATIENCE_SECONDS * (self._expected.rate or 0))
-        self._held, self._held_count, self._needed = [], 0, _BLOCK  # so that an error starts over
-        if newest_first(held.ticks):
-            raise TsedgeError("has its newest samples first; `tsedge predict` reads such a file")
-        scale, clear = self._scale, False
-        if clock:
-            try:
-                scale = scale or known_scale(self.column, ticks, clock.period, self._reading, self._expected)
-                clear = self._is_clear(clock, ticks, scale)
-            except UnknownUnit:
-                if final or len(held) >= _UNIT_PATIENCE:
-                    raise
-        if not (clear or final or out_of_patience):
-            self._held, self._held_count, self._needed = [held], len(held), 2 * len(held)
-            return
-        self._scale = scale
-        if self._clock is None or (clock and (clear or out_of_patience)):  # a short rest stays with the old clock
-            yield from self._set_clock(clock, len(held))
-        self._held = None
-        self._block = _BLOCK if clock and clock.steady else max(len(held), _IRREGULAR_BLOCK)
-        self._unchecked = held.ticks[-1:]
-        self._remeasures, self._unmeasured = [count for count in _REMEASURED if count > len(held)], []
-        yield from self._give(self.sorter.push(held, self._clock) if self._clock else held)
-        if not (clear or out_of_patience):  # the input broke off early, and what follows may show more
-            self._held = []
-
-    def _is_clear(self, clock: Clock, ticks: Array, scale: float | None) -> bool:
-        """Whether these stamps are enough to rely on their clock."""
-        span = len(ticks) * clock.period
-        rate = self._expected.rate
-        # A backlog that is stamped as it arrives looks like a fast clock, but takes next to no time.
-        if scale and span * scale < (0.9 * _BLOCK / rate if rate else _SHORTEST_SPAN):
-            return False
-        if clock.steady and clock.ordinary(np.diff(ticks)).all():
-            return True
-        return len(ticks) > 0.75 * _IRREGULAR_BLOCK and span >= _PACKETS * clock.pause
-
-    def _set_clock(self, clock: Clock | None, count: int) -> Iterator[Stretch]:
-        """Go by a clock that was found on `count` rows. If the rate has changed, a gap comes first."""
-        if clock and self._clock and abs(clock.period / self._clock.period - 1) > clock.tolerance(count):
-            yield from self._give(self.sorter.finish())
-            self.changes += 1
-            self._changed = True
-        self._refine(clock)
-
-    def _refine(self, clock: Clock | None) -> None:
-        """Go by this clock from the next row on."""
-        rate = 1 / (clock.period * self._scale) if clock and self._scale else self._reading.rate
-        ratio = rate_ratio(rate, self._expected.rate)
-        if self._ratio is None or abs(ratio / self._ratio - 1) > _SAME_RATIO:
-            self._ratio = self._new_ratio = ratio
-        self.rate, self._clock = rate, clock
-
-    def _follow(self, rows: Stamped, clock: Clock) -> tuple[int, list[Stretch]]:
-        """Take rows up to the next point at which the clock may change. Returns how many those are."""
-        missing = self._remeasures[0] - sum(map(len, self._unmeasured)) if self._remeasures else None
-        rows = rows[:missing]
-        misfit_end = self._check_blocks(rows.ticks, clock)
-        rows = rows[:misfit_end]
-        stretches = list(self._give(self.sorter.push(rows, clock)))
+    def _follow_clock(self, rows: Stamped, clock: Clock, checks: _Checks, stretches: list[Stretch]) -> int:
+        """Take rows up to where the clock may change. Adds to `stretches`, and returns how many rows it took."""
+        remeasuring = not checks.remeasurement.done
+        if remeasuring:
+            rows = rows[: checks.remeasurement.wanted]
+        misfit_end = checks.blocks.first_misfit_end(rows.ticks, clock)
         if misfit_end is not None:
-            self._held = []
-        elif self._remeasures:
-            self._unmeasured = [Stamped.joined(*self._unmeasured, rows)]
-            if len(rows) == missing:
-                measured, self._remeasures = self._unmeasured.pop(), self._remeasures[1:]
-                self._refine(usual_clock(tidied(measured.ticks, measured.values)) or clock)
-        return len(rows), stretches
+            rows = rows[:misfit_end]
+        stretches += self._stretches_of(self.sorter.push(rows, clock))
 
-    def _check_blocks(self, ticks: Array, clock: Clock) -> int | None:
-        """How many of these stamps there are up to the end of the first block that does not fit the clock."""
-        earlier = len(self._unchecked) - 1
-        ticks = np.concatenate([self._unchecked, ticks])
-        end = (len(ticks) - 1) // self._block * self._block
-        self._unchecked = ticks[end:]
-        if not end:
-            return None
-        steps = (ticks[1 : end + 1] - ticks[:end]).reshape(-1, self._block)
-        ordinary = clock.ordinary(steps)
-        counts, spans = ordinary.sum(axis=1), (steps * ordinary).sum(axis=1)
-        off_rate = np.abs(spans - counts * clock.period) > clock.tolerance(self._block) * counts * clock.period
-        misfits = np.flatnonzero((2 * counts < self._block) | off_rate)
-        return (int(misfits[0]) + 1) * self._block - earlier if len(misfits) else None
+        if misfit_end is not None:
+            self._checks = None
+        elif remeasuring:
+            better_clock = checks.remeasurement.add(rows)
+            if better_clock:
+                self._set_clock(better_clock)
+        return len(rows)
 
-    def _give(self, rows: Stamped) -> Iterator[Stretch]:
+    def _adopt(self, finding: Finding) -> list[Stretch]:
+        """Go by the clock that the search found, and release the rows that waited for it."""
+        stretches = []
+        if self._clock is None:
+            self._set_clock(finding.clock)
+        elif finding.clock and finding.conclusive:  # a few rows at the end stay with the clock before them
+            difference = abs(finding.clock.period / self._clock.period - 1)
+            if difference > finding.clock.tolerance(len(finding.rows)):
+                stretches += self._stretches_of(self.sorter.finish())
+                self.changes += 1
+                self._rate_has_changed = True
+            self._set_clock(finding.clock)
+
+        # If the input broke off early, the search goes on: what follows may show more.
+        if finding.conclusive:
+            self._checks = _Checks(BlockCheck(finding), Remeasurement(finding))
+        rows = self.sorter.push(finding.rows, self._clock) if self._clock else finding.rows
+        return stretches + self._stretches_of(rows)
+
+    def _set_clock(self, clock: Clock | None) -> None:
+        """Go by this clock from the next row on."""
+        scale = self._search.scale
+        rate = 1 / (clock.period * scale) if clock and scale else self._given_rate
+        ratio = rate_ratio(rate, self._expected_rate)
+        if self._ratio is None or abs(ratio / self._ratio - 1) > _SAME_RATIO:
+            self._ratio = ratio
+            self._ratio_is_new = True
+        self.rate = rate
+        self._clock = clock
+
+    def _stretches_of(self, rows: Stamped) -> list[Stretch]:
+        """One stretch for rows that are in order, or none if there are no rows."""
         if not len(rows):
-            return
-        lost = None
-        if self._clock:
-            before = self._two_before if len(self._two_before) else rows.ticks[0] - self._clock.period * np.r_[2, 1]
-            ticks = np.concatenate([before, rows.ticks])
-            lost, self._two_before = self._clock.lost(ticks), ticks[-2:]
-        if self._changed:  # the rows of the last block went by the wrong rate, and no further window shall hold them
-            lost = np.zeros(len(rows), np.int8) if lost is None else lost
-            lost[0] = HOLE + 1
-        stretch = Stretch(rows, lost, self._new_ratio)
-        self._new_ratio, self._changed = None, False
-        yield stretch
+            return []
+        lost = self._lost_before(rows.ticks, self._clock) if self._clock else None
+        # The rows before a change of rate went by the wrong one, so a gap keeps them out of all further windows.
+        if self._rate_has_changed:
+            if lost is None:
+                lost = np.zeros(len(rows), np.int8)
+            lost[0] = GAP
+        new_ratio = self._ratio if self._ratio_is_new else None
+        self._ratio_is_new = False
+        self._rate_has_changed = False
+        return [Stretch(rows, lost, new_ratio)]
+
+    def _lost_before(self, ticks: Array, clock: Clock) -> Array | None:
+        previous = self._last_two_ticks
+        if previous is None:  # as if two samples had come on time
+            previous = np.array([ticks[0] - 2 * clock.period, ticks[0] - clock.period])
+        ticks = np.concatenate([previous, ticks])
+        self._last_two_ticks = ticks[-2:]
+        return clock.lost(ticks)
 
 
 def report_rate(name: str, timeline: Timeline | None, given: float | None, model: float | None) -> None:
-    """Say how samples are brought to the model's rate, or what is assumed where one side has none."""
-    rate = (timeline.rate if timeline else None) or given
+    """Say how samples are brought to the model's rate, or what is assumed where one side has none.
+
+    `given` is the rate that the user stated for the samples, and `model` is the model's, both in Hz.
+    """
+    rate = given
+    if timeline and timeline.rate:
+        rate = timeline.rate
+
     if model is None:
-        if rate := rate or (timeline.guessed_rate() if timeline else None):
+        if rate is None and timeline:
+            rate = timeline.guessed_rate()
+        if rate:
             log.warning(
                 "%s comes at %.4g Hz, and the model does not know its rate, so the training data is assumed to have "
                 "had the same. If it had another, the labels are wrong: train again with --rate",

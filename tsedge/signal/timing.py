@@ -1,24 +1,51 @@
-"""Measures a clock from timestamps, and finds what is missing between them."""
+"""Measures a clock from timestamps, and finds what is missing between them.
 
-from dataclasses import dataclass
+A step is the difference between one timestamp and the next, in the timestamps' own unit.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tsedge.arrays import Array
 
 HOLE = 4  # missing samples in a row that are filled; more is a gap
+GAP = HOLE + 1  # as a count of lost samples, this stands for a gap of any length
 SAME_RATE = 0.05  # the share by which two rates may differ
 
-_EARLY = 0.6  # of the usual step, under which a stamp is early
-_LATE = 1.55  # times the usual step, beyond which a sample may be lost. Rounded stamps reach 1.5: steps of 2 and 3.
-_MOST_EARLY = 0.02  # share of a steady clock's steps that may be early
-_LEAST_REGULAR = 0.75  # share of a steady clock's steps that are not late
-_MOST_REPEATED = 0.25  # share of rows that can be messages delivered twice
-_FARTHEST_SWAP = 8  # steps. Rows that are further out of order are too seldom to change a measurement.
-_LEAST_ROUNDED = 4  # long steps that it takes to tell rounding from loss
-_MEASURED = 1_000_000  # timestamps, at most
-_PARTS = 5  # in which a recording is measured, if its rate may change
-_SHORTEST_PART = 128  # timestamps
+_MAX_MEASURED = 1_000_000  # timestamps; later ones are not looked at
+
+# A steady clock.
+_EARLY_STEP = 0.6  # times the usual step, under which a stamp is early
+_LATE_STEP = (
+    1.55  # times the usual step, beyond which a sample may be lost; rounding reaches 1.5, with steps of 2 and 3
+)
+_LONGEST_HOLE_STEP = HOLE + 1.5  # periods; a longer step rounds to more lost samples than a hole has
+_MAX_EARLY_SHARE = 0.02  # of a steady clock's steps
+_MIN_NOT_LATE_SHARE = 0.75  # of a steady clock's steps
+
+# Stamps with too few digits.
+_MIN_ROUNDED_STEPS = 4  # long steps that it takes to tell rounding from loss
+_LONGEST_ROUNDED_STEP = 2.1  # times the usual step; rounding at most doubles a step of one digit
+_DIGIT_TOLERANCE = 0.01  # the share by which the usual step may differ from the last digit's value
+
+# An unsteady clock.
+_MIN_PACKET_PAUSES = 3  # long steps that it takes to show packets
+_MIN_PACKET_PAUSE_SHARE = 0.02  # of all steps; packets hold up to 50 samples
+_LONG_STEP_PERCENTILE = 98  # of the forward steps; it gives a step that is long but no gap
+_OUTLIER_FACTOR = 3  # times a step that is long but no gap, beyond which steps are left out of a measurement
+_MAX_PACKET_DELAY = 2  # packet periods that may lie between two packets without a loss
+
+# A recording whose rate may change.
+_PARTS = 5  # in which a recording is measured
+_MIN_PART_LENGTH = 128  # timestamps
+
+# Rows out of order.
+_MAX_REPEATED_SHARE = 0.25  # of the rows, that can be messages delivered twice
+_FARTHEST_SWAP = 8  # usual steps; rows that are further out of order are too seldom to change a measurement
+_DIRECTION_STAMPS = 1000  # at the start of a recording, that show in which direction it runs
+_BACKWARD_MAJORITY = 4  # backward steps for each forward one, beyond which a recording runs backwards
+_STRAY_BACKWARD_STEPS = 2  # that any recording may have
 
 
 @dataclass(frozen=True)
@@ -31,112 +58,184 @@ class Clock:
 
     period: float  # the mean step from one sample to the next
     steady: bool
-    pause: float  # the usual step from one packet to the next; for a steady clock, the period
-    longest: float  # the longest step that is no gap
+    packet_period: float  # the usual step from one packet to the next; for a steady clock, the period
+    longest_step: float  # that is no gap
     shares_stamps: bool  # whether different samples can have the same stamp
 
     @property
-    def late(self) -> float:
+    def late_step(self) -> float:
         """The step beyond which something may be missing."""
-        return _LATE * self.pause
+        return _LATE_STEP * self.packet_period
 
-    def ordinary(self, steps: Array) -> Array:
-        """Which of these steps show neither a loss nor a change of rate."""
-        shortest, longest = (_EARLY * self.period, self.late) if self.steady else (0, self.longest)
-        return (steps >= shortest) & (steps <= longest)
+    def is_ordinary(self, steps: Array) -> Array:
+        """For each step, whether it shows neither a loss nor a change of rate."""
+        if self.steady:
+            return (steps >= _EARLY_STEP * self.period) & (steps <= self.late_step)
+        return (steps >= 0) & (steps <= self.longest_step)
 
     def tolerance(self, count: int) -> float:
         """The share by which the mean of this many ordinary steps may differ from the period."""
-        uncertain = self.period if self.steady else self.longest
-        return SAME_RATE + uncertain / (count * self.period)
+        stamp_error = self.period if self.steady else self.longest_step
+        return SAME_RATE + stamp_error / (count * self.period)
 
     def lost(self, ticks: Array) -> Array | None:
-        """The samples lost before each of `ticks[2:]`: more than HOLE for a gap. None if nothing is lost."""
-        steps = ticks[1:] - ticks[:-1]
-        odd = np.flatnonzero((steps[1:] > self.late) | (steps[1:] < -self.longest))
-        if not len(odd):
+        """The samples lost before each of `ticks[2:]`, up to GAP. None if nothing is lost."""
+        all_steps = ticks[1:] - ticks[:-1]
+        steps = all_steps[1:]
+        suspects = np.flatnonzero((steps > self.late_step) | (steps < -self.longest_step))
+        if not len(suspects):
             return None
-        step, before = steps[odd + 1], steps[odd]
-        # After a stamp that came early, the next step is longer by as much, and nothing is lost.
-        was_early = (before < _EARLY * self.period) & (before >= -self.longest) & (step > 0)
-        step = np.where(was_early & self.steady, np.maximum(step + before - self.period, 0), step)
-        holes = np.clip(np.rint(step / self.period) - 1, 0, HOLE) if self.steady else 0
-        lost = np.zeros(len(steps) - 1, np.int8)
-        lost[odd] = np.where(np.abs(step) > self.longest, HOLE + 1, holes)
+
+        suspect_steps = steps[suspects]
+        lost = np.zeros(len(steps), np.int8)
+        if self.steady:
+            suspect_steps = self._without_early_start(suspect_steps, previous_steps=all_steps[suspects])
+            skipped = np.rint(suspect_steps / self.period) - 1
+            lost[suspects] = np.clip(skipped, 0, HOLE)
+        is_gap = np.abs(suspect_steps) > self.longest_step
+        lost[suspects[is_gap]] = GAP
         return lost if lost.any() else None
+
+    def _without_early_start(self, steps: Array, previous_steps: Array) -> Array:
+        """After a stamp that came early, the next step is longer by as much, and nothing is lost."""
+        started_early = (previous_steps < _EARLY_STEP * self.period) & (previous_steps >= -self.longest_step)
+        shortened = np.maximum(steps + previous_steps - self.period, 0)
+        return np.where(started_early & (steps > 0), shortened, steps)
 
 
 def measure(ticks: Array) -> Clock | None:
     """The clock behind these timestamps, or None if they are too few to tell."""
-    steps = np.diff(ticks[:_MEASURED])
-    moving = np.flatnonzero(steps > 0)
-    if len(moving) < 2:
+    steps = np.diff(ticks[:_MAX_MEASURED])
+    forward = np.flatnonzero(steps > 0)
+    if len(forward) < 2:
         return None
-    # Between two changes of the stamp, a coarse clock has counted whole ticks.
-    steps = steps[moving[0] + 1 : moving[-1] + 1]
+    # From the first change of the stamp to the last, a coarse clock has counted whole ticks.
+    steps = steps[forward[0] + 1 : forward[-1] + 1]
     steps = steps[steps >= 0]
-    usual = float(np.median(steps[steps > 0]))
-    is_late = steps > _LATE * usual
-    regular, pauses = steps[~is_late], steps[is_late]
-    # Stamps given on arrival crowd together, and most of the time passes between the packets.
-    packets = len(pauses) > max(2, 0.02 * len(steps)) and len(pauses) * np.median(pauses) > regular.sum()
-    punctual = np.mean(steps < _EARLY * usual) <= _MOST_EARLY and len(regular) >= _LEAST_REGULAR * len(steps)
-    if punctual and not packets and not _is_rounded(steps, is_late, usual):
-        period = float(regular.mean())
-        return Clock(period, steady=True, pause=period, longest=(HOLE + 1.5) * period, shares_stamps=False)
-    return _measure_unsteady(steps, packets)
+
+    usual_step = float(np.median(steps[steps > 0]))
+    is_late = steps > _LATE_STEP * usual_step
+    regular_steps = steps[~is_late]
+    if _come_in_packets(regular_steps, pauses=steps[is_late]):
+        return _packet_clock(steps)
+
+    seldom_early = np.mean(steps < _EARLY_STEP * usual_step) <= _MAX_EARLY_SHARE
+    seldom_late = len(regular_steps) >= _MIN_NOT_LATE_SHARE * len(steps)
+    if seldom_early and seldom_late and not _are_rounded(steps, is_late, usual_step):
+        return _steady_clock(period=float(regular_steps.mean()))
+    return _unsteady_clock(steps)
 
 
-def _is_rounded(steps: Array, is_late: Array, usual: float) -> bool:
+def _come_in_packets(regular_steps: Array, pauses: Array) -> bool:
+    """Stamps given on arrival crowd together, and most of the time passes between the packets."""
+    count = len(regular_steps) + len(pauses)
+    if len(pauses) < _MIN_PACKET_PAUSES or len(pauses) <= _MIN_PACKET_PAUSE_SHARE * count:
+        return False
+    time_between_packets = len(pauses) * np.median(pauses)  # the median leaves gaps out
+    return bool(time_between_packets > regular_steps.sum())
+
+
+def _are_rounded(steps: Array, is_late: Array, usual_step: float) -> bool:
     """Whether the long steps come from stamps with too few digits: 900 Hz in milliseconds has a 2 after eight 1s."""
     late = np.flatnonzero(is_late)
-    if len(late) < _LEAST_ROUNDED or steps[late].max() > 2.1 * usual:
+    if len(late) < _MIN_ROUNDED_STEPS or steps[late].max() > _LONGEST_ROUNDED_STEP * usual_step:
         return False
-    last_digit = min(1, 10.0 ** np.round(np.log10(usual)))
-    return bool(abs(usual / last_digit - 1) < 0.01 and np.ptp(np.diff(late)) <= 1)
+    last_digit = min(1, 10.0 ** np.round(np.log10(usual_step)))
+    steps_by_last_digit = abs(usual_step / last_digit - 1) < _DIGIT_TOLERANCE
+    evenly_spread = np.ptp(np.diff(late)) <= 1
+    return bool(steps_by_last_digit and evenly_spread)
 
 
-def _measure_unsteady(steps: Array, packets: bool) -> Clock:
-    ordinary = np.sort(steps[steps <= 3 * np.percentile(steps[steps > 0], 98, method="lower")])
-    # The pause between packets is the step within which the typical sample's time passes.
-    pause = float(ordinary[np.searchsorted(np.cumsum(ordinary), ordinary.sum() / 2)])
-    longest = 2 * pause + HOLE * float(ordinary.mean())
-    packet_ends = np.flatnonzero(steps > pause / 2) + 1
-    whole_packets = steps[packet_ends[0] : packet_ends[-1]] if packets and len(packet_ends) > 2 else steps
-    period = float(whole_packets[whole_packets <= longest].mean())
-    return Clock(period, steady=False, pause=pause, longest=longest, shares_stamps=bool((steps == 0).any()))
+def _steady_clock(period: float) -> Clock:
+    longest_step = _LONGEST_HOLE_STEP * period
+    return Clock(period=period, steady=True, packet_period=period, longest_step=longest_step, shares_stamps=False)
+
+
+def _unsteady_clock(steps: Array) -> Clock:
+    long_step = np.percentile(steps[steps > 0], _LONG_STEP_PERCENTILE, method="lower")
+    kept = np.sort(steps[steps <= _OUTLIER_FACTOR * long_step])
+    # The median by time, not by count: half of the time passes in steps that are at least this long.
+    packet_period = float(kept[np.searchsorted(np.cumsum(kept), kept.sum() / 2)])
+    longest_step = _MAX_PACKET_DELAY * packet_period + HOLE * float(kept.mean())
+    return Clock(
+        period=_mean_without_gaps(steps, longest_step),
+        steady=False,
+        packet_period=packet_period,
+        longest_step=longest_step,
+        shares_stamps=bool((steps == 0).any()),
+    )
+
+
+def _packet_clock(steps: Array) -> Clock:
+    """An unsteady clock whose period is measured over whole packets, since a part of one takes next to no time."""
+    clock = _unsteady_clock(steps)
+    packet_starts = np.flatnonzero(steps > clock.packet_period / 2) + 1
+    if len(packet_starts) < _MIN_PACKET_PAUSES:
+        return clock
+    whole_packets = steps[packet_starts[0] : packet_starts[-1]]
+    return replace(clock, period=_mean_without_gaps(whole_packets, clock.longest_step))
+
+
+def _mean_without_gaps(steps: Array, longest_step: float) -> float:
+    return float(steps[steps <= longest_step].mean())
 
 
 def usual_clock(ticks: Array) -> Clock | None:
     """The clock of most of a recording. A backlog or a change of rate in a part of it would move the mean."""
     whole = measure(ticks)
-    if whole is None or whole.steady or len(ticks) < _PARTS * _SHORTEST_PART:
+    if whole is None or whole.steady or len(ticks) < _PARTS * _MIN_PART_LENGTH:
         return whole
-    parts = [clock for part in np.array_split(ticks[:_MEASURED], _PARTS) if (clock := measure(part))]
-    if len(parts) < _PARTS:
-        return whole
-    middle = sorted(parts, key=lambda clock: clock.period)[_PARTS // 2]
-    return whole if same_rate(whole.period, middle.period) else middle
+    clocks = []
+    for part in np.array_split(ticks[:_MAX_MEASURED], _PARTS):
+        clock = measure(part)
+        if clock is None:
+            return whole
+        clocks.append(clock)
+    clocks.sort(key=lambda clock: clock.period)
+    median = clocks[_PARTS // 2]
+    return whole if same_rate(whole.period, median.period) else median
 
 
 def tidied(ticks: Array, values: Array) -> Array:
     """The timestamps to measure a clock on: with swapped neighbours sorted, and less the rows that came twice."""
-    ticks, rows = ticks[:_MEASURED], None
-    steps = np.diff(ticks)
-    if (steps < 0).any() and (steps > 0).any() and -steps.min() <= _FARTHEST_SWAP * np.median(steps[steps > 0]):
-        rows = np.argsort(ticks, kind="stable")
-        ticks = ticks[rows]
-    shared = np.flatnonzero(ticks[1:] == ticks[:-1]) + 1
-    if not 0 < len(shared) <= _MOST_REPEATED * len(ticks):  # or else samples share their stamps anyway
+    ticks = ticks[:_MAX_MEASURED]
+    order = None
+    if _has_swapped_neighbours(ticks):
+        order = np.argsort(ticks, kind="stable")
+        ticks = ticks[order]
+
+    same_as_previous = np.flatnonzero(ticks[1:] == ticks[:-1]) + 1
+    samples_share_stamps = len(same_as_previous) > _MAX_REPEATED_SHARE * len(ticks)
+    if not len(same_as_previous) or samples_share_stamps:
         return ticks
-    later, earlier = (shared, shared - 1) if rows is None else (rows[shared], rows[shared - 1])
-    return np.delete(ticks, shared) if np.array_equal(values[later], values[earlier], equal_nan=True) else ticks
+
+    later_rows = same_as_previous
+    earlier_rows = same_as_previous - 1
+    if order is not None:
+        later_rows = order[later_rows]
+        earlier_rows = order[earlier_rows]
+    if np.array_equal(values[later_rows], values[earlier_rows], equal_nan=True):
+        return np.delete(ticks, same_as_previous)
+    return ticks
+
+
+def _has_swapped_neighbours(ticks: Array) -> bool:
+    """Whether the stamps step back, and never by far."""
+    steps = np.diff(ticks)
+    if not (steps < 0).any() or not (steps > 0).any():
+        return False
+    farthest_back = -steps.min()
+    return bool(farthest_back <= _FARTHEST_SWAP * np.median(steps[steps > 0]))
 
 
 def newest_first(ticks: Array) -> bool:
-    steps = np.diff(ticks[:1000])
-    return bool(np.count_nonzero(steps < 0) > 2 + 4 * np.count_nonzero(steps > 0))
+    """Whether the rows run backwards in time."""
+    steps = np.diff(ticks[:_DIRECTION_STAMPS])
+    backward = np.count_nonzero(steps < 0)
+    forward = np.count_nonzero(steps > 0)
+    return bool(backward > _STRAY_BACKWARD_STEPS + _BACKWARD_MAJORITY * forward)
 
 
 def same_rate(first: float, second: float) -> bool:
+    """Whether two rates, or two periods, count as the same."""
     return abs(first / second - 1) <= SAME_RATE

@@ -51,7 +51,7 @@ def values_of(rows):
 @pytest.fixture(params=["by numpy", "by arrow"])
 def any_parser(request, monkeypatch):
     if request.param == "by arrow":
-        monkeypatch.setattr("tsedge_plugins.readers.delimited._LARGE", 0)
+        monkeypatch.setattr("tsedge.tables.parser._MIN_TEXT_FOR_ARROW", 0)
 
 
 @pytest.mark.parametrize("name", ["echo_time_us", "Rise time (ms)", "time_of_flight", "reactionTime", "count", "us"])

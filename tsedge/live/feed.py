@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from tsedge import limits
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
@@ -14,7 +12,7 @@ from tsedge.storage.card import Card
 from tsedge.tables.layout import Layout
 from tsedge.tables.live_table import Break, Item, LiveTable, Skipped
 from tsedge.tables.rows import Rows
-from tsedge.tables.turns import Turns
+from tsedge.tables.turns import Turns, run_starts
 
 
 @dataclass(frozen=True)
@@ -36,60 +34,75 @@ class Feed:
 
     def __init__(self, name: str, card: Card, reading: ReadOptions, needs_group: bool, problems: ProblemLog) -> None:
         self.name = name
-        self.wanted = 0  # lines that must come before there can be a decision
+        self.wanted = 0  # lines that must come before there can be a decision; the owner keeps it up to date
         self._table = LiveTable(name, reading, card.inputs, card.window)
-        self._needed_group = reading.group if needs_group else None
+        self._required_group_column = reading.group if needs_group else None
         self._problems = problems
-        self._waiting = b""
-        self._turns: Turns | None = None
+        self._waiting = b""  # bytes that are not worth parsing yet
+        self._turns: Turns | None = None  # from the first row with a group, up to a restart
 
     @property
     def promising(self) -> bool:
         """Whether numbers are coming in that have not been found unusable."""
-        return not self._table.refused and bool(self._table.promising)
+        return self._table.promising
 
     @property
     def problem(self) -> str:
         """Why there is no row yet."""
         return f"{self.name} {self._table.problem}"
 
-    def push(self, data: bytes, final: bool = False) -> Iterator[Batch | Break]:
-        """With `final`, the input ends here. Raises where the lines cannot feed the model."""
-        # Parsing costs by the call, so lines wait until they can complete a hop. A JSON list may hold several.
-        self._waiting = data = self._waiting + data
-        lines = max(data.count(b"\n"), data.count(b"\r"))
-        if lines >= self.wanted or len(data) >= limits.LINE or b"[" in data or final:
-            self._waiting = b""
-            yield from self._sort(self._table.push(data, final))
+    def push(self, data: bytes, final: bool = False) -> Iterable[Batch | Break]:
+        """With `final`, the input ends here. Going through the result raises where the lines cannot feed the model."""
+        self._waiting += data
+        if final or self._may_bring_a_decision():
+            return self._parse_waiting(final)
+        return ()
 
     def outage(self) -> Iterator[Batch | Break]:
         """The source was lost: the whole lines that still wait."""
         self.wanted = 0
-        yield from self.push(b"")
-        yield from self._sort(self._table.outage())
+        yield from self._parse_waiting(final=False)
+        yield from self._pass_on(self._table.outage())
 
-    def _sort(self, items: Iterable[Item]) -> Iterator[Batch | Break]:
+    def _may_bring_a_decision(self) -> bool:
+        """Parsing costs by the call, so lines wait until they can complete a hop. A JSON list may hold a whole hop."""
+        waiting = self._waiting
+        has_enough_lines = waiting.count(b"\n") >= self.wanted or waiting.count(b"\r") >= self.wanted
+        return has_enough_lines or b"[" in waiting or len(waiting) >= limits.LINE
+
+    def _parse_waiting(self, final: bool) -> Iterator[Batch | Break]:
+        data = self._waiting
+        self._waiting = b""
+        return self._pass_on(self._table.push(data, final))
+
+    def _pass_on(self, items: Iterable[Item]) -> Iterator[Batch | Break]:
+        """Rows go on as batches, and breaks as they are. Skipped lines go to the log."""
         for item in items:
             if isinstance(item, Rows):
-                yield from self._by_group(item)
+                yield from self._batches(item)
             elif isinstance(item, Skipped):
                 self._problems.add(item.kind, item.detail, item.count)
             else:
-                self._turns = None if item is Break.RESTART else self._turns
+                if item is Break.RESTART:
+                    self._turns = None
                 yield item
 
-    def _by_group(self, rows: Rows) -> Iterator[Batch]:
+    def _batches(self, rows: Rows) -> list[Batch]:
         layout = self._table.layout
         assert layout is not None
-        if rows.groups is None:
-            if self._needed_group:
-                raise TsedgeError(f"{self.name} has no group column {quoted(self._needed_group)}")
-            yield Batch(rows.values, rows.ticks, layout)
-            return
-        self._turns = self._turns or Turns(timed=rows.ticks is not None)
-        starts = np.flatnonzero(np.r_[True, rows.groups[1:] != rows.groups[:-1]])
-        groups = [str(group).strip() for group in rows.groups[starts]]
-        for part in self._turns.split(starts.tolist(), groups, len(rows.values)):
-            chosen = part.rows
-            ticks = None if rows.ticks is None else rows.ticks[chosen]
-            yield Batch(rows.values[chosen], ticks, layout, part.group, part.anew)
+        if rows.groups is not None:
+            return self._batches_by_group(rows, rows.groups, layout)
+        if self._required_group_column:
+            raise TsedgeError(f"{self.name} has no group column {quoted(self._required_group_column)}")
+        return [Batch(rows.values, rows.ticks, layout)]
+
+    def _batches_by_group(self, rows: Rows, groups: Array, layout: Layout) -> list[Batch]:
+        if self._turns is None:
+            self._turns = Turns(timed=rows.ticks is not None)
+        starts = run_starts(groups)
+        batches = []
+        for part in self._turns.split(starts.tolist(), groups[starts].tolist(), len(groups)):
+            own = part.rows
+            ticks = None if rows.ticks is None else rows.ticks[own]
+            batches.append(Batch(rows.values[own], ticks, layout, group=part.group, anew=part.anew))
+        return batches

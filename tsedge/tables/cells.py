@@ -1,11 +1,13 @@
-"""What the cells of a table can hold: a number, a date, a name, or nothing."""
+"""From a line to its cells, and what a cell can hold: a number, a date, a name, or nothing.
+
+`number` defines the value of a cell. Every quicker way from text to numbers gives the same value, or leaves it to that.
+"""
 
 import csv
 import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,20 +16,41 @@ from tsedge.arrays import Array
 from tsedge.errors import quoted
 from tsedge.signal.dates import DURATION
 
-MISSING = frozenset(["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"])
+MISSING = frozenset(["", "?", "-", "na", "n/a", "#n/a", "nan", "-nan", "+nan", "null", "none"])  # in lower case
 
-_NUMBER = re.compile(r"[+\-−]?((\d+([.,'’\u00a0\u202f]\d+)*\.?|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.I)
+_SHOWN_CHARACTERS = 40  # of a cell in a message
+_NAN_WITH_PAYLOAD = re.compile(r"[+-]?nan\(\w*\)", re.I)  # as C may print NaN: -nan(ind)
+_NUMBER = re.compile(
+    r"""
+    [+\-−]?
+    (
+        ( \d+ ([.,'’\u00a0\u202f]\d+)* \.?  |  [.,]\d+ )  # digits, with decimal marks and thousands separators
+        ( e[+-]?\d+ )?
+        | inf | infinity
+    )
+    """,
+    re.I | re.VERBOSE,
+)
+_COMMA_WITHOUT_DECIMALS = re.compile(r"[+\-−]?\d+,(e[+-]?\d+)?", re.I)  # a number only once the mark is known
 _DATE = re.compile(
-    r"(\d{1,4}([-/.]\d{1,2}[-/.]|[-/ ][a-z]{3}[-/ ])\d{2,4}[T ]*)?"
-    r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-][\d:]{2,5})?"
-    r"|\d{1,4}([-/.])(\d{1,2}|[a-z]{3})\6\d{2,4}",
-    re.I,
+    r"""
+    ( \d{1,4} ([-/.]\d{1,2}[-/.] | [-/ ][a-z]{3}[-/ ]) \d{2,4} [T ]* )?  # a day, if there is one
+    \d{1,2}:\d\d (:\d\d ([.,]\d+)?)?                                     # a time of day
+    [ ]? ([ap]m | z | utc | [+-][\d:]{2,5})?                             # its half of the day, or its zone
+    |
+    \d{1,4} (?P<mark>[-/.]) (\d{1,2} | [a-z]{3}) (?P=mark) \d{2,4}       # a day alone
+    """,
+    re.I | re.VERBOSE,
 )
 
-_PLAIN = {".": str.maketrans("−", "-", ",'’\u00a0\u202f"), ",": str.maketrans("−,", "-.", ".'’\u00a0\u202f")}
-_GROUPED = {
+# These two are by decimal mark.
+_WITH_THOUSANDS = {
     ".": re.compile(r"[+\-−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+\-−]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
+}
+_TO_PYTHON_SPELLING = {
+    ".": str.maketrans("−", "-", ",'’\u00a0\u202f"),
+    ",": str.maketrans("−,", "-.", ".'’\u00a0\u202f"),
 }
 
 
@@ -38,8 +61,10 @@ def split(line: str, delimiter: str) -> list[str]:
         # csv refuses line breaks, very long cells and, before Python 3.11, NUL.
         line = line[: limits.LINE].replace("\r", " ").replace("\0", "\ufffd")
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    elif delimiter == " ":
+        cells = line.split()
     else:
-        cells = line.split(None if delimiter == " " else delimiter)
+        cells = line.split(delimiter)
     return list(map(str.strip, cells))
 
 
@@ -49,7 +74,7 @@ def key(name: str) -> str:
 
 
 def loose_key(name: str) -> str:
-    """The same for accX, acc_x and "Acc X"."""
+    """A name's `key` without spaces and underscores, which is the same for accX, acc_x and "Acc X"."""
     return key(name).replace(" ", "").replace("_", "")
 
 
@@ -63,72 +88,74 @@ def fields(count: int) -> str:
     return "1 field" if count == 1 else f"{count} fields"
 
 
+def excerpt(cell: str) -> str:
+    """The start of a cell in quotes, for a message."""
+    return quoted(cell[:_SHOWN_CHARACTERS])
+
+
 def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or one of the usual ways to write that there is no value."""
     return cell.lower() in MISSING
 
 
 def is_number(cell: str) -> bool:
-    plain = cell.removeprefix("-").replace(".", "", 1).isdecimal()  # most are, and this is far quicker
-    return plain or (_NUMBER.fullmatch(cell) is not None and not is_date(cell))
+    """Whether a cell looks like a number, with either decimal mark."""
+    digits = cell.removeprefix("-").replace(".", "", 1)
+    if digits.isdecimal():  # most numbers are that plain, and this is far quicker than the pattern
+        return True
+    return _NUMBER.fullmatch(cell) is not None and not is_date(cell)
 
 
 def is_date(cell: str) -> bool:
-    return bool(_DATE.fullmatch(cell) or DURATION.fullmatch(cell)) and not _GROUPED[","].fullmatch(cell)
+    """Whether a cell looks like a date, a time of day or a duration. 1.234.567 is a number."""
+    return bool(_DATE.fullmatch(cell) or DURATION.fullmatch(cell)) and not has_thousands(cell, ",")
 
 
-def is_grouped(cell: str, decimal: str) -> bool:
+def is_value(cell: str) -> bool:
+    """Whether a cell holds what samples hold and headers do not: a number or a date."""
+    return is_number(cell) or is_date(cell)
+
+
+def has_thousands(cell: str, decimal: str) -> bool:
     """Whether the cell reads as a number with thousands separators, given this decimal mark."""
-    return _GROUPED[decimal].fullmatch(cell) is not None
+    return _WITH_THOUSANDS[decimal].fullmatch(cell) is not None
 
 
 def number(cell: str, decimal: str = ".") -> float:
-    """The value of a cell; NaN where it is missing."""
-    if is_missing(cell):
-        return math.nan
-    other = "," if decimal == "." else "."
-    if not _NUMBER.fullmatch(cell):
-        raise ValueError(f"{quoted(cell[:40])} is not a number")
-    if other in cell and not is_grouped(cell, decimal):
-        raise ValueError(f"{quoted(cell[:40])} is not a number where the decimal mark is {quoted(decimal)}")
-    return float(cell.translate(_PLAIN[decimal]))
-
-
-def numbers(column: Sequence[str], decimal: str) -> Array | None:
-    """The finite numbers among cells of which none is missing, or None if they mostly hold something else."""
-    probe = column[:: max(1, len(column) // 20)]
-    if 2 * sum(map(is_number, probe)) < len(probe):
-        return None
+    """The value of a cell, or NaN where it is missing. Raises ValueError where it holds anything else."""
+    is_numeric = _NUMBER.fullmatch(cell) or (decimal == "," and _COMMA_WITHOUT_DECIMALS.fullmatch(cell))
+    if not is_numeric:
+        if is_missing(cell) or _NAN_WITH_PAYLOAD.fullmatch(cell):
+            return math.nan
+        raise ValueError(f"{excerpt(cell)} is not a number")
+    other_mark = "," if decimal == "." else "."
+    if other_mark in cell and not has_thousands(cell, decimal):
+        raise ValueError(f"{excerpt(cell)} is not a number where the decimal mark is {quoted(decimal)}")
     try:
-        values = np.array(column if decimal == "." else [cell.replace(",", ".") for cell in column], float)
+        return float(cell.translate(_TO_PYTHON_SPELLING[decimal]))
+    except ValueError:  # two decimal marks
+        raise ValueError(f"{excerpt(cell)} is not a number") from None
+
+
+def to_values(cells: Sequence[str], decimal: str = ".") -> Array:
+    """The `number` of each cell, as float32. Spaces around a cell do not count."""
+    values = plain_numbers(cells, decimal)
+    if values is None:
+        values = np.array([number(cell.strip(), decimal) for cell in cells])
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32)
+
+
+def plain_numbers(cells: Sequence[str], decimal: str) -> Array | None:
+    """A fast path: the `number` of each cell as float64, or None unless Python's `float` reads them all alike."""
+    text = "".join(cells)
+    if "_" in text:  # `float` takes 1_000 for a thousand
+        return None
+    if decimal == ",":
+        if "." in text:
+            return None
+        cells = [cell.replace(",", ".") for cell in cells]
+    try:
+        return np.fromiter(map(float, cells), np.float64, len(cells))
     except ValueError:
-        found = []
-        for cell in column:
-            try:
-                found.append(number(cell, decimal))
-            except ValueError:
-                continue
-        values = np.array(found)
-    finite: Array = values[np.isfinite(values)]
-    return finite
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    """What the first rows of a table show of one of its columns."""
-
-    at: int
-    name: str
-    cells: Sequence[str]  # without the missing ones
-    values: Array | None  # None for text
-    steps: Array  # from each value to the next
-
-    @staticmethod
-    def of(at: int, name: str, column: Sequence[str], decimal: str) -> "Column":
-        filled = [cell for cell in column if cell.lower() not in MISSING]
-        values = numbers(filled, decimal)
-        return Column(at, name, filled, values, np.empty(0) if values is None else np.diff(values))
-
-    @property
-    def whole(self) -> bool:
-        """Whether it holds whole numbers only."""
-        return self.values is not None and bool(np.all(self.values == np.round(self.values)))
+        return None

@@ -1,17 +1,11 @@
-"""Tells the columns that count time or rows from the channels. A name raises the suspicion, and the values decide."""
+"""What a column's name says about time: whether it names a clock or a counter, and in which unit."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
-import numpy as np
-
-from tsedge.arrays import Array
 from tsedge.read_options import is_numbered
-from tsedge.signal.time_units import EPOCH_DATES
 from tsedge.tables import cells
-from tsedge.tables.cells import Column
-from tsedge.tables.mixed_sources import names_a_source
 
 _UNITS = {  # the spellings of each unit, by its length in seconds
     1.0: r"s|se[ck]s?|seconds?|sekunden?|secondes|segundos",
@@ -25,7 +19,10 @@ _ANY_UNIT = "|".join(_UNITS.values())
 _SHORT_UNIT = "|".join(spellings for seconds, spellings in _UNITS.items() if seconds <= 1)
 _TIME_WORD = r"(?:date ?time|time ?stamps?|times?|date|epoch|elapsed|uptime|unix|zeit|zeitstempel|temps|tiempo)"
 
-_SYMBOL = re.compile(r"[a-z]{1,2}_?\d{1,2}$")
+_LONGEST_SYMBOL = 2  # characters. A name as short as `t` or `ms` may stand for anything.
+_NUMBERED_SYMBOL = re.compile(r"[a-z]{1,2}_?\d{1,2}$")  # T1, s2 and NO2 name no time, seconds or number
+_WORD = re.compile(r"[^\W\d_]+")
+_UNIT_GLUED_TO_TIME = re.compile(rf"(?:\w*(?:time|stamp|epoch|unix|elapsed)|t)({_ANY_UNIT})")  # timestampMs
 
 # These match a name's words, with one space between them.
 _BARE_UNIT = re.compile(_SHORT_UNIT)
@@ -41,119 +38,57 @@ _COUNTER = re.compile(
     r"|unnamed|clock|"
 )
 
-_EPOCH_UNITS = (1.0, 1e3, 1e6, 1e9)  # to a second
-_FEW_STEPS = 4  # with fewer, nothing can be told from their sizes
-_SOME_STEPS = 30
-_MANY_STEPS = 200
-_SHORTEST_CYCLE = 8  # of a counter that starts again
+
+@dataclass(frozen=True)
+class NameHints:
+    """The ways in which a name can suggest a clock."""
+
+    words: str  # in lower case, with one space between them
+    is_plain_time: bool  # nothing but time and a unit: time_ms, t, seconds
+    mentions_time: bool  # sensor_time, but also echo_time
+    mentions_stamp: bool  # timestamp, date, epoch
+    is_bare_unit: bool  # ms, nanosec
+    is_calendar: bool  # year, hour
+    is_counter: bool  # index, packet_no
+
+    @property
+    def suggests_time(self) -> bool:
+        return self.is_plain_time or self.mentions_time
+
+    @property
+    def is_symbol(self) -> bool:
+        return len(self.words) <= _LONGEST_SYMBOL
+
+
+@lru_cache(maxsize=4096)
+def name_hints(name: str) -> NameHints:
+    words = _words(name)
+    return NameHints(
+        words=words,
+        is_plain_time=bool(_PLAIN_TIME.fullmatch(words)),
+        mentions_time=bool(_WITH_TIME.search(words)),
+        mentions_stamp=bool(_WITH_STAMP.search(words)),
+        is_bare_unit=bool(_BARE_UNIT.fullmatch(words)),
+        is_calendar=bool(_CALENDAR.fullmatch(words)),
+        is_counter=bool(_COUNTER.fullmatch(words)) and not is_numbered(name),
+    )
 
 
 def is_named(name: str) -> bool:
     """Whether a column's name says that it counts time or rows."""
-    words = _words(name)
-    return not is_numbered(name) and bool(_names_time(words) or _COUNTER.fullmatch(words) or _CALENDAR.fullmatch(words))
+    hints = name_hints(name)
+    return hints.suggests_time or hints.is_counter or hints.is_calendar
+
+
+def is_named_in_full(name: str) -> bool:
+    """Whether a column is named as a clock or a counter with more than a symbol such as `t` or `n`."""
+    return len(name) > _LONGEST_SYMBOL and is_named(name)
 
 
 def names_time(name: str) -> bool:
     """Whether a column's name is enough to take it for a time. `t` and `echo_time` may be measurements."""
-    words = _words(name)
-    return len(words) > 2 and bool(_PLAIN_TIME.fullmatch(words) or _WITH_STAMP.search(words))
-
-
-def is_epoch(number: float) -> bool:
-    """Whether a number could be a time of our days, counted from 1970."""
-    return any(EPOCH_DATES[0] < number / unit < EPOCH_DATES[1] for unit in _EPOCH_UNITS)
-
-
-def is_certain(column: Column) -> bool:
-    """Whether a clock cannot be anything else, so that nobody needs telling that it is no channel."""
-    words = _words(column.name)
-    if column.values is None or _CALENDAR.fullmatch(words):
-        return True
-    if _PLAIN_TIME.fullmatch(words):
-        return column.name != "T"
-    counts_rows = _counts_rows(column.steps) and (is_named(column.name) or is_numbered(column.name))
-    return counts_rows or bool(_WITH_STAMP.search(words)) or _is_dated(column.values)
-
-
-def is_clock(column: Column, may_be_channel: bool, in_front: bool) -> bool:
-    """Whether a column counts time or rows.
-
-    Less evidence is enough for one that a model has no use for, or that stands `in_front` of the channels.
-    """
-    words, steps = _words(column.name), column.steps
-    if column.values is None:
-        return _holds_times(column, words)
-    if _CALENDAR.fullmatch(words) or (_PLAIN_TIME.fullmatch(words) and len(words) > 2):
-        return True
-    if names_a_source(column.name, is_text=False) and 2 * len(set(column.cells)) <= len(column.cells):
-        return False  # devices that take turns count 1, 2, 3, 1, 2, 3
-    if not len(column.values):
-        return bool(_WITH_STAMP.search(words))
-    if _WITH_TIME.search(words):  # such as sensor_time, or echo_time
-        if np.any(steps):
-            return _runs_one_way(steps)
-        return bool(_WITH_STAMP.search(words)) or _is_dated(column.values)
-    if _is_dated(column.values) and np.any(steps) and _runs_one_way(steps):
-        return True
-    if _counts_rows(steps) and column.whole and (len(steps) > _SOME_STEPS or is_named(column.name)):
-        return True
-    if np.count_nonzero(steps < 0) > 0.1 * len(steps) or not np.any(steps > 0):
-        return False
-    if _PLAIN_TIME.fullmatch(words):
-        return bool(np.mean(steps >= 0) > (0.9 if words == "ms" else 0.98))  # ms may wrap at each second
-    if is_named(column.name):
-        return bool(np.mean(steps > 0) > 0.9) or _rises_steadily(steps)
-    return _looks_like_time(column, may_be_channel, in_front)
-
-
-def ticks_evenly(column: Column) -> bool:
-    """Whether many steps in a row go up by the same amount, as no measurement's do."""
-    steps = column.steps
-    return len(steps) > _SOME_STEPS and bool(steps[0] > 0) and np.allclose(steps, steps[0], rtol=1e-3, atol=0)
-
-
-def _looks_like_time(column: Column, may_be_channel: bool, in_front: bool) -> bool:
-    """For a rising column whose name tells nothing."""
-    steps, unnamed = column.steps, is_numbered(column.name)
-    if len(steps) < _FEW_STEPS:
-        return not may_be_channel and in_front
-    low, usual, high = np.percentile(steps, [10, 50, 90])
-    whole = column.whole
-    tolerance = 0.1 if len(steps) > _SOME_STEPS else 1e-3
-    slack = 1.0 if whole and usual > 3 else tolerance * usual  # whole numbers are rounded
-    even = usual > 0 and high - low <= slack
-    roughly_even = (high - low < usual or (whole and _rises_steadily(steps))) and np.mean(steps >= 0) > 0.98
-    if not may_be_channel and (in_front or unnamed):
-        return bool(even or roughly_even)
-    if in_front:
-        return bool(even or (roughly_even and len(steps) > _MANY_STEPS))
-    if unnamed and len(steps) > _MANY_STEPS:
-        return bool(even or (whole and roughly_even))
-    return bool(whole and even and (len(steps) > _SOME_STEPS or not may_be_channel))
-
-
-def finest(clocks: Sequence[Column]) -> Column | None:
-    """The clock to go by: a time of day beside a date, milliseconds beside seconds."""
-    beside_minutes = any(_words(column.name) == "minute" for column in clocks)
-
-    def is_time(column: Column) -> bool:
-        words = _words(column.name)
-        if _CALENDAR.fullmatch(words):
-            return False
-        if _BARE_UNIT.fullmatch(words):  # beside a larger unit, it starts again and again
-            wraps = len(clocks) > 1 and np.count_nonzero(column.steps < 0) > 1
-            return not wraps and not beside_minutes
-        if _names_time(words):
-            return len(set(column.cells)) > 1 or "date" not in words or len(clocks) == 1
-        if column.values is None or np.any(column.values != np.round(column.values)):
-            return True
-        return not (is_named(column.name) and _COUNTER.fullmatch(words)) and not _counts_rows(column.steps)
-
-    def merit(column: Column) -> tuple[bool, int]:
-        return _names_time(_words(column.name)), len(set(column.cells))
-
-    return max((column for column in clocks if column.cells and is_time(column)), key=merit, default=None)
+    hints = name_hints(name)
+    return not hints.is_symbol and (hints.is_plain_time or hints.mentions_stamp)
 
 
 def stated_scale(name: str) -> float | None:
@@ -161,64 +96,34 @@ def stated_scale(name: str) -> float | None:
     name = cells.key(name)
     words = _words(name).split()
     for word in reversed(words):
-        # A unit may be glued to the time, as in timestampMs; the s of "times" and "ts" is none.
-        glued = re.fullmatch(rf"(?:\w*(?:time|stamp|epoch|unix|elapsed)|t)({_ANY_UNIT})", word)
-        unit = glued[1] if glued and len(glued[1]) > 1 else word
+        unit = _without_glued_time(word)
+        could_be_a_word = len(unit) == 1 or unit in ("min", "hr")  # as in min_time
+        if could_be_a_word and word != words[-1]:
+            continue
         for seconds, spellings in _UNITS.items():
-            could_be_a_word = len(unit) == 1 or unit in ("min", "hr")  # as in min_time
-            if re.fullmatch(spellings, unit) and (word == words[-1] or not could_be_a_word):
+            if re.fullmatch(spellings, unit):
                 return seconds * _multiple(name, unit)
     return None
 
 
+def _without_glued_time(word: str) -> str:
+    """The ms of timestampms. The s of "times" and "ts" is no unit."""
+    glued = _UNIT_GLUED_TO_TIME.fullmatch(word)
+    return glued[1] if glued and len(glued[1]) > 1 else word
+
+
 def _multiple(name: str, unit: str) -> float:
     """The 10 of "time (10 ms)", or the hundredth of "time [1/100 s]"."""
-    found = re.search(rf"[(\[_]x?(1/)?(\d+(?:\.\d+)?) ?{unit}\b", name)
-    if not found or not float(found[2]):
+    found = re.search(rf"[(\[_]x?(?P<reciprocal>1/)?(?P<factor>\d+(?:\.\d+)?) ?{unit}\b", name)
+    if found is None or float(found["factor"]) == 0:
         return 1.0
-    return 1 / float(found[2]) if found[1] else float(found[2])
+    factor = float(found["factor"])
+    return 1 / factor if found["reciprocal"] else factor
 
 
-@lru_cache(maxsize=4096)
 def _words(name: str) -> str:
-    """A name's words, with one space between them. T1, s2 and NO2 stay whole: they name no time, seconds or number."""
-    if _SYMBOL.match(cells.key(name)):
-        return cells.key(name)
-    return " ".join(re.findall(r"[^\W\d_]+", cells.key(name)))
-
-
-def _names_time(words: str) -> bool:
-    return bool(_PLAIN_TIME.fullmatch(words) or _WITH_TIME.search(words))
-
-
-def _holds_times(column: Column, words: str) -> bool:
-    """For a column of text. Times of an unknown form count, so that the user is asked for their form."""
-    first = column.cells[:20]
-    if 2 * sum(map(cells.is_date, first)) > len(first) or _PLAIN_TIME.fullmatch(words):
-        return True
-    return bool(_WITH_TIME.search(words)) and all(re.search(r"\d:\d", cell) for cell in first)
-
-
-def _is_dated(values: Array) -> bool:
-    return bool(len(values)) and is_epoch(float(values[-1])) and is_epoch(float(values[len(values) // 2]))
-
-
-def _counts_rows(steps: Array) -> bool:
-    """Whether the numbers go up by one, apart from lost rows and from starting again."""
-    return bool(len(steps)) and bool(np.count_nonzero(steps != 1) <= len(steps) / _SHORTEST_CYCLE)
-
-
-def _runs_one_way(steps: Array) -> bool:
-    """A clock runs forwards, or backwards in a file with its newest row first. A measurement goes up and down."""
-    ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return bool(min(ups, downs) <= 0.2 * (ups + downs))
-
-
-def _rises_steadily(steps: Array) -> bool:
-    """Whether every stretch of rows rises by about as much, as stamps do that jitter or are shared by packets."""
-    stretch = min(len(steps) // 2, max(8, len(steps) // 8))
-    if not stretch:
-        return False
-    risen = np.cumsum(np.maximum(steps, 0))
-    low, usual, high = np.percentile(risen[stretch:] - risen[:-stretch], [20, 50, 80])
-    return bool(usual > 0 and high - low <= 0.5 * usual)
+    """A name's words, with one space between them."""
+    name = cells.key(name)
+    if _NUMBERED_SYMBOL.match(name):
+        return name
+    return " ".join(_WORD.findall(name))

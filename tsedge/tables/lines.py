@@ -15,6 +15,21 @@ class LineSplitter:
         self._partial = ""
 
     def push(self, data: bytes, final: bool = False) -> list[str]:
-        *lines, rest = (self._partial + self._decoder.decode(data, final)).split("\n")
-        self._partial = "" if final else rest[: limits.LINE + 1]
-        return [*lines, rest] if final and rest else lines
+        """The lines that `data` completes. With `final`, the last one needs no line end."""
+        lines = (self._partial + self._decoder.decode(data, final)).split("\n")
+        self._partial = lines.pop()[: limits.LINE + 1]
+        if final and self._partial:
+            lines.append(self._partial)
+            self._partial = ""
+        return lines
+
+
+def has_long_line(text: str) -> bool:
+    """Whether any line of a text is longer than the limit. It skips ahead, and so costs next to nothing."""
+    start = 0
+    while len(text) - start > limits.LINE:
+        last_line_end = text.rfind("\n", start, start + limits.LINE + 1)
+        if last_line_end < 0:
+            return True
+        start = last_line_end + 1
+    return False

@@ -1,118 +1,152 @@
-"""Lines that are messages, not rows, rewritten as CSV so that one table reader serves both."""
+"""Decodes the lines that are messages and not rows of a table: JSON, and `x:1,y:2` as for Arduino's plotter.
+
+JSON is a list of values, an object, or a list of those. Each sample becomes a `Message`, which stands in for its line.
+"""
 
 import json
-import math
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import Inputs, ReadOptions
-from tsedge.tables.cells import key
-from tsedge.tables.columns import named_channels
+from tsedge.tables import cells
 
-UNFIT = "{...}"  # stands for a message that is no sample, whose numbers could pass for a row
+Cell = (
+    str | float | None
+)  # text, or a value of a message with its own type. Integers and truth values stay as they are.
 
-_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ")  # of Arduino's serial monitor: when the line reached the computer
-_PAIR = r"([A-Za-z_]\w*) ?[:=] ?([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?|nan)"
-_PAIRS = re.compile(rf"{_PAIR}(?:[,;\s]+{_PAIR})*[,;\s]*")
-_ROW = re.compile(r"\s*-?\d[\d.:\-TZ]*([,;|\s]+-?[\d.]+){2}")
-_THIRD_IN_LIST = re.compile(r"(.+?)\.2\.[^\d]")  # the flattened name of a value of a list's third object
-_MESSAGE = re.compile(rf"\s*[{{\[]|{_STAMP.pattern}|{_PAIR}")
+_NO_SAMPLE = "has JSON that is no sample"
+_CONTAINERS = (dict, list)
+
+_MONITOR_STAMP = re.compile(r"\d\d:\d\d:\d\d\.\d{3} -> ")  # Arduino's serial monitor tells when a line arrived
+_PAIR = re.compile(r"([A-Za-z_]\w*) ?[:=] ?([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?|nan)")
+_PAIRS = re.compile(rf"{_PAIR.pattern}(?:[,;\s]+{_PAIR.pattern})*[,;\s]*")
+_MESSAGE = re.compile(rf"\s*[{{\[]|{_MONITOR_STAMP.pattern}|{_PAIR.pattern}")
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One sample of a message."""
+
+    values: tuple[Cell, ...] | dict[str, Cell]  # those of an object by name, as in "acc.x"
+    ends_line: bool = True  # false where more samples follow in the same line
+
+
+@dataclass(frozen=True, slots=True)
+class BadMessage:
+    """A message that is no sample. As text, its numbers could pass for a row."""
+
+    problem: str
+    ends_line: bool = True
+
+
+Entry = str | Message | BadMessage  # what a table is a sequence of: lines of text, and what messages have become
 
 
 def is_message(line: str) -> bool:
+    """Whether a line starts as a message does."""
     return _MESSAGE.match(line) is not None
 
 
-class Messages:
-    """A line is JSON, or `x:1,y:2` as for Arduino's plotter. JSON is a list of numbers, an object, or a list of those.
-
-    The first line with names that can feed the model gives the header; later ones may lack any but the channels.
-    Once more than `patience` messages in a row have not fitted, the next one may give another header.
-    """
-
-    def __init__(self, reading: ReadOptions, expected: Inputs | None, patience: float = math.inf) -> None:
-        self._reading, self._expected, self._patience = reading, expected, patience
-        self._unfit_run = 0
-        self._header: dict[str, bool] = {}  # whether each name is needed
-        self._before = ""  # the last line
-        self.problem = ""  # of the last line that became UNFIT
-
-    def rewrite(self, lines: list[str]) -> list[str]:
-        if not any(map(_MESSAGE.match, lines)):
-            self._before = lines[-1] if lines else self._before
-            return lines
-        rows = []
-        for line in lines:
-            line = _STAMP.sub("", line)
-            rows += self._rewrite(line.strip()) if is_message(line) else [line]
-            self._before = line
-        return rows
-
-    def _rewrite(self, line: str) -> list[str]:
-        if self._unfit_run > self._patience:
-            self._header = {}
-        rows = self._parse(line)
-        self._unfit_run = self._unfit_run + 1 if rows == [UNFIT] else 0
-        return rows
-
-    def _parse(self, line: str) -> list[str]:
-        try:
-            if line.startswith(("{", "[")):
-                return self._rows(json.loads(line))
-            if _PAIRS.fullmatch(line):
-                return self._rows({name: float(value) for name, value in re.findall(_PAIR, line)})
-        except (ValueError, TypeError, RecursionError) as error:
-            self.problem = str(error) if isinstance(error, TsedgeError) else "has JSON that is no sample"
-            return [line if line.startswith("[") else UNFIT]
-        return [line]
-
-    def _rows(self, message: Any) -> list[str]:
-        batch = isinstance(message, list) and message and isinstance(message[0], list | dict)
-        rows, header = [], self._header
-        for sample in message if batch else [message]:
-            if isinstance(sample, dict):
-                sample = dict(_flatten(sample, ""))
-                if not header:
-                    header = self._names(sample)
-                    rows.append(",".join(map(_cell, header)))
-                for name in header.keys() - sample.keys():
-                    if header[name]:
-                        raise TsedgeError(f"has no {quoted(name)}")
-                sample = list(map(sample.get, header))
-            rows.append(",".join(map(_cell, sample)))
-        self._header = header
-        return rows
-
-    def _names(self, sample: dict[str, Any]) -> dict[str, bool]:
-        if _ROW.match(self._before):  # its names would pass for those of the table's columns
-            raise TsedgeError("has a message among its rows")
-        if not self._expected and not self._reading.channels:
-            _refuse_packets(list(sample))
-        numbers = [at for at, value in enumerate(sample.values()) if isinstance(value, int | float)]
-        needed = named_channels(list(sample), self._reading, self._expected) or numbers
-        if self._expected and len(needed) < len(self._expected.channels):
-            raise TsedgeError(f"has {len(needed)} numbers, but the model takes {len(self._expected.channels)}")
-        return {name: at in needed for at, name in enumerate(sample)}
+def decode(lines: Sequence[str]) -> Sequence[Entry]:
+    """The lines, with each message replaced by its samples."""
+    if not any(map(_MESSAGE.match, lines)):
+        return lines
+    entries: list[Entry] = []
+    for line in lines:
+        entries += _decode_line(line)
+    return entries
 
 
-def _refuse_packets(names: list[str]) -> None:
-    """Stop where a message holds a list of samples, each of which would become channels of its own."""
-    if packet := next(filter(None, map(_THIRD_IN_LIST.match, names)), None):
-        raise TsedgeError(
-            f"seems to have several samples in each message, in the list {quoted(packet[1])}; write one sample a line. "
-            f"If the list holds different sensors, give --channels with names of the form {packet[1]}.0.KEY"
-        )
+def are_text(entries: Sequence[Entry]) -> bool:
+    """Whether there is no message among the entries."""
+    return set(map(type, entries)) <= {str}
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, str):
-        return '"' + " ".join(value.split()).replace('"', '""') + '"'
-    return "nan" if value is None else repr(value + 0)
+def count_lines(entries: Sequence[Entry]) -> int:
+    """How many lines end among these entries."""
+    if are_text(entries):
+        return len(entries)
+    return sum(isinstance(entry, str) or entry.ends_line for entry in entries)
 
 
-def _flatten(value: Any, prefix: str) -> list[tuple[str, Any]]:
-    if isinstance(value, dict | list):
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        return [pair for name, item in items for pair in _flatten(item, f"{prefix}{key(str(name))}.")]
-    return [(prefix[:-1], value)]
+def as_text(cell: Cell) -> str:
+    """A cell as a text table would hold it."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if cell is None:
+        return ""
+    return repr(int(cell) if isinstance(cell, bool) else cell)
+
+
+def unnamed_cells(entry: Entry, delimiter: str) -> list[str]:
+    """The cells of a line or a list, which may be a header. Objects and bad messages have none."""
+    if isinstance(entry, str):
+        return cells.split(entry, delimiter)
+    if isinstance(entry, Message) and isinstance(entry.values, tuple):
+        return list(map(as_text, entry.values))
+    return []
+
+
+def _decode_line(line: str) -> Sequence[Entry]:
+    stamp = _MONITOR_STAMP.match(line)
+    if stamp:
+        line = line[stamp.end() :]
+    text = line.strip()
+    try:
+        if text.startswith("{"):
+            return [Message(_flatten(json.loads(text)))]
+        if text.startswith("["):
+            return _samples_of_list(json.loads(text))
+        if _PAIRS.fullmatch(text):
+            return [Message(_flatten({name: float(value) for name, value in _PAIR.findall(text)}))]
+    except TsedgeError as error:
+        return [BadMessage(str(error))]
+    except (ValueError, RecursionError):
+        # Brackets may also stand around a row of text, as in [1 2 3].
+        return [text if text.startswith("[") else BadMessage(_NO_SAMPLE)]
+    return [line]
+
+
+def _samples_of_list(items: list[Any]) -> Sequence[Entry]:
+    if not items:
+        return [""]
+    if not isinstance(items[0], _CONTAINERS):
+        return [Message(_values_of(items))]
+    last = len(items) - 1
+    return [Message(_values_of(sample), ends_line=number == last) for number, sample in enumerate(items)]
+
+
+def _values_of(sample: Any) -> tuple[Cell, ...] | dict[str, Cell]:
+    if isinstance(sample, dict):
+        return _flatten(sample)
+    is_flat_list = isinstance(sample, list) and set(map(type, sample)).isdisjoint(_CONTAINERS)
+    if not is_flat_list:
+        raise TsedgeError(_NO_SAMPLE)
+    return tuple(sample)
+
+
+def _flatten(sample: dict[str, Any]) -> dict[str, Cell]:
+    """The values of an object by their paths: {"Acc": [1, 2]} has acc.0 and acc.1."""
+    values: dict[str, Cell] = {}
+    _add_values(values, sample, prefix="")
+    return values
+
+
+def _add_values(values: dict[str, Cell], container: dict[str, Any] | list[Any], prefix: str) -> None:
+    items = container.items() if isinstance(container, dict) else enumerate(container)
+    for name, item in items:
+        path = prefix + _key(name)
+        if isinstance(item, _CONTAINERS):
+            _add_values(values, item, prefix=f"{path}.")
+        elif path in values:
+            raise TsedgeError(f"has two values named {quoted(path)}; names must differ in more than their case")
+        else:
+            values[path] = item
+
+
+@lru_cache(maxsize=1024)
+def _key(name: str | int) -> str:
+    return cells.key(str(name))

@@ -10,9 +10,16 @@ from tsedge.arrays import Array
 LONGEST_TURN = 64  # rows
 
 
+def run_starts(cells: Array) -> Array:
+    """The rows at which a column takes a new value, the first among them."""
+    is_new = np.ones(len(cells), bool)
+    is_new[1:] = cells[1:] != cells[:-1]
+    return np.flatnonzero(is_new)
+
+
 @dataclass
 class Part:
-    """Rows of one group that belong to one recording."""
+    """Rows of one group that belong to one recording. Its turn i goes from `starts[i]` up to `stops[i]`."""
 
     group: str
     anew: bool  # whether the group's earlier rows were another recording
@@ -21,10 +28,12 @@ class Part:
 
     @property
     def rows(self) -> slice | Array:
+        """An index for the table's arrays."""
         if len(self.starts) == 1:
             return slice(self.starts[0], self.stops[0])
         lengths = np.subtract(self.stops, self.starts)
-        rows: Array = np.repeat(self.stops - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+        foreign_rows_before = self.stops - lengths.cumsum()
+        rows: Array = np.arange(lengths.sum()) + np.repeat(foreign_rows_before, lengths)
         return rows
 
 
@@ -37,23 +46,28 @@ class Turns:
     def __init__(self, timed: bool) -> None:
         self._timed = timed
         self._group: str | None = None  # whose turn it is
-        self._length = 0  # of that turn so far
-        self._ended: set[str | None] = set()
+        self._turn_length = 0  # rows so far
+        self._ended: set[str | None] = set()  # groups whose next row starts another recording
 
     def split(self, starts: Sequence[int], groups: Sequence[str], count: int) -> list[Part]:
         """The parts of the next `count` rows, in which each of `groups` has the rows from its start to the next."""
         parts: list[Part] = []
-        latest: dict[str, Part] = {}
-        for start, stop, group in zip(starts, [*starts[1:], count], groups, strict=True):
+        open_parts: dict[str, Part] = {}
+        stops = [*starts[1:], count]
+        for start, stop, group in zip(starts, stops, groups, strict=True):
             if group != self._group:
-                if self._length > LONGEST_TURN and not self._timed:
-                    self._ended.add(self._group)
-                self._group, self._length = group, 0
-            self._length += stop - start
-            if group in self._ended or group not in latest:
-                latest[group] = Part(group, anew=group in self._ended)
-                parts.append(latest[group])
+                self._pass_turn_to(group)
+            self._turn_length += stop - start
+            if group in self._ended or group not in open_parts:
+                open_parts[group] = Part(group, anew=group in self._ended)
+                parts.append(open_parts[group])
                 self._ended.discard(group)
-            latest[group].starts.append(start)
-            latest[group].stops.append(stop)
+            open_parts[group].starts.append(start)
+            open_parts[group].stops.append(stop)
         return parts
+
+    def _pass_turn_to(self, group: str) -> None:
+        if self._turn_length > LONGEST_TURN and not self._timed:
+            self._ended.add(self._group)
+        self._group = group
+        self._turn_length = 0

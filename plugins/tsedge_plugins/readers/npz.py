@@ -1,69 +1,108 @@
 """NumPy archives: `X` and `y` for series, or `samples` and `labels` for one recording."""
 
 import zipfile
-from dataclasses import replace
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from tsedge.arrays import Array
-from tsedge.data.read.arrays import check_labels, check_order, from_arrays
+from tsedge.data.cases import check_labels, check_order, from_arrays
 from tsedge.data.recordings import Recording, Request, Runs, Times
+from tsedge.data.tables import choose_channels, rows_are_samples
 from tsedge.errors import TsedgeError
-from tsedge.read_options import numbered
-from tsedge.signal.time_units import SECONDS
-from tsedge.tables import wide
-from tsedge_plugins.readers.series import with_channels
 
-_MOST_CHANNELS = 32  # of an array whose shape is taken for (samples, channels)
+_NUMBER_KINDS = "fiub"  # numpy's letters for floats, integers and truth values
+_MAX_CHANNELS = 32  # of an array whose shape alone is taken for (samples, channels)
+_MAX_ROWS_OF_SMALL_SET = 128  # an array with no more rows holds series, however narrow it is
+_TALL = 100  # rows for each column, above which an array has the shape of a recording
+
+
+@dataclass(frozen=True)
+class _Archive:
+    values: Array
+    is_named_samples: bool  # which says that the values are one recording
+    labels: Array | None
+    groups: Array | None
+    time: Array | None
+    channels: Array | None
 
 
 def read(request: Request) -> list[Recording]:
     path = request.path
+    archive = _load(path)
+    if not request.expected:
+        check_order(str(path), archive.values, channels=_MAX_CHANNELS)
+    if _holds_one_recording(archive, request):
+        recordings = [_as_recording(archive, request)]
+    else:
+        recordings = from_arrays(str(path), archive.values, archive.labels, archive.groups)
+
+    names = recordings[0].channel_names
+    if archive.channels is not None:
+        if archive.channels.size != len(names):
+            raise TsedgeError(f"{path} names {archive.channels.size} channels, but has {len(names)}")
+        names = tuple(archive.channels.ravel().astype(str).tolist())
+    return choose_channels(request, [replace(recording, channels=names) for recording in recordings])
+
+
+def _load(path: Path) -> _Archive:
     try:
-        with np.load(path, allow_pickle=False) as archive:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             arrays = {name.lower(): archive[name] for name in archive.files}
-    except (ValueError, EOFError, TypeError, zipfile.BadZipFile):
+    except (ValueError, EOFError, TypeError, zipfile.BadZipFile, zlib.error):
         raise TsedgeError(f"{path} is no .npz file of plain arrays; save labels as strings or numbers") from None
 
-    def find(*names: str) -> Array | None:
+    def first_of(*names: str) -> Array | None:
         return next((arrays[name] for name in names if name in arrays), None)
 
-    values, labels = find("x", "samples", "data", "arr_0"), find("y", "labels", "label", "arr_1")
-    if values is None or values.dtype.kind not in "fiub" or values.ndim not in (2, 3):
+    values = first_of("x", "samples", "data", "arr_0")
+    if values is None or values.dtype.kind not in _NUMBER_KINDS or values.ndim not in (2, 3):
         raise TsedgeError(
             f"{path} needs numbers X (cases, channels, time) or samples (n, channels); it has {', '.join(arrays)}"
         )
-    if not request.expected:
-        check_order(str(path), values, channels=_MOST_CHANNELS)
-    if values.ndim == 3 or not ("samples" in arrays or _is_recording(values, request)):
-        recordings = from_arrays(str(path), values, labels, find("groups", "group", "subjects"))
-    else:
-        time = find("time", "t")
-        if any(column is not None and column.shape != (len(values),) for column in (labels, time)):
-            raise TsedgeError(f"{path}: labels and time need one value for each of the {len(values)} samples")
-        times = None if time is None else Times(time.astype(float), SECONDS[request.reading.time_unit or "s"])
-        check_labels(str(path), labels)
-        runs = None if labels is None else Runs.of(labels.astype(str))
-        recordings = [Recording(str(path), values.astype(np.float32), labels=runs, times=times)]
-    named = find("channels")
-    names = list(map(numbered, range(recordings[0].values.shape[1]))) if named is None else named.astype(str).tolist()
-    if len(names) != recordings[0].values.shape[1]:
-        raise TsedgeError(f"{path} names {len(names)} channels, but has {recordings[0].values.shape[1]}")
-    return with_channels([replace(one, channels=tuple(names)) for one in recordings], request)
+    return _Archive(
+        values=values,
+        is_named_samples="samples" in arrays,
+        labels=first_of("y", "labels", "label", "arr_1"),
+        groups=first_of("groups", "group", "subjects"),
+        time=first_of("time", "t"),
+        channels=first_of("channels"),
+    )
 
 
-def _is_recording(values: Array, request: Request) -> bool:
-    """Whether a table that is not named `samples` has a sample in each row, and not a series."""
-    rows, width = map(int, values.shape)
+def _holds_one_recording(archive: _Archive, request: Request) -> bool:
+    """Whether the values have a sample in each row, and not a series."""
+    if archive.values.ndim != 2:
+        return False
+    if archive.is_named_samples:
+        return True
+    rows, width = map(int, archive.values.shape)
     if request.expected:
         return width == len(request.expected.channels)
-    if width > _MOST_CHANNELS or rows <= 4 * _MOST_CHANNELS:
+    if width > _MAX_CHANNELS or rows <= _MAX_ROWS_OF_SMALL_SET:
         return False
-    is_tall = rows > 100 * width
-    like_samples = wide.are_like_samples(values)
-    if is_tall != like_samples:
+    is_tall = rows > _TALL * width
+    if is_tall != rows_are_samples(archive.values):
         raise TsedgeError(
             f"{request.path}: the rows of its array of {rows} by {width} may be series or samples. Save series as X "
             "of shape (cases, 1, time), and a recording under the name samples"
         )
     return is_tall
+
+
+def _as_recording(archive: _Archive, request: Request) -> Recording:
+    name, length = str(request.path), len(archive.values)
+    for column in (archive.labels, archive.time):
+        if column is not None and column.shape != (length,):
+            raise TsedgeError(f"{name}: labels and time need one value for each of the {length} samples")
+    check_labels(name, archive.labels)
+
+    labels, times = None, None
+    if archive.labels is not None:
+        labels = Runs.of(archive.labels.astype(str))
+    if archive.time is not None:
+        # The time is in seconds, unless --time-unit gives another unit, which the host applies.
+        times = Times(archive.time.astype(float), scale=None if request.reading.time_unit else 1.0)
+    return Recording(name, archive.values.astype(np.float32), labels=labels, times=times)

@@ -36,7 +36,8 @@ static long read_window(OrtSession *session) {
     check(ort->SessionGetModelMetadata(session, &metadata));
     check(ort->ModelMetadataLookupCustomMetadataMap(metadata, allocator, "tsedge", &card));
     if (!card || !strstr(card, "\"kind\": \"step\"")) fail("this is no model.stream.onnx of tsedge");
-    if (!strstr(card, "\"format\": 1,") && !strstr(card, "\"format\": 2,")) fail("this program reads formats 1 and 2");
+    if (!strstr(card, "\"format\": 1,") && !strstr(card, "\"format\": 2,") && !strstr(card, "\"format\": 3,"))
+        fail("this program reads formats 1 to 3");
     return atol(strstr(card, "\"window\": ") + strlen("\"window\": "));
 }
 

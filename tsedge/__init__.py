@@ -4,23 +4,23 @@ Names are imported when first used, so that the command starts fast and a device
 """
 
 import importlib
-import os
 from typing import TYPE_CHECKING, Any
 
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when onnxruntime is first imported
-# With OpenMP's long default spin, training is over ten times slower as soon as anything else uses a core.
-os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+from tsedge import process
+
+process.set_environment()
 
 if TYPE_CHECKING:
     from tsedge.enrolling import enroll as enroll
     from tsedge.errors import TsedgeError as TsedgeError
     from tsedge.evaluating import evaluate as evaluate
     from tsedge.exporting import export as export
+    from tsedge.plugin.head import Head as Head
     from tsedge.plugin.hooks import hookimpl as hookimpl
     from tsedge.plugin.keras_model import KerasModel as KerasModel
-    from tsedge.plugin.modules import Model as Model
-    from tsedge.plugin.modules import Network as Network
-    from tsedge.plugin.modules import Representation as Representation
+    from tsedge.plugin.model import Model as Model
+    from tsedge.plugin.model import Network as Network
+    from tsedge.plugin.representation import Representation as Representation
     from tsedge.plugin.settings import Recipe as Recipe
     from tsedge.plugin.settings import setting as setting
     from tsedge.plugin.specs import ImporterSpec as ImporterSpec
@@ -32,8 +32,13 @@ if TYPE_CHECKING:
     from tsedge.plugin.specs import TargetSpec as TargetSpec
     from tsedge.plugin.specs import TaskSpec as TaskSpec
     from tsedge.runs.run import load_run as load_run
+    from tsedge.runtime.decision import Decision as Decision
+    from tsedge.runtime.decoders.base import Decoder as Decoder
     from tsedge.runtime.model import load as load
     from tsedge.searching.api import search as search
+    from tsedge.tasks.base import Task as Task
+    from tsedge.tasks.embedding.embedder import Embedder as Embedder
+    from tsedge.tasks.scores import Scores as Scores
     from tsedge.training.api import train as train
     from tsedge.training.estimator import TsedgeClassifier as TsedgeClassifier
 
@@ -58,7 +63,14 @@ _HOMES = {
     "training.api": ["train"],
     "training.estimator": ["TsedgeClassifier"],
     "plugin.keras_model": ["KerasModel"],
-    "plugin.modules": ["Model", "Network", "Representation"],
+    "plugin.model": ["Model", "Network"],
+    "plugin.representation": ["Representation"],
+    "tasks.base": ["Task"],
+    "tasks.scores": ["Scores"],
+    "tasks.embedding.embedder": ["Embedder"],
+    "plugin.head": ["Head"],
+    "runtime.decision": ["Decision"],
+    "runtime.decoders.base": ["Decoder"],
     "runs.run": ["load_run"],
     "searching.api": ["search"],
 }

@@ -24,6 +24,7 @@ _EXTRAS = {
     "search": ("ray",),
 }
 
+_QUOTED_CHARACTERS = 300
 # Most libraries report a failed allocation as a general error, which only its text tells apart.
 _NO_GPU_MEMORY = re.compile(r"(CUDA|HIP)\b.*out of memory|(CUBLAS|CUDNN)_STATUS_\w*ALLOC")
 _NO_MEMORY = re.compile(r"DefaultCPUAllocator|bad_alloc|bad allocation|Failed to allocate memory|OOM when allocating")
@@ -66,6 +67,11 @@ def unknown(what: str, name: str, known: Iterable[str]) -> TsedgeError:
     close = difflib.get_close_matches(name, choices, n=1)
     hint = f" (did you mean {quoted(close[0])}?)" if close else ""
     return TsedgeError(f"unknown {what} {quoted(name)}{hint}; there are: {', '.join(choices) or 'none'}")
+
+
+def one_line(error: BaseException) -> str:
+    """A library's message, short enough to quote in one of ours."""
+    return " ".join(str(error).split())[:_QUOTED_CHARACTERS]
 
 
 def printable(text: str) -> str:

@@ -22,7 +22,7 @@ SAMPLES = np.concatenate([signal(label, 100, seed=9) for label in ("slow", "fast
 
 def test_plugins_lists_every_kind_with_its_settings():
     items = {(item["kind"], item["name"]): item for item in json.loads(succeeds("plugins", "--json").stdout)}
-    assert {kind for kind, _ in items} == {"reader", "representation", "model", "exporter", "source"}
+    assert {kind for kind, _ in items} >= {"reader", "representation", "model", "task", "streaming rule", "source"}
     settings = {one["name"]: (one["type"], one["default"]) for one in items["model", "disjoint-cnn"]["settings"]}
     assert settings["depth"] == ("2|3|4", 2)
     assert "depth=2" in succeeds("plugins").stdout

@@ -93,7 +93,7 @@ def test_running_out_of_memory_is_one_message(allocate, said, recordings, run_fo
 
 
 def test_a_bug_keeps_its_traceback(run_folder, recordings, monkeypatch):
-    monkeypatch.setattr(Predictor, "forward", lambda *_: torch.ones(2) @ torch.ones(3))
+    monkeypatch.setattr(Predictor, "forward", lambda *_, **__: torch.ones(2) @ torch.ones(3))
     with pytest.raises(RuntimeError, match="size"):
         command("evaluate", run_folder, recordings)
 

@@ -15,8 +15,7 @@ from helpers import ROOT, TSEDGE, fails, json_lines, signal, succeeds, write, wr
 
 import tsedge
 from tsedge.data.simulation import write_demo
-from tsedge.runtime import enrolment
-from tsedge.storage import files, locks
+from tsedge.storage import enrolment, files, locks
 
 
 def contents(folder):
@@ -215,7 +214,7 @@ import tempfile, shutil, numpy, onnxruntime
 sys.platform = "win32"
 sys.modules["fcntl"] = None
 sys.modules["msvcrt"] = types.ModuleType("msvcrt")
-import tsedge.locks, tsedge.runtime.model
+import tsedge.storage.locks, tsedge.runtime.model
 """
 
 

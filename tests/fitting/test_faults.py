@@ -9,8 +9,8 @@ from helpers import json_lines, signal, succeeds, windows_at, write_csv
 
 import tsedge
 from tsedge.cli.live_view import LiveView
+from tsedge.runtime.decision import Decision
 from tsedge.runtime.events import EventDetector
-from tsedge.runtime.stream import Decision
 from tsedge.signal.axes import sensors
 from tsedge.storage.card import EventSettings
 

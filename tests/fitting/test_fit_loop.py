@@ -8,7 +8,7 @@ from torch import nn
 
 import tsedge
 from tsedge.fitting import loop
-from tsedge.plugin.modules import Embedder
+from tsedge.tasks.embedding.embedder import Embedder
 from tsedge.testing import example_data
 from tsedge_plugins.layers import product
 from tsedge_plugins.layers.triplets import triplet_loss
@@ -58,7 +58,7 @@ def test_a_representation_is_back_in_eval_mode_when_prototypes_are_placed(monkey
         modes.extend(part.training for part in data.representation.modules())
         place(model, data)
 
-    monkeypatch.setattr("tsedge.plugin.modules.Embedder.place_prototypes", watched)
+    monkeypatch.setattr("tsedge.Embedder.place_prototypes", watched)
     train_through(monkeypatch, lambda: nn.BatchNorm1d(3), "siamese")
     assert modes and not any(modes)
 
@@ -86,7 +86,7 @@ def test_a_frozen_part_of_a_representation_keeps_its_statistics(monkeypatch):
 @pytest.mark.parametrize("objector", [None, Fcn, Series, nn.Linear])
 def test_a_step_is_replayed_only_if_every_part_allows_it(model, objector, monkeypatch):
     answers = []
-    monkeypatch.setattr(loop.Trainer, "descend", lambda self, module, *_, **__: answers.append(self.can_replay(module)))
+    monkeypatch.setattr(loop.FitLoop, "descend", lambda self, module, *_, **__: answers.append(self.can_replay(module)))
     if objector:
         monkeypatch.setattr(objector, "replayable", False, raising=False)
     tsedge.train(example_data(), model=model, settings=SETTINGS[model], device="cpu")

@@ -63,7 +63,7 @@ def test_the_folder_an_open_log_and_links_stay(run, recordings, tmp_path, monkey
 def test_nothing_is_written_beside_the_folder(recordings, tmp_path, monkeypatch):
     """A mount point cannot be renamed, and its parent may be read-only."""
     (tmp_path / "volume/lost+found").mkdir(parents=True)
-    monkeypatch.setattr("tsedge.fitting.checkpoint.INTERVAL", 0)
+    monkeypatch.setattr("tsedge.fitting.checkpoint.MIN_SECONDS_BETWEEN_SAVES", 0)
     os.utime(tmp_path, ns=(0, 0))
     succeeds("train", recordings, "-o", tmp_path / "volume", "--model", "t-cnn", "--set", "epochs=1", "--window", 32)
     assert tmp_path.stat().st_mtime_ns == 0 and tsedge.load_run(tmp_path / "volume").card.model == "t-cnn"
@@ -130,8 +130,8 @@ def test_a_failure_at_any_file_leaves_the_earlier_run(run, failing, monkeypatch)
 KILLED = """
 import os, shutil, signal, sys
 from pathlib import Path
-from tsedge import files
-from tsedge.training.run_folder import claim, replace_run
+from tsedge.storage import files
+from tsedge.runs.folder import claim, replace_run
 
 run, source, last = Path(sys.argv[1]), sys.argv[2], sys.argv[3]
 move_over = files.move_over

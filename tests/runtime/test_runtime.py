@@ -10,9 +10,9 @@ from helpers import signal, windows_at, write, write_csv
 
 import tsedge
 from tsedge import TsedgeError
+from tsedge.runtime.decision import Decision
 from tsedge.runtime.events import EventDetector
 from tsedge.runtime.session import ort
-from tsedge.runtime.stream import Decision
 from tsedge.storage.card import EventSettings
 
 SAMPLES = np.concatenate([signal(label, 70, seed=9) for label in ("slow", "fast", "still")])

@@ -136,8 +136,8 @@ def test_zeros_in_an_enrolment_are_refused(tmp_path):
 
 
 def test_a_damaged_checkpoint_is_not_resumed_from(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoint, "INTERVAL", 0)
-    slot = checkpoint.Slot(tmp_path / "stage")
+    monkeypatch.setattr(checkpoint, "MIN_SECONDS_BETWEEN_SAVES", 0)
+    slot = checkpoint.CheckpointFile(tmp_path / "stage")
     slot.save(lambda: {"weights": torch.ones(BLOCK)}, final=False)
     assert slot.load()["weights"].sum() == BLOCK
     damage(tmp_path / "stage")

@@ -14,12 +14,12 @@ from tsedge.data.corpus import assemble
 from tsedge.data.recordings import Recording, Runs
 from tsedge.data.windows import cut
 from tsedge.read_options import ReadOptions
+from tsedge.runtime.decision import Decision
 from tsedge.runtime.events import Event, EventDetector
-from tsedge.runtime.stream import Decision
 from tsedge.storage.card import Card, EventSettings
 from tsedge.tasks.classification import event_scores
 from tsedge.tasks.classification.metrics import score
-from tsedge.tasks.classification.predictions import Predictions
+from tsedge.tasks.classification.predictions import ClassPredictions
 from tsedge.training import validation
 
 FAST = ["--set", "kernels=66", "--window", "32"]
@@ -61,7 +61,7 @@ def predictions_of(truth, nearest, rejected=(), group=None):
     decisions = [
         Decision(0, None if at in rejected else label, np.eye(2)["ab".index(label)]) for at, label in enumerate(nearest)
     ]
-    return Predictions(windows, decisions, 1)
+    return ClassPredictions(windows, decisions, 1)
 
 
 def test_a_window_without_a_label_is_no_right_answer():

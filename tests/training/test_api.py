@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import tsedge
 from tsedge.fitting import checkpoint
-from tsedge.fitting.loop import Trainer
+from tsedge.fitting.loop import FitLoop
 from tsedge.testing import example_data
 
 
@@ -61,7 +61,7 @@ def test_options_come_from_toml_and_a_run_repeats(recordings, tmp_path):
 def test_an_interrupted_training_resumes_to_the_same_model(tmp_path, monkeypatch):
     options = {"data": example_data(), "model": "attention", "settings": {"epochs": 4}}
     wanted = tsedge.train(**options)
-    epochs, shuffled = [], Trainer.shuffled
+    epochs, shuffled = [], FitLoop.shuffled
 
     def counted(*arguments):
         epochs.append(1)
@@ -69,8 +69,8 @@ def test_an_interrupted_training_resumes_to_the_same_model(tmp_path, monkeypatch
             raise KeyboardInterrupt
         return shuffled(*arguments)
 
-    monkeypatch.setattr(Trainer, "shuffled", counted)
-    monkeypatch.setattr(checkpoint, "INTERVAL", 0)
+    monkeypatch.setattr(FitLoop, "shuffled", counted)
+    monkeypatch.setattr(checkpoint, "MIN_SECONDS_BETWEEN_SAVES", 0)
     stop = 0
     tsedge.train(**options)
     total, stop, epochs = len(epochs), len(epochs) - 1, []

@@ -17,4 +17,7 @@ def command(model: Path, seconds: float, as_json: bool, device: str) -> None:
     from tsedge.runtime.bench import bench
 
     result = bench(tsedge.load(model, device), seconds)
-    say_json(result) if as_json else say(result.lines())
+    if as_json:
+        say_json(result)
+    else:
+        say(result.lines())

@@ -64,6 +64,7 @@ def _demonstrate(context: click.Context, output: Path) -> None:
 def _check_models_are_the_demos(output: Path) -> None:
     """The demo replaces its own run and model, but none that the user has put in their place."""
     from tsedge.data.simulation import STATES
+    from tsedge.plugin.method import DEFAULT_MODEL
     from tsedge.runs.config import Config
     from tsedge.runs.record import RECORD, read_record_alone
 
@@ -71,7 +72,7 @@ def _check_models_are_the_demos(output: Path) -> None:
     model_id = None
     if (run / RECORD).exists():
         record = read_record_alone(run)
-        ours = Config().updated({"pattern": _PATTERN, "window": _WINDOW, "hop": _HOP})
+        ours = Config().updated({"model": DEFAULT_MODEL, "pattern": _PATTERN, "window": _WINDOW, "hop": _HOP})
         if dataclasses.replace(record.config, data=None, representation=None) != ours or record.card.labels != STATES:
             raise TsedgeError(f"{run} is not the run of the demo, and would be replaced; choose another -o")
         model_id = record.card.model_id

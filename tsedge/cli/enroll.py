@@ -23,7 +23,7 @@ def command(model: Path, name: str, examples: tuple[Path, ...], remove: bool, **
     if remove == bool(examples):
         raise click.UsageError("give EXAMPLES or --remove")
     if remove:
-        from tsedge.runtime import enrolment
+        from tsedge.storage import enrolment
 
         path = enrolment.remove(model, tsedge.load(model).card, name)
         say([f"removed {quoted(name)} from {path}"])

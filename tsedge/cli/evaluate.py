@@ -5,7 +5,7 @@ import click
 
 import tsedge
 from tsedge.cli import options
-from tsedge.cli.output import say, say_json, score_lines
+from tsedge.cli.output import say, say_json
 
 
 @click.command("evaluate")
@@ -18,5 +18,10 @@ from tsedge.cli.output import say, say_json, score_lines
 @options.table
 def command(model: Path, data: Path, as_json: bool, **given: Any) -> None:
     """Score a run or an exported model on labelled data."""
+    from tsedge.reports.text import score_lines
+
     scores = tsedge.evaluate(model, data, **given)
-    say_json(scores) if as_json else say(score_lines(scores))
+    if as_json:
+        say_json(scores)
+    else:
+        say(score_lines(scores))

@@ -6,10 +6,11 @@ import click
 
 import tsedge
 from tsedge.cli import options
-from tsedge.cli.output import columns, run_lines, say, say_json
+from tsedge.cli.output import say, say_json
 
 if TYPE_CHECKING:
-    from tsedge.storage.card import Card
+    from tsedge.data.lengths import Lengths
+    from tsedge.read_options import ReadOptions
 
 
 @click.command("inspect")
@@ -20,55 +21,50 @@ if TYPE_CHECKING:
 @options.table
 def command(path: Path, as_json: bool, window: str | None, hop: str | None, stride: str | None, **given: Any) -> None:
     """Show a model or a run, or what is understood of data."""
-    from tsedge.data.dataset import for_inspection
-    from tsedge.data.summary import summarise
-    from tsedge.read_options import ReadOptions
-    from tsedge.runs.record import RECORD, read_record
+    from tsedge.data.lengths import Lengths
+    from tsedge.options import read_options
+    from tsedge.runs.record import RECORD
 
     if path.suffix == ".onnx":
-        model = tsedge.load(path)
-        enrolled = model.labels[len(model.card.labels) :]
-        extra = [["streams", "incrementally" if model.incremental else "over the whole window"]] + [
-            ["enrolled", ", ".join(enrolled)]
-        ] * bool(enrolled)
-        fields = dataclasses.asdict(model.card) | {"incremental": model.incremental, "enrolled": enrolled}
-        say_json(fields) if as_json else say(columns(_card_rows(model.card) + extra))
+        _show_model(path, as_json)
     elif (path / RECORD).exists():
-        record = read_record(path)
-        parts = [
-            [part.name, " ".join(f"{key}={value}" for key, value in part.settings.items()) or "no settings"]
-            for part in vars(record.method).values()
-        ]
-        say_json(record) if as_json else say(columns(_card_rows(record.card) + parts) + run_lines(record))
+        _show_run(path, as_json)
     else:
-        dataset = for_inspection(path, ReadOptions.take(given), window, hop, stride)
-        say_json(summarise(dataset)) if as_json else say(summarise(dataset).lines())
-        if dataset.corpus.labels:
-            dataset.check()
+        _show_data(path, read_options(given), Lengths(window, hop, stride), as_json)
 
 
-def _checks(card: "Card") -> str:
-    from tsedge.signal.faults import may_stick_unnoticed
+def _show_model(path: Path, as_json: bool) -> None:
+    from tsedge.reports.text import describe_model
 
-    if not card.faults:
-        return "not checked"
-    unchecked = may_stick_unnoticed(card.faults, card.channels)
-    exception = f"; a stuck sensor goes unnoticed on {', '.join(unchecked)}" if unchecked else ""
-    return f"checked against the training data{exception}"
+    model = tsedge.load(path)
+    enrolled = model.labels[len(model.card.labels) :]
+    if as_json:
+        say_json(dataclasses.asdict(model.card) | {"incremental": model.incremental, "enrolled": enrolled})
+    else:
+        say(describe_model(model, enrolled))
 
 
-def _card_rows(card: "Card") -> list[list[str]]:
-    events = card.events
-    return [
-        ["model", f"{card.model}, id {card.model_id}"],
-        ["labels", ", ".join(card.labels)],
-        ["channels", ", ".join(card.channels)],
-        ["window", f"{card.window}, hop {card.hop}"],
-        ["rate", f"{card.sample_rate:g} Hz" if card.sample_rate else "not known"],
-        ["faults", _checks(card)],
-        [
-            "events",
-            f"smoothing {events.smoothing:g} samples, enter {events.enter:.2f}, leave {events.leave:.2f}, "
-            f"at least {events.min_duration:g} samples, background {events.background or 'none'}",
-        ],
-    ]
+def _show_run(path: Path, as_json: bool) -> None:
+    from tsedge.reports.text import describe_run
+    from tsedge.runs.record import read_record
+
+    record = read_record(path)
+    if as_json:
+        say_json(record)
+    else:
+        say(describe_run(record))
+
+
+def _show_data(path: Path, reading: "ReadOptions", lengths: "Lengths", as_json: bool) -> None:
+    from tsedge.data.stages import load_for_inspection
+    from tsedge.data.summary import summarise
+
+    dataset = load_for_inspection(path, reading, lengths)
+    summary = summarise(dataset)
+    if as_json:
+        say_json(summary)
+    else:
+        say(summary.lines())
+    if dataset.corpus.labels:
+        dataset.check_classes()
+        dataset.check_windows()

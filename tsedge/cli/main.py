@@ -1,7 +1,5 @@
 """The command group. Subcommands are imported when needed, and every failure ends in one message."""
 
-import atexit
-import gc
 import importlib
 import io
 import logging
@@ -11,6 +9,7 @@ from typing import Any
 
 import click
 
+from tsedge import process
 from tsedge.cli import interrupts
 from tsedge.errors import TsedgeError, exhausted_memory, explain_missing, printable
 
@@ -29,7 +28,6 @@ COMMANDS = (
 )
 TRAINING_COMMANDS = ("train", "search")
 CLEAR_TO_END_OF_SCREEN = "\r\x1b[J"
-COLLECTION_THRESHOLD = 50_000  # new objects between two runs of the garbage collector
 
 
 class Commands(click.Group):
@@ -113,9 +111,7 @@ def show_messages() -> None:
 
 
 def main() -> None:
-    # torch makes millions of lasting objects. Collecting among them takes a sixth of an export, and a second at exit.
-    gc.set_threshold(COLLECTION_THRESHOLD)
-    atexit.register(gc.freeze)
+    process.collect_garbage_seldom()
     for output in (sys.stdout, sys.stderr):
         if isinstance(output, io.TextIOWrapper):  # a locale's own encoding cannot hold every label
             output.reconfigure(encoding="utf-8", errors="backslashreplace")

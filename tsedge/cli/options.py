@@ -80,6 +80,7 @@ training = _together(
 settings = click.option(
     "--set", "settings", multiple=True, callback=_settings, metavar="KEY=VALUE", help="A setting; see `tsedge plugins`."
 )
+task = click.option("--task", metavar="NAME", help="See `tsedge plugins`.  [default: the model's own]")
 run_folder = click.option("-o", "--output", type=PATH, required=True, metavar="RUN", help="The run folder to write.")
 device = click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

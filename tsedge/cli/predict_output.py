@@ -2,19 +2,17 @@
 
 import csv
 import json
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tsedge.cli.decision_lines import FIRST_COLUMNS, LAST_COLUMN, NUMBER_COLUMN
 from tsedge.errors import TsedgeError
 from tsedge.storage import files, locks
 
-CSV_COLUMNS = ("recording", "index", "time", "label")  # then come the probabilities, and any embedding
-FAULT_COLUMN = "fault"  # the last
-_NUMBER_COLUMN = re.compile(r"p\(.*\)|e\d+", re.S)
-_JSON_KEYS = {"recording", "index", "label", "probabilities"}
+_JSON_KEYS = {"recording", "index", "label"}  # that every prediction has
+_JSON_ANSWERS = {"probabilities", "values"}  # of which every prediction has one
 _SUFFIXES = ("", ".csv", ".jsonl", ".ndjson", ".json", ".txt")
 _MAX_FIRST_LINE = 1 << 22  # characters
 
@@ -64,20 +62,21 @@ def _is_earlier_output(path: Path) -> bool:
         first_line = file.readline(_MAX_FIRST_LINE)
     try:
         if first_line.startswith("{"):
-            return _JSON_KEYS.issubset(json.loads(first_line))
+            keys = set(json.loads(first_line))
+            return keys >= _JSON_KEYS and not keys.isdisjoint(_JSON_ANSWERS)
         header = next(csv.reader([first_line]))
     except (ValueError, csv.Error):
         return False
-    named = [column for column in header if not _NUMBER_COLUMN.fullmatch(column)]
-    return (
-        header[:2] == list(CSV_COLUMNS[:2]) and set(named) <= {*CSV_COLUMNS, FAULT_COLUMN} and len(named) < len(header)
-    )
+    other_columns = [column for column in header if not NUMBER_COLUMN.fullmatch(column)]
+    has_numbers = len(other_columns) < len(header)
+    has_only_ours = set(other_columns) <= {*FIRST_COLUMNS, LAST_COLUMN}
+    return header[:2] == list(FIRST_COLUMNS[:2]) and has_numbers and has_only_ours
 
 
 def _check_name_is_free(output: Path) -> None:
     """A new file under one of tsedge's own names would be taken for an enrolment, or for part of a run."""
     from tsedge.runs.record import RECORD, RUN_FILES
-    from tsedge.runtime import enrolment
+    from tsedge.storage import enrolment
 
     target = files.real_path(output)
     is_in_run = target.with_name(RECORD).exists() and target.name != RECORD

@@ -8,7 +8,7 @@ import click
 
 import tsedge
 from tsedge.cli import options
-from tsedge.cli.output import JsonLines
+from tsedge.cli.decision_lines import JsonLines
 
 if TYPE_CHECKING:
     from tsedge.cli.live_view import LiveView
@@ -30,22 +30,24 @@ if TYPE_CHECKING:
 )
 @options.device
 @options.table
-def command(model: Path, source: str, as_json: bool, device: str, **given: Any) -> None:
+def command(
+    model: Path, source: str, events: bool, as_json: bool, max_sensors: int, timeout: float, device: str, **given: Any
+) -> None:
     """Classify samples as they arrive.
 
     SOURCE is - for standard input (the default), a file, serial:///dev/ttyUSB0?baud=115200 or mqtt://host/topic.
     """
     from tsedge.cli.live_view import LiveView
     from tsedge.live.service import Service
-    from tsedge.read_options import ReadOptions
+    from tsedge.options import read_options
 
     loaded = tsedge.load(model, device)
-    reading = ReadOptions.take(given)
+    reading = read_options(given)
     opened = _open(source)
     view = LiveView() if sys.stdout.isatty() and not as_json else None
-    output = _Output(opened, JsonLines(loaded.labels), view, given["events"])
+    output = _Output(opened, JsonLines(loaded.labels), view, events)
     with contextlib.suppress(KeyboardInterrupt), view or contextlib.nullcontext():
-        Service(loaded, opened, output, reading, **given).run()
+        Service(loaded, opened, output, reading, events=events, max_sensors=max_sensors, timeout=timeout).run()
     output.raise_failure()
 
 

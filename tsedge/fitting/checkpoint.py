@@ -18,29 +18,32 @@ log = logging.getLogger(__name__)
 
 Tensors = dict[str, torch.Tensor]
 
-INTERVAL = 5.0  # seconds of training, at least, between two checkpoints
+MIN_SECONDS_BETWEEN_SAVES = 5.0
 _CHECKSUM_BYTES = 4  # a checkpoint is a CRC-32, and then its tensors as safetensors
+_NAME_CHARACTERS = 24  # of the hash that names a checkpoint
 
 
 class Checkpoints:
     """A folder of checkpoints. `identity` covers data, settings and seed, so no other training's are used."""
 
     def __init__(self, folder: Path, identity: str) -> None:
-        self.folder, self.identity = folder, identity
+        self.folder = folder
+        self.identity = identity
 
-    def slot(self, stage: str) -> "Slot":
-        name = hashlib.sha256(f"{self.identity} {stage}".encode()).hexdigest()[:24]
-        return Slot(self.folder / f"{name}.checkpoint")
+    def of(self, stage: str) -> "CheckpointFile":
+        name = hashlib.sha256(f"{self.identity} {stage}".encode()).hexdigest()[:_NAME_CHARACTERS]
+        return CheckpointFile(self.folder / f"{name}.checkpoint")
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-class Slot:
+class CheckpointFile:
     """The last saved state of one stage. Without a path, nothing is kept."""
 
-    def __init__(self, path: Path | None = None) -> None:
-        self._path, self._saved = path, time.monotonic()
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._save_time = time.monotonic()
 
     def load(self) -> Tensors:
         if not self._path or not self._path.exists():
@@ -53,10 +56,14 @@ class Slot:
         return safetensors.torch.load(tensors)
 
     def save(self, state: Callable[[], Tensors], final: bool) -> None:
-        if self._path and (time.monotonic() - self._saved >= INTERVAL or (final and self._path.exists())):
+        if not self._path:
+            return
+        is_due = time.monotonic() - self._save_time >= MIN_SECONDS_BETWEEN_SAVES
+        # A stage that was too quick for any checkpoint is not worth one at its end.
+        if is_due or (final and self._path.exists()):
             tensors = serialise(state())
             replace_files({self._path: _checksum(tensors) + tensors})
-            self._saved = time.monotonic()
+            self._save_time = time.monotonic()
 
 
 def _checksum(content: bytes) -> bytes:

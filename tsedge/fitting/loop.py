@@ -1,142 +1,158 @@
-"""The one fit loop."""
+"""The one descent loop. `tsedge.plugin.trainer.Trainer` describes what plugins may use."""
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from tsedge import process
 from tsedge.errors import TsedgeError
-from tsedge.fitting.checkpoint import Checkpoints, Slot, descent_state, resume_descent
+from tsedge.fitting import progress
+from tsedge.fitting.checkpoint import CheckpointFile, Checkpoints, descent_state, resume_descent
 from tsedge.fitting.cuda_graph import Graphed
-from tsedge.fitting.examples import Examples, is_trainable
-from tsedge.fitting.progress import progress
-from tsedge.plugin.modules import Model
-from tsedge.plugin.settings import Recipe
+from tsedge.fitting.examples import TrainingExamples, is_trainable
+from tsedge.plugin.head import Head
+from tsedge.plugin.settings import FIRST_RATE_SHARE, RISING_SHARE, Recipe, recipe_of
+from tsedge.plugin.trainer import BatchLoss, Schedule
 
-Loss = Callable[[Tensor], Tensor]  # from the positions of a batch's windows
-SMOOTHING = 0.1
-
-_BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
-_NORM_BATCH_SIZE = 32
-_NORM_BATCHES = 64  # at most, to measure a batch normalisation on
-_LARGE_BLOCK_BYTES = 31 << 20  # just under the most to which glibc raises its threshold
+# The default epochs show the model about WINDOWS_SEEN windows, within these bounds.
+WINDOWS_SEEN = 20_000
+MIN_EPOCHS = 4
+MAX_EPOCHS = 40
+# A tiny data set has so few steps in an epoch that it needs more of them.
+TINY_WINDOWS = 100
+TINY_EPOCHS = 100
+# The default batch size, by the most windows for which it holds.
+BATCH_SIZES = {500: 8, 2000: 16, math.inf: 32}
 
 
 @dataclass
-class Trainer:
-    """What `fit` is given: the data, and the shared loop."""
-
-    data: Examples
+class FitLoop:
+    data: TrainingExamples
+    head: Head  # which has the task's loss
     title: str = "training"
     checkpoints: Checkpoints | None = None
-    curves: dict[str, list[float]] = field(default_factory=dict)  # each stage's mean loss per epoch
+    curves: dict[str, list[float]] = field(default_factory=dict)
 
-    def classify(self, model: Model, effort: float = 1.0) -> None:
-        """Minimise the cross-entropy, with label smoothing and rare classes weighted up."""
-        data, weights = self.data, self.data.class_weights()
-        recipe = model.settings if isinstance(model.settings, Recipe) else Recipe()
+    def minimise(self, model: nn.Module, effort: float = 1.0) -> None:
+        data = self.data
+        recipe = recipe_of(getattr(model, "settings", None))
+        task_loss = self.head.loss(data)
 
-        def loss(chosen: Tensor) -> Tensor:
-            logits, targets = model(data.warped(chosen, recipe.warp)), data.targets[chosen]
-            each = functional.cross_entropy(logits, targets, reduction="none", label_smoothing=SMOOTHING)
-            return (each * weights[targets]).mean()
+        def loss(positions: Tensor) -> Tensor:
+            return task_loss(model(data.warped(positions, recipe.warp)), data.targets[positions])
 
-        self.descend(model, loss, recipe, "cross-entropy", effort, model.mixed_precision)
+        self.descend(model, loss, recipe, self.head.loss_name, effort, getattr(model, "mixed_precision", False))
 
-    @torch.no_grad()
-    def measure_batch_norms(self, representation: nn.Module) -> None:
-        """Give the data's statistics to a representation's batch normalisations that have none yet.
+    def classify(self, model: nn.Module, effort: float = 1.0) -> None:
+        if self.data.targets.is_floating_point():
+            raise TsedgeError(f"{type(model).__name__} is trained on classes, and this task has none")
+        self.minimise(model, effort)
 
-        Descent would, but it does not reach a representation without parameters, or one under a model such as
-        edge-rocket, which is fitted in closed form.
-        """
-        blank = [layer for layer in representation.modules() if isinstance(layer, _BATCH_NORMS) and _is_blank(layer)]
-        if not blank:
-            return
-        momenta = [layer.momentum for layer in blank]
-        representation.eval()
-        for layer in blank:
-            layer.momentum = None  # a plain mean over the batches
-            layer.train()
-        steps = min(_NORM_BATCHES, math.ceil(len(self.data) / _NORM_BATCH_SIZE))
-        for chosen in self.shuffled(steps, _NORM_BATCH_SIZE):
-            representation(self.data.raw(chosen))
-        for layer, momentum in zip(blank, momenta, strict=True):
-            layer.momentum = momentum
-        representation.eval()
+    def descend(
+        self, module: nn.Module, loss: BatchLoss, recipe: Recipe, stage: str, effort: float = 1.0, mixed: bool = False
+    ) -> None:
+        """Run AdamW on a one-cycle schedule and keep the final weights."""
+        device = self.data.device
+        schedule = self.schedule(recipe, effort)
+        trained = nn.ModuleList([module, self.data.representation])
+        in_bfloat16 = mixed and _has_bfloat16(device) and _parts_allow_mixed_precision(module)
+        update = _Update(trained, loss, recipe, device, in_bfloat16)
+        step = Graphed(update) if device.type == "cuda" and self.can_replay(module) else update
 
-    def slot(self, stage: str) -> Slot:
-        """Where a stage keeps its state, from which an interrupted training goes on."""
-        return self.checkpoints.slot(f"{self.title} {stage}") if self.checkpoints else Slot()
+        seed = int(torch.randint(1 << 31, ()))
+        checkpoint = self.checkpoint(stage)
+        curve = resume_descent(trained, update.optimiser, checkpoint.load())
+        self.curves[stage] = curve
 
-    def plan(self, recipe: Recipe, effort: float = 1.0) -> tuple[int, int]:
-        """Epochs and batch size. Small data sets get more passes, large ones larger batches."""
-        count = len(self.data)
-        epochs = math.ceil(effort * (100 if count <= 100 else min(40, max(4, 20_000 / count))))
-        batch = 8 if count <= 500 else 16 if count <= 2000 else 32
-        return recipe.epochs or epochs, min(recipe.batch_size or batch, count)
+        process.keep_freed_memory()
+        module.train()
+        _train_unless_frozen(self.data.representation)
+        all_steps = schedule.epochs * schedule.steps
+        steps_done = len(curve) * schedule.steps
+        with self.progress(f"{schedule.epochs} epochs with the {stage} loss", all_steps, steps_done) as advance:
+            for epoch in range(len(curve), schedule.epochs):
+                torch.manual_seed(seed + epoch)  # so that a resumed run goes on as it would have
+                update.total_loss.zero_()
+                for number, positions in enumerate(self.shuffled(schedule), start=epoch * schedule.steps):
+                    update.rate.fill_(recipe.learning_rate * _one_cycle((number + 0.5) / all_steps))
+                    step(positions)
+                    advance()
+                curve.append(update.total_loss.item() / schedule.steps)
+                if not math.isfinite(curve[-1]):
+                    raise TsedgeError(f"training diverged in epoch {epoch + 1}; lower --set learning_rate")
+                is_last = epoch == schedule.epochs - 1
+                checkpoint.save(lambda: descent_state(trained, update.optimiser, curve), final=is_last)
 
-    def shuffled(self, steps: int, batch: int) -> Tensor:
-        """One epoch's batches. The last is filled up from the first: normalisation and CUDA graphs need equal sizes."""
-        order = torch.randperm(len(self.data))[torch.arange(steps * batch) % len(self.data)]
-        return order.view(steps, batch).to(self.data.device)
+        torch.manual_seed(seed + schedule.epochs)  # what follows must not depend on whether the run was resumed
+        update.optimiser.zero_grad()
+        trained.eval()
+
+    def schedule(self, recipe: Recipe, effort: float = 1.0) -> Schedule:
+        windows = len(self.data)
+        epochs = recipe.epochs or math.ceil(effort * _default_epochs(windows))
+        batch_size = min(recipe.batch_size or _default_batch_size(windows), windows)
+        return Schedule(epochs, batch_size, steps=math.ceil(windows / batch_size))
+
+    def shuffled(self, schedule: Schedule) -> Tensor:
+        """The last batch is filled up from the first, since normalisation and CUDA graphs need equal sizes."""
+        order = torch.randperm(len(self.data))
+        filled_up = order[torch.arange(schedule.steps * schedule.batch_size) % len(order)]
+        return filled_up.view(schedule.steps, schedule.batch_size).to(self.data.device)
+
+    def checkpoint(self, stage: str) -> CheckpointFile:
+        if self.checkpoints is None:
+            return CheckpointFile(None)
+        return self.checkpoints.of(f"{self.title} {stage}")
+
+    def progress(self, what: str, total: int, done: int = 0) -> AbstractContextManager[Callable[[], None]]:
+        return progress.shown(f"{self.title}: {what}", total, done)
 
     def can_replay(self, module: nn.Module) -> bool:
         """Whether a step of training this module may be captured as a CUDA graph."""
         parts = [*module.modules(), *self.data.representation.modules()]
         return self.data.resident and all(getattr(part, "replayable", True) for part in parts)
 
-    def descend(
-        self, module: nn.Module, loss: Loss, recipe: Recipe, stage: str, effort: float = 1.0, mixed: bool = False
+
+class _Update:
+    """One step of AdamW. The rate and the summed loss are tensors on the device, so a CUDA graph can replay it."""
+
+    def __init__(
+        self, trained: nn.Module, loss: BatchLoss, recipe: Recipe, device: torch.device, in_bfloat16: bool
     ) -> None:
-        """Run AdamW on a one-cycle schedule and keep the final weights. `effort` scales the default epochs."""
-        data, device = self.data, self.data.device
-        trained = nn.ModuleList([module, data.representation])
-        epochs, batch = self.plan(recipe, effort)
-        steps = math.ceil(len(data) / batch)
-        on_gpu = device.type == "cuda"
-        rate = torch.tensor(recipe.learning_rate, device=device)
-        parameters = [parameter for parameter in trained.parameters() if parameter.requires_grad]
-        optimiser = torch.optim.AdamW(parameters, rate, weight_decay=recipe.weight_decay, fused=True, capturable=on_gpu)
-        total = torch.zeros((), device=device)
-        half = mixed and _has_bfloat16(device) and _parts_allow_mixed_precision(module)
+        self.rate = torch.tensor(recipe.learning_rate, device=device)
+        self.total_loss = torch.zeros((), device=device)
+        self.optimiser = torch.optim.AdamW(
+            [parameter for parameter in trained.parameters() if parameter.requires_grad],
+            lr=self.rate,
+            weight_decay=recipe.weight_decay,
+            fused=True,
+            capturable=device.type == "cuda",
+        )
+        self._loss = loss
+        self._device = device
+        self._in_bfloat16 = in_bfloat16
 
-        def update(chosen: Tensor) -> None:
-            optimiser.zero_grad()
-            with torch.autocast(device.type, torch.bfloat16, enabled=half, cache_enabled=False):
-                value = loss(chosen)
-            value.backward()
-            optimiser.step()
-            total.add_(value.detach())
+    def __call__(self, positions: Tensor) -> None:
+        self.optimiser.zero_grad()
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16, cache_enabled=False):
+            loss = self._loss(positions)
+        loss.backward()
+        self.optimiser.step()
+        self.total_loss.add_(loss.detach())
 
-        step = Graphed(update) if on_gpu and self.can_replay(module) else update
-        seed = int(torch.randint(1 << 31, ()))
-        slot = self.slot(stage)
-        curve = self.curves[stage] = resume_descent(trained, optimiser, slot.load())
-        # Once it has freed a block this large, glibc keeps a step's buffers for the next (mallopt(3), on the dynamic
-        # threshold). Otherwise it returns them to the kernel, and a third of the time goes to page faults.
-        torch.empty(_LARGE_BLOCK_BYTES, dtype=torch.uint8)
-        module.train()
-        _train_unless_frozen(data.representation)
-        title = f"{self.title}: {epochs} epochs with the {stage} loss"
-        with progress(title, epochs * steps, len(curve) * steps) as advance:
-            for epoch in range(len(curve), epochs):
-                torch.manual_seed(seed + epoch)  # so that a resumed run goes on as it would have
-                total.zero_()
-                for at, chosen in enumerate(self.shuffled(steps, batch), epoch * steps):
-                    rate.fill_(recipe.learning_rate * _one_cycle((at + 0.5) / (epochs * steps)))
-                    step(chosen)
-                    advance()
-                curve.append(total.item() / steps)
-                if not math.isfinite(curve[-1]):
-                    raise TsedgeError(f"training diverged in epoch {epoch + 1}; lower --set learning_rate")
-                slot.save(lambda: descent_state(trained, optimiser, curve), final=epoch == epochs - 1)
-        torch.manual_seed(seed + epochs)
-        optimiser.zero_grad()
-        trained.eval()
+
+def _default_epochs(windows: int) -> float:
+    if windows <= TINY_WINDOWS:
+        return TINY_EPOCHS
+    return min(MAX_EPOCHS, max(MIN_EPOCHS, WINDOWS_SEEN / windows))
+
+
+def _default_batch_size(windows: int) -> int:
+    return next(size for most_windows, size in BATCH_SIZES.items() if windows <= most_windows)
 
 
 def _has_bfloat16(device: torch.device) -> bool:
@@ -158,14 +174,9 @@ def _train_unless_frozen(representation: nn.Module) -> None:
             part.eval()
 
 
-def _is_blank(layer: nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d) -> bool:
-    """Whether the layer keeps statistics, and they still have their initial values."""
-    mean, variance = layer.running_mean, layer.running_var
-    return mean is not None and variance is not None and bool((mean == 0).all() and (variance == 1).all())
-
-
 def _one_cycle(done: float) -> float:
-    """Up over the first 30% of training, then down, both along a cosine."""
-    if done < 0.3:
-        return 0.04 + 0.48 * (1 - math.cos(math.pi * done / 0.3))
-    return 0.5 * (1 + math.cos(math.pi * (done - 0.3) / 0.7))
+    """The share of the peak learning rate, by the share of training that is done: up, then down, along cosines."""
+    if done < RISING_SHARE:
+        risen = (1 - math.cos(math.pi * done / RISING_SHARE)) / 2
+        return FIRST_RATE_SHARE + (1 - FIRST_RATE_SHARE) * risen
+    return (1 + math.cos(math.pi * (done - RISING_SHARE) / (1 - RISING_SHARE))) / 2

@@ -18,7 +18,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tsedge.fitting.examples import Examples
+from tsedge.fitting.examples import TrainingExamples
 from tsedge.signal.axes import AXES, sensors
 from tsedge.signal.faults import STUCK, Fault
 from tsedge.signal.timing import HOLE
@@ -39,6 +39,8 @@ _STEADY = 0.6  # share of a sensor's size that is a steady level, as gravity is,
 _REST = 20.0  # the factor between the largest and the smallest window from which training has seen the sensor at rest
 _REST_MARGIN = 25.0  # the factor by which it must be quieter than that, since rest on a table is quieter than in a hand
 _OFF_MARGIN = 5.0  # times half the range of a lone channel
+_LONE_PEAK_MARGIN = 1.5  # times the peak of a lone channel, up to which it is never too large
+_BATCH_VALUES = 1 << 17
 _TINY = 1e-20  # stands in for a resolution of 0
 
 _LARGER = "far larger than in training; are the units the same?"
@@ -98,7 +100,7 @@ class SensorCheck(nn.Module):
         return functional.linear(self.means(window), self.weights, self.bias)
 
     @torch.no_grad()
-    def fit(self, data: Examples, channels: Sequence[str]) -> tuple[Fault, ...]:
+    def fit(self, data: TrainingExamples, channels: Sequence[str]) -> tuple[Fault, ...]:
         """Set each limit well beyond the most extreme training window. Returns what the scores stand for."""
         ranges = self._ranges(data)
         peak = torch.maximum(ranges.low.abs(), ranges.high.abs())
@@ -117,7 +119,7 @@ class SensorCheck(nn.Module):
         self._set(checks, len(channels))
         return tuple(check.fault for check in checks)
 
-    def _ranges(self, data: Examples) -> _Ranges:
+    def _ranges(self, data: TrainingExamples) -> _Ranges:
         lows, highs, smallest, repeats = [], [], [], []
         for window in _windows(data):
             changes = (window[:, :, self._lag :] - window[:, :, : window.shape[2] - self._lag]).abs()
@@ -146,8 +148,8 @@ class SensorCheck(nn.Module):
         self.bias = torch.tensor([check.bias for check in checks], dtype=torch.float32)
 
 
-def _windows(data: Examples) -> Iterator[Tensor]:
-    size = max(1, (1 << 17) // (data.windows.length * data.windows.corpus.samples.shape[1]))
+def _windows(data: TrainingExamples) -> Iterator[Tensor]:
+    size = max(1, _BATCH_VALUES // (data.windows.length * data.windows.corpus.samples.shape[1]))
     return map(data.raw, data.batches(size))
 
 
@@ -202,7 +204,7 @@ class _Seen:
         margin = _LONE_SIZE_MARGIN if lone else _SIZE_MARGIN
         # A lone channel may be a switch that was seldom on, so no values within its range are too large.
         peak = float(torch.maximum(self.ranges.low.abs(), self.ranges.high.abs())[channels].max())
-        upper = max(margin * float(sizes.max()), 1.5 * peak if lone else 0, _TINY)
+        upper = max(margin * float(sizes.max()), _LONE_PEAK_MARGIN * peak if lone else 0, _TINY)
         weights = {(Mean.SIZE, channel): 1 / upper for channel in channels}
         yield _Check(Fault(tuple(channels), _LARGER), weights, -1)
 

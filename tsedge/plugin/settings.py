@@ -10,7 +10,16 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 from tsedge.errors import TsedgeError, quoted, unknown
 
 T = TypeVar("T")
-_WORDS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+_TRUTH_VALUES = {
+    **dict.fromkeys(["true", "yes", "on", "1"], True),
+    **dict.fromkeys(["false", "no", "off", "0"], False),
+}
+
+# The parts of the recipe that are no settings.
+RISING_SHARE = 0.3  # of the steps, over which the learning rate rises to its peak
+FIRST_RATE_SHARE = 0.04  # of the peak, from which it rises
+LABEL_SMOOTHING = 0.1
 
 
 def setting(default: T, help: str, low: float = -math.inf, high: float = math.inf, search: Sequence[T] = ()) -> T:
@@ -18,7 +27,10 @@ def setting(default: T, help: str, low: float = -math.inf, high: float = math.in
     return dataclasses.field(default=default, metadata={"help": help, "range": (low, high), "search": tuple(search)})
 
 
-WARP = "share of its length by which each end of a training window is moved at random"
+def warp_setting(default: float) -> float:
+    """The field `warp` of a recipe, for a model that wants another default."""
+    description = "share of its length by which each end of a training window is moved at random"
+    return setting(default, description, low=0, high=0.4)
 
 
 @dataclass(frozen=True)
@@ -30,15 +42,22 @@ class NoSettings:
 class Recipe:
     """Gradient descent: AdamW on a one-cycle schedule. What is not set follows from the size of the data."""
 
-    epochs: int | None = setting(None, "passes over the training windows", 1, 100_000)
-    batch_size: int | None = setting(None, "windows in a step", 2, 65_536)
-    learning_rate: float = setting(3e-3, "peak of the schedule", 1e-7, 10)
-    weight_decay: float = setting(1e-2, "decoupled weight decay", 0, 10)
-    warp: float = setting(0.0, WARP, 0, 0.4)
+    epochs: int | None = setting(None, "passes over the training windows", low=1, high=100_000)
+    batch_size: int | None = setting(None, "windows in a step", low=2, high=65_536)
+    learning_rate: float = setting(3e-3, "peak of the schedule", low=1e-7, high=10)
+    weight_decay: float = setting(1e-2, "decoupled weight decay", low=0, high=10)
+    warp: float = warp_setting(0.0)
+
+
+def recipe_of(settings: object) -> Recipe:
+    """A model's own recipe, or the default one if its settings are none."""
+    return settings if isinstance(settings, Recipe) else Recipe()
 
 
 @dataclass(frozen=True)
 class Setting:
+    """One setting, as `tsedge plugins` shows it."""
+
     name: str
     type: str
     default: Any
@@ -50,14 +69,18 @@ def describe(kind: type) -> list[Setting]:
     hints = get_type_hints(kind)
     return [
         Setting(
-            field.name,
-            _type_name(hints[field.name]),
-            field.default,
-            field.metadata.get("help", ""),
-            field.metadata.get("search", ()),
+            name=field.name,
+            type=_type_name(hints[field.name]),
+            default=field.default,
+            help=field.metadata.get("help", ""),
+            search=field.metadata.get("search", ()),
         )
         for field in dataclasses.fields(kind)
     ]
+
+
+def names(kind: type) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind)]
 
 
 def build(kind: type[T], values: Mapping[str, Any]) -> T:
@@ -82,11 +105,12 @@ def build(kind: type[T], values: Mapping[str, Any]) -> T:
 def _parse(hint: Any, value: Any) -> Any:
     options = get_args(hint)
     if get_origin(hint) is Literal:
-        return {str(option): option for option in options}[str(value)]
+        by_text = {str(option): option for option in options}
+        return by_text[str(value)]
     if type(None) in options:
         return None if value in (None, "auto") else _parse(options[0], value)
     if hint is bool:
-        return _WORDS[str(value).lower()]
+        return _TRUTH_VALUES[str(value).lower()]
     if hint is int and isinstance(value, numbers.Real) and value != int(value):  # type: ignore[call-overload]
         raise ValueError(value)
     return hint(value)
@@ -96,4 +120,6 @@ def _type_name(hint: Any) -> str:
     options = get_args(hint)
     if get_origin(hint) is Literal:
         return "|".join(map(str, options))
-    return f"{_type_name(options[0])}|auto" if options else str(hint.__name__)
+    if options:
+        return f"{_type_name(options[0])}|auto"
+    return str(hint.__name__)

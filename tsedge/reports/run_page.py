@@ -11,7 +11,8 @@ from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import RepresentationSpec
 from tsedge.reports import plots
 from tsedge.runs.run import Run
-from tsedge.tasks.classification.predictions import NO_ANSWER, Predictions
+from tsedge.tasks.classification.predictions import NO_ANSWER, ClassPredictions
+from tsedge.tasks.results import Results
 
 # The most that the page shows of each.
 _MISTAKES = 6
@@ -21,8 +22,9 @@ _CHANNELS = 8
 _POINTS = 800
 
 
-def write_report(path: Path, run: Run, predictions: Predictions | None, training: Windows) -> None:
-    """`predictions` are for the test data if there is any, else for validation."""
+def write_report(path: Path, run: Run, results: Results) -> None:
+    predictions = ClassPredictions.of(results.predictions) if results.predictions else None
+    training = results.training
     record = run.record
     plots.render(
         "report.html",
@@ -42,7 +44,7 @@ def write_report(path: Path, run: Run, predictions: Predictions | None, training
     )
 
 
-def _mistakes(predictions: Predictions) -> list[dict[str, Any]]:
+def _mistakes(predictions: ClassPredictions) -> list[dict[str, Any]]:
     """The most confident wrong labels, then rejected windows. No two overlap."""
     windows, answers, corpus = predictions.windows, predictions.answers, predictions.windows.corpus
     confidence = np.where(answers == NO_ANSWER, 0, predictions.probabilities.max(axis=1))
@@ -67,7 +69,7 @@ def _mistakes(predictions: Predictions) -> list[dict[str, Any]]:
     return found
 
 
-def _timelines(predictions: Predictions) -> list[dict[str, Any]]:
+def _timelines(predictions: ClassPredictions) -> list[dict[str, Any]]:
     """Truth and prediction along the recordings with the most mistakes."""
     windows, answers = predictions.windows, predictions.answers
     corpus, recordings = windows.corpus, windows.corpus.recording_at(windows.starts)

@@ -1,25 +1,25 @@
 """Everything that decides a training, from options, a TOML file or an earlier run. Imports no torch."""
 
-import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
-from tsedge.errors import TsedgeError, unknown
-from tsedge.plugin.method import DEFAULT_MODEL
+from tsedge.errors import TsedgeError
+from tsedge.options import merged
+from tsedge.plugin.method import DEFAULT_MODEL, Method, choose
 from tsedge.read_options import ReadOptions
-from tsedge.storage.json_fields import convert
 
-_TEXTS = ("window", "hop", "stride", "label", "group", "time", "background", "test_groups", "ignore_labels", "channels")
+MAX_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True)
 class Config:
     data: str | None = None
     test: str | None = None
-    model: str = DEFAULT_MODEL
-    representation: str | None = None
+    task: str | None = None  # by default the model's own
+    model: str | None = None  # by default the task's own
+    representation: str | None = None  # by default the model's own
     settings: dict[str, Any] = field(default_factory=dict)
     window: str | None = None
     hop: str | None = None
@@ -32,49 +32,28 @@ class Config:
     def __post_init__(self) -> None:
         if self.folds is not None and self.folds < 2:
             raise TsedgeError(f"--folds must be at least 2, not {self.folds}")
-        if not 0 <= self.seed < 2**32:
-            raise TsedgeError(f"--seed must be from 0 to {2**32 - 1}, not {self.seed}")
+        if not 0 <= self.seed <= MAX_SEED:
+            raise TsedgeError(f"--seed must be from 0 to {MAX_SEED}, not {self.seed}")
+
+    def method(self) -> Method:
+        return choose(self.model, self.representation, self.settings, self.task)
 
     def updated(self, options: Mapping[str, Any]) -> "Config":
-        """With these options, which are this class's fields and those of `ReadOptions`, side by side."""
-        hints = get_type_hints(Config) | get_type_hints(ReadOptions)
-        del hints["reading"]
-        values: dict[str, Any] = {}
-        for given, value in options.items():
-            name = given.replace("-", "_")
-            if name not in hints:
-                raise unknown("option", given, hints)
-            if value is None or (isinstance(value, tuple | dict) and not value):
-                continue
-            if isinstance(value, Path) or name in _TEXTS:
-                value = [str(item) for item in value] if isinstance(value, list | tuple) else str(value)
-            if isinstance(value, dict):
-                value = {key: _plain(item) for key, item in value.items()}
-            try:
-                values[name] = convert(hints[name], _plain(value))
-            except TypeError as error:
-                raise TsedgeError(f"option {given}: {error}") from None
-        reading = dataclasses.replace(
-            self.reading, **{key: values.pop(key) for key in vars(self.reading) if key in values}
-        )
-        same_model = values.get("model", self.model) == self.model
-        values["settings"] = (self.settings if same_model else {}) | values.get("settings", {})
-        values.setdefault("representation", self.representation if same_model else None)
-        return dataclasses.replace(self, **values, reading=reading)
+        """With these options. Settings add to the present ones, but another model starts from its own defaults."""
+        base = self
+        if options.get("model") not in (None, self.model or DEFAULT_MODEL):
+            base = replace(self, representation=None, settings={})
+        config = merged(base, options)
+        return replace(config, settings=base.settings | config.settings)
 
     def anchored(self, folder: Path) -> "Config":
         """With its paths made absolute, from `folder`."""
-        data, test, intervals = (
-            path and str((folder / path).resolve()) for path in (self.data, self.test, self.reading.intervals)
-        )
-        return dataclasses.replace(
-            self, data=data, test=test, reading=dataclasses.replace(self.reading, intervals=intervals)
-        )
 
+        def absolute(path: str | None) -> str | None:
+            return str((folder / path).resolve()) if path else path
 
-def _plain(value: Any) -> Any:
-    """Python's own number for one of numpy's, which JSON cannot hold."""
-    return value.item() if hasattr(value, "item") else value
+        reading = replace(self.reading, intervals=absolute(self.reading.intervals))
+        return replace(self, data=absolute(self.data), test=absolute(self.test), reading=reading)
 
 
 def read_toml(path: Path) -> Config:

@@ -1,6 +1,7 @@
-"""Raw windows to probabilities: the one module that is trained, saved and exported."""
+"""Raw windows to the task's outputs: the one module that is trained, saved and exported."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,98 +9,105 @@ from torch import Tensor, nn
 
 from tsedge.arrays import Array
 from tsedge.data.windows import Windows
-from tsedge.fitting.checkpoint import Checkpoints
-from tsedge.fitting.examples import Examples
-from tsedge.fitting.loop import Trainer
+from tsedge.fitting.examples import with_starts
 from tsedge.fitting.sensor_check import SensorCheck
+from tsedge.plugin.head import Head
+from tsedge.plugin.inputs import Input
 from tsedge.plugin.method import Method, resolve
-from tsedge.plugin.modules import Embedder, Model, Representation
+from tsedge.plugin.model import Model
 from tsedge.plugin.registry import discover
+from tsedge.plugin.representation import SERIES_TIME_AXIS, Representation
 from tsedge.plugin.specs import ModelSpec, RepresentationSpec
 from tsedge.signal.faults import Fault
+from tsedge.storage.card import FAULTS, Card
+from tsedge.tasks import make_task
 
 
 class Predictor(nn.Module):
-    sharpness: Tensor  # the calibration: a factor on the logits
+    """The representation, the model and the task's head in a row, and the sensor check beside them."""
 
-    def __init__(self, method: Method, representation: Representation, model: Model, check: SensorCheck | None) -> None:
+    def __init__(
+        self, method: Method, representation: Representation, model: Model, head: Head, check: SensorCheck | None
+    ) -> None:
         super().__init__()
-        self.method, self.representation, self.model, self.check = method, representation, model, check
-        # What `fit` found besides the weights. A run keeps it in its record.
+        self.method = method
+        self.representation = representation
+        self.model = model
+        self.head = head
+        self.check = check
+        # What the fit found besides the weights. A run keeps it in its record.
         self.curves: dict[str, list[float]] = {}
         self.faults: tuple[Fault, ...] = ()
-        self.register_buffer("sharpness", torch.ones(()))
 
     @staticmethod
-    def restore(method: Method, channels: int, window: int, classes: int, weights: dict[str, Tensor]) -> "Predictor":
-        registry = discover()
+    def restore(method: Method, card: Card, weights: dict[str, Tensor]) -> "Predictor":
         with torch.random.fork_rng([]):
-            kind, settings = resolve(registry, RepresentationSpec, method.representation)
-            representation = kind(settings, channels, window)
-            kind, settings = resolve(registry, ModelSpec, method.model)
-            model = kind(settings, representation.shape, classes)
-        check = SensorCheck(window) if any(name.startswith("check.") for name in weights) else None
-        predictor = Predictor(method, representation, model, check)
-        for name, buffer in predictor.named_buffers():
+            _, representation_settings = resolve(RepresentationSpec, method.representation)
+            representation = make_representation(method, representation_settings, card)
+            model = make_model(method, representation, card)
+            head = make_head(method, card)
+        has_check = any(name.startswith("check.") for name in weights)
+        predictor = Predictor(method, representation, model, head, SensorCheck(card.window) if has_check else None)
+        for name, buffer in predictor.named_buffers():  # a fit may have given them any shape
             if name in weights:
                 buffer.data = torch.empty_like(weights[name])
         predictor.load_state_dict(weights)
         return predictor.eval()
 
-    def forward(self, window: Tensor, prototypes: Tensor | None = None) -> dict[str, Tensor]:
-        x, extra = self.representation(window), {}
-        if isinstance(self.model, Embedder):
-            extra["embedding"] = self.model.embed(x)
-            logits = self.model.score(extra["embedding"], self.model.prototypes if prototypes is None else prototypes)
-        else:
-            logits = self.model(x)
-        logits = logits if self.model.calibrated else logits * self.sharpness
+    def graph_inputs(self) -> Mapping[str, Tensor]:
+        """What `forward` takes after the window in an export, by name, with their defaults."""
+        return self.head.graph_inputs(self.model)
+
+    def open_axes(self) -> Mapping[str, Mapping[int, str]]:
+        """For inputs and outputs by name, the axes besides the batch whose size may change, and their names."""
+        return self.head.open_axes()
+
+    def forward(self, window: Tensor, *inputs: Tensor, starts: Tensor | None = None) -> dict[str, Tensor]:
+        """`starts` are the places of the windows in one long series, where they were cut from one."""
+        represented = self.representation(window)
+        if starts is not None and self.model.takes_overlapping:
+            represented = with_starts(represented, starts, self.representation)
+        outputs: dict[str, Tensor] = self.head(self.model, represented, *inputs)
         if self.check:
-            extra["faults"] = self.check(window)
-        return {"probabilities": logits.softmax(dim=1), **extra, "logits": logits}
+            outputs[FAULTS] = self.check(window)
+        return outputs
 
     @torch.no_grad()
-    def outputs(self, windows: Windows | Array) -> dict[str, Array]:
-        """Every output, by name, with a row for each window."""
+    def outputs(self, windows: Windows | Array, starts: Array | None = None) -> dict[str, Array]:
+        """Every output, by name, with a row for each window. It computes on the CPU."""
         if not len(windows):
             # Not every model takes an empty batch, so one blank window gives the outputs' shapes.
             blank = np.zeros((1, self.representation.channels, self.representation.window), np.float32)
             return {name: rows[:0] for name, rows in self.outputs(blank).items()}
+        if isinstance(windows, Windows):
+            starts = windows.starts
         size = max(1, self.model.batch_steps // self.representation.window)
         parts = []
-        for at in range(0, len(windows), size):
-            batch = windows[at : at + size]
-            values = torch.tensor(batch.values() if isinstance(batch, Windows) else batch)
-            parts.append({name: part.cpu().numpy() for name, part in self(values.to(self.sharpness.device)).items()})
+        for first in range(0, len(windows), size):
+            rows = slice(first, first + size)
+            values = windows[rows].values() if isinstance(windows, Windows) else windows[rows]
+            outputs = self(torch.tensor(values), starts=None if starts is None else torch.tensor(starts[rows]))
+            parts.append({name: output.numpy() for name, output in outputs.items()})
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def fit(
-    method: Method,
-    windows: Windows,
-    seed: int,
-    device: torch.device,
-    title: str = "training",
-    checkpoints: Checkpoints | None = None,
-) -> Predictor:
-    """Fit on `device`, leaving the caller's random state alone. The result is on the CPU."""
-    registry = discover()
-    source, source_settings = resolve(registry, RepresentationSpec, method.representation)
-    kind, settings = resolve(registry, ModelSpec, method.model)
-    with torch.random.fork_rng([torch.cuda.current_device()] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
-        trainer = Trainer(Examples(windows, device), title, checkpoints)
-        check = SensorCheck(windows.length)
-        faults = check.fit(trainer.data, windows.corpus.inputs.channels)
-        source_settings = kind.tune_representation(source_settings, trainer)
-        representation = source(source_settings, windows.corpus.samples.shape[1], windows.length).to(device)
-        model = kind(settings, representation.shape, trainer.data.classes).to(device)
-        representation.fit(trainer)
-        trainer.measure_batch_norms(representation)
-        trainer.data = trainer.data.through(representation)
-        model.fit(trainer)
-    method = replace(method, representation=replace(method.representation, settings=vars(source_settings)))
-    predictor = Predictor(method, representation, model, check if faults else None).cpu().eval()
-    predictor.faults = faults
-    predictor.curves = trainer.curves
-    return predictor
+def make_representation(method: Method, settings: Any, card: Card) -> Representation:
+    kind, _ = resolve(RepresentationSpec, method.representation)
+    raw = Input((len(card.channels), card.window), card.channels, card.sample_rate, SERIES_TIME_AXIS)
+    representation: Representation = kind.create(settings, raw)
+    yields_series = discover().get(RepresentationSpec, method.representation.name).yields == "series"
+    if yields_series and representation.time_axis is None:
+        representation.time_axis = SERIES_TIME_AXIS
+    return representation
+
+
+def make_model(method: Method, representation: Representation, card: Card) -> Model:
+    kind, settings = resolve(ModelSpec, method.model)
+    model: Model = kind.create(settings, representation.model_input(), make_task(method.task).model_width(card))
+    return model
+
+
+def make_head(method: Method, card: Card) -> Head:
+    model_kind, _ = resolve(ModelSpec, method.model)
+    head: Head = make_task(method.task).head()(card, model_kind)
+    return head

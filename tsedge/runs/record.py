@@ -11,13 +11,15 @@ from tsedge.data.summary import Summary
 from tsedge.errors import TsedgeError
 from tsedge.plugin.method import Method
 from tsedge.runs.config import Config
+from tsedge.storage import migrations
 from tsedge.storage.card import FORMAT as CARD_FORMAT
 from tsedge.storage.card import Card
 from tsedge.storage.files import HIDDEN_PREFIX
 from tsedge.storage.json_fields import check_format, from_stored, stored_fields
-from tsedge.tasks.classification.metrics import Scores
+from tsedge.tasks import task_of
+from tsedge.tasks.scores import Scores
 
-FORMAT = 2  # of the run folder
+FORMAT = 3  # of the run folder
 RECORD = "run.json"
 WEIGHTS = "weights.safetensors"
 VALIDATION_WEIGHTS = "validation.safetensors"
@@ -25,12 +27,14 @@ WINDOWS = "windows.safetensors"
 RUN_FILES = (WEIGHTS, VALIDATION_WEIGHTS, WINDOWS, "report.html", "search.html", "search.json", RECORD)
 WORK_FOLDER = HIDDEN_PREFIX  # within a run folder
 BACKUP = "earlier-run"  # the scratch folder that holds a run while it is being replaced
+_MODEL_ID_CHARACTERS = 12
+_SCORES = ("validation", "test")  # the keys in run.json whose content the task defines
 _CHECKSUMS = "sha256"  # the key in run.json under which each tensor file has its hash
 
 
 @dataclass(frozen=True)
 class Split:
-    by: str
+    by: str  # what is held out as a whole: group, recording or time
     held_out: tuple[tuple[str, ...], ...]  # the groups or recordings of each fold
 
 
@@ -39,13 +43,13 @@ class Record:
     format: int
     config: Config
     method: Method
-    twin: Method | None
+    validation_method: Method | None  # of the validation model, where the run keeps one
     card: Card
     data: Summary
     split: Split | None
     validation: Scores | None
     test: Scores | None
-    curves: dict[str, tuple[float, ...]]
+    curves: dict[str, tuple[float, ...]]  # each stage's mean loss per epoch
     seconds: float
     versions: dict[str, str]
 
@@ -53,6 +57,10 @@ class Record:
 def scratch_folder(run: Path, purpose: str) -> Path:
     """Where unfinished work for a run folder is kept: within it, since its parent may be read-only."""
     return run.resolve() / WORK_FOLDER / purpose
+
+
+def model_id(weights: bytes, labels: tuple[str, ...]) -> str:
+    return hashlib.sha256(weights + repr(labels).encode()).hexdigest()[:_MODEL_ID_CHARACTERS]
 
 
 def record_json(record: Record, tensor_files: dict[str, bytes]) -> bytes:
@@ -79,7 +87,9 @@ def read_run(folder: Path) -> tuple[Record, dict[str, bytes]]:
 
 def _read_run(folder: Path) -> tuple[Record, dict[str, bytes]]:
     record, checksums = _parse(folder)
-    names = [WEIGHTS, WINDOWS, VALIDATION_WEIGHTS] if record.twin else [WEIGHTS, WINDOWS]
+    names = [WEIGHTS, WINDOWS]
+    if record.validation_method:
+        names.append(VALIDATION_WEIGHTS)
     tensor_files = {}
     for name in names:
         if not (folder / name).is_file():
@@ -116,11 +126,15 @@ def _parse(folder: Path) -> tuple[Record, dict[str, str]]:
         raise TsedgeError(f"{folder} holds no finished run; if its training has stopped, the same command resumes it")
     if not path.is_file():
         raise TsedgeError(f"{folder} is no run folder: it has no {RECORD}")
-    fields = stored_fields(path.read_bytes(), path, FORMAT)
+    fields = migrations.record_fields(stored_fields(path.read_bytes(), path, FORMAT))
     checksums = from_stored(dict[str, str], fields.pop(_CHECKSUMS, {}), path)
-    record = from_stored(Record, fields, path)
+    record = from_stored(Record, fields | dict.fromkeys(_SCORES), path)
     check_format(record.card.format, f"the model card in {path}", CARD_FORMAT)
-    return record, checksums
+    scores_type = task_of(record.card).scores_type
+    validation, test = (
+        None if fields.get(key) is None else from_stored(scores_type, fields[key], path) for key in _SCORES
+    )
+    return dataclasses.replace(record, validation=validation, test=test), checksums
 
 
 def _fits_model_id(weights: bytes, card: Card) -> bool:
@@ -128,4 +142,4 @@ def _fits_model_id(weights: bytes, card: Card) -> bool:
     # How `repr` writes a recent character depends on the Python that trained, so the id of such labels proves nothing.
     if any(unicodedata.ucd_3_2_0.category(character) == "Cn" for character in "".join(card.labels)):
         return True
-    return hashlib.sha256(weights + repr(card.labels).encode()).hexdigest().startswith(card.model_id)
+    return model_id(weights, card.labels) == card.model_id

@@ -1,4 +1,4 @@
-"""An exported model, ready to classify windows and streams."""
+"""An exported model, ready to decide on windows and streams."""
 
 import dataclasses
 import logging
@@ -7,20 +7,20 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
-from tsedge.runtime import enrolment
-from tsedge.runtime.classes import Classes
+from tsedge.runtime.decoders.base import Decoder
+from tsedge.runtime.decoders.lookup import decoder_for
 from tsedge.runtime.events import EventDetector
 from tsedge.runtime.runner import Runner, StepRunner, WindowRunner
 from tsedge.runtime.session import Session, open_session
 from tsedge.runtime.stream import Stream, Streams
-from tsedge.signal.conditioner import is_clean
+from tsedge.runtime.trained import Trained
 from tsedge.signal.resample import rate_ratio
 from tsedge.signal.timeline import report_rate
-from tsedge.storage.card import Card
+from tsedge.storage import enrolment
+from tsedge.storage.card import FAULTS
 from tsedge.storage.onnx_file import read_card
 
 log = logging.getLogger(__name__)
@@ -32,56 +32,59 @@ class Graph:
     """One ONNX file: its card and its sessions."""
 
     def __init__(self, content: bytes, device: str = "cpu", origin: object = "the graph") -> None:
-        self.content, self._device = content, device
-        self.card = card = read_card(content, origin)
+        self.content = content
+        self._device = device
+        self.card = read_card(content, origin)
+        self.decoder = decoder_for(self.card)
         self.session = open_session(content, device, origin=origin)
-        channels = len(card.channels)
-        wanted = {"window": [channels, card.window]} if card.kind == "window" else {"samples": [card.hop, channels]}
-        wanted |= {state.input: list(state.shape) for state in card.state}
-        outputs = {output.name: output.shape[1:] for output in self.session.get_outputs()}
-        if (
-            {given.name: given.shape[1:] for given in self.session.get_inputs()} != wanted
-            or "probabilities" not in outputs
-            or not (card.prototypes or outputs["probabilities"] == [len(card.labels)])
-            or outputs.get("faults", [0]) != [len(card.faults)]
-        ):
+        if not (self._inputs_fit() and self._outputs_fit()):
             raise TsedgeError(f"{origin} is damaged: its graph does not fit its model card")
 
     @cached_property
     def parallel(self) -> Session:
+        """A session on every core, for batches."""
         return open_session(self.content, self._device, threads=0)
 
+    def _inputs_fit(self) -> bool:
+        card = self.card
+        if card.kind == "window":
+            wanted = {"window": [len(card.channels), card.window]}
+        else:
+            wanted = {"samples": [card.hop, len(card.channels)]}
+        wanted |= {state.input: list(state.shape) for state in card.state}
+        return {given.name: given.shape[1:] for given in self.session.get_inputs()} == wanted
 
-class ExportedModel:
-    """Either exported file of a model. Given both, it streams with one and classifies windows with the other."""
+    def _outputs_fit(self) -> bool:
+        shapes = {output.name: output.shape[1:] for output in self.session.get_outputs()}
+        return self.decoder.fits(shapes) and shapes.get(FAULTS, [0]) == [len(self.card.faults)]
 
-    def __init__(self, graph: Graph, step: Graph | None = None, enrolled: enrolment.Enrolled | None = None) -> None:
-        self._graph, self._live = graph, step or graph
-        self.card: Card = graph.card
-        self.classes = Classes(self.card, enrolled)
-        self._constants = {"prototypes": self.classes.for_graph()} if enrolled else {}
-        self.labels, self.channels = self.classes.labels, list(self.card.channels)
-        self.window, self.hop, self.sample_rate = self.card.window, self.card.hop, self.card.sample_rate
+
+class ExportedModel(Trained):
+    """Either exported file of a model. Given both, it streams with one and decides on windows with the other."""
+
+    def __init__(self, graph: Graph, step: Graph | None = None, decoder: Decoder | None = None) -> None:
+        super().__init__(decoder or graph.decoder)
+        self._graph = graph
+        self._streamed_graph = step or graph
+        self.channels = list(self.card.channels)
+        self.window = self.card.window
+        self.hop = self.card.hop
+        self.sample_rate = self.card.sample_rate
 
     @property
     def incremental(self) -> bool:
         """Whether streams run a step file."""
-        return self._live.card.kind == "step"
+        return self._streamed_graph.card.kind == "step"
 
     def stream(self, rate: float | None = None) -> Stream:
         """A new stream. Give `rate`, in Hz, if samples do not come at the model's rate; they are resampled."""
-        return Stream(self.card, self.classes, self.runner(1), ratio=self._ratio(rate))
+        return Stream(self.decoder, self.runner(1), ratio=self._ratio(rate))
 
     def streams(self, count: int, rate: float | None = None) -> Streams:
         """`count` streams that are stepped in one batched call."""
         if count < 1:
             raise TsedgeError(f"the number of streams must be at least 1, not {count}")
-        return Streams(self.card, self.classes, self.runner(count), self._ratio(rate))
-
-    def _ratio(self, rate: float | None) -> float:
-        if rate and not self.sample_rate:
-            report_rate("the stream", None, rate, None)
-        return rate_ratio(rate, self.sample_rate)
+        return Streams(self.decoder, self.runner(count), self._ratio(rate))
 
     def events(self) -> EventDetector:
         """A new detector, for the decisions of one stream."""
@@ -89,55 +92,34 @@ class ExportedModel:
 
     def runner(self, lanes: int) -> Runner:
         kind = StepRunner if self.incremental else WindowRunner
-        return kind(self._live.session, self._live.card, lanes, self._constants)
+        return kind(self._streamed_graph.session, self._streamed_graph.card, lanes, self.decoder.graph_inputs)
 
-    def predict_proba(self, windows: ArrayLike) -> Array:
-        """Probabilities (batch, classes) for windows (batch, channels, time) in raw sensor units."""
-        return self.outputs(windows)["probabilities"]
+    def _ratio(self, rate: float | None) -> float:
+        if rate and not self.sample_rate:
+            report_rate("the stream", None, rate, None)
+        return rate_ratio(rate, self.sample_rate)
 
-    def predict(self, windows: ArrayLike) -> list[str | None]:
-        """The label of each window; None where it is far from every class, or shows a failed sensor."""
-        return self.classes.name_all(self.outputs(windows))
-
-    def outputs(self, windows: ArrayLike) -> dict[str, Array]:
-        """Every output of the graph, by name."""
-        batch = check_windows(windows, self.card)
-        if not len(batch):
-            return {name: array[:0] for name, array in self.runner(1).outputs.items()}
+    def _compute(self, windows: Array) -> dict[str, Array]:
+        if not len(windows):
+            return {name: rows[:0] for name, rows in self.runner(1).outputs.items()}
         size = max(2, _BATCH_SAMPLES // self.window)
-        run = self._whole if self.card.kind == "window" else self._stepwise
-        parts = [run(batch[at : at + size]) for at in range(0, len(batch), size)]
+        compute = self._whole if self.card.kind == "window" else self._stepwise
+        parts = [compute(windows[start : start + size]) for start in range(0, len(windows), size)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _whole(self, batch: Array) -> dict[str, Array]:
         session = self._graph.parallel if len(batch) > 1 else self._graph.session
-        results = session.run(None, {"window": batch, **self._constants})
+        results = session.run(None, {"window": batch, **self.decoder.graph_inputs})
         return {output.name: result for output, result in zip(session.get_outputs(), results, strict=True)}
 
     def _stepwise(self, batch: Array) -> dict[str, Array]:
         runner = self.runner(len(batch))
-        samples = np.pad(batch.transpose(0, 2, 1), ((0, 0), (-self.window % self.hop, 0), (0, 0)))
+        leading_zeros = -self.window % self.hop  # so that the last step ends where the window does
+        samples = np.pad(batch.transpose(0, 2, 1), ((0, 0), (leading_zeros, 0), (0, 0)))
         for start in range(0, samples.shape[1], self.hop):
             runner.samples[:] = samples[:, start : start + self.hop]
             runner.step(True)
         return runner.outputs
-
-
-def check_windows(windows: ArrayLike, card: Card) -> Array:
-    shape = (len(card.channels), card.window)
-    try:
-        batch = np.ascontiguousarray(windows, np.float32)
-    except (TypeError, ValueError) as error:
-        raise TsedgeError(f"windows must be numbers of shape (batch, {shape[0]}, {shape[1]}): {error}") from None
-    if batch.ndim == 2 and shape[0] == 1:
-        batch = batch[:, None]
-    if batch.shape[1:] != shape:
-        raise TsedgeError(
-            f"the model takes (batch, {shape[0]} channels, {shape[1]} steps), but got {tuple(batch.shape)}"
-        )
-    if not is_clean(batch):
-        raise TsedgeError("the windows hold NaN, infinite or huge values; a stream fills or skips those")
-    return batch
 
 
 def step_path(path: Path) -> Path:
@@ -148,17 +130,28 @@ def step_path(path: Path) -> Path:
 def load(path: str | PathLike[str], device: str = "cpu") -> ExportedModel:
     """Open model.onnx or model.stream.onnx, with whatever was enrolled for it."""
     path = Path(path)
+    _check_is_file(path)
+    graph = Graph(path.read_bytes(), device, path)
+    step = _step_graph_beside(path, graph, device)
+    trained_by_tsedge = graph.card.scale is not None
+    if trained_by_tsedge and not graph.card.faults:
+        log.info("%s has no check for failed sensors; a model that is trained again has one", path)
+    enrolment.warn_of_others(path, graph.card)
+    return ExportedModel(graph, step, graph.decoder.with_enrolment(path))
+
+
+def _check_is_file(path: Path) -> None:
     if path.is_dir():
         inside = path / "model.onnx"
         fix = f"use {inside}" if inside.exists() else f"export it with: tsedge export --onnx {path}"
         raise TsedgeError(f"{path} is a folder, not an exported model; {fix}")
     if not path.exists():
         raise TsedgeError(f"{path}: no such file")
-    graph, step = Graph(path.read_bytes(), device, path), None
-    if graph.card.kind == "window" and step_path(path).exists():
-        beside = Graph(step_path(path).read_bytes(), device, step_path(path))
-        if dataclasses.replace(beside.card, kind="window", state=()) == graph.card:
-            step = beside
-    if graph.card.scale and not graph.card.faults:  # only tsedge's own training gives a scale
-        log.info("%s has no check for failed sensors; a model that is trained again has one", path)
-    return ExportedModel(graph, step, enrolment.read(path, graph.card))
+
+
+def _step_graph_beside(path: Path, graph: Graph, device: str) -> Graph | None:
+    """The step file of a windowed one, if there is one and both come from the same export."""
+    if graph.card.kind != "window" or not step_path(path).exists():
+        return None
+    step = Graph(step_path(path).read_bytes(), device, step_path(path))
+    return step if dataclasses.replace(step.card, kind="window", state=()) == graph.card else None

@@ -12,7 +12,6 @@ from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Data, Dataset
 from tsedge.data.windows import in_seconds
 from tsedge.exporting import check_replaceable, export
-from tsedge.plugin.method import choose
 from tsedge.runs.config import Config
 from tsedge.runs.folder import claim
 from tsedge.runs.record import scratch_folder
@@ -89,8 +88,7 @@ def _train_winner(
     from tsedge.training.pipeline import run_training
 
     config, dataset = winner.candidate.apply(config, dataset)
-    method = choose(config.model, config.representation, config.settings)
-    return run_training(config, method, dataset, held_out, device, folder)
+    return run_training(config, dataset, held_out, device, folder)
 
 
 def _export_winner(run: "Run", budget: Budget) -> None:

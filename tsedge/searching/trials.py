@@ -6,7 +6,6 @@ from pathlib import Path
 
 from tsedge.data.dataset import Dataset
 from tsedge.exporting import export
-from tsedge.plugin.method import choose
 from tsedge.runs.config import Config
 from tsedge.searching.candidates import Candidate
 
@@ -38,14 +37,13 @@ class Outcome:
 
 def run_trial(candidate: Candidate, *, config: Config, dataset: Dataset, split_window: int, device: str) -> Outcome:
     """Validate a candidate, and export its validation fit. A failure is a result like any other."""
-    from tsedge.training.pipeline import run_training
+    from tsedge.training.pipeline import run_validation_only
 
     try:
         config, dataset = candidate.apply(config, dataset)
-        method = choose(config.model, config.representation, config.settings)
-        run = run_training(config, method, dataset, None, device, None, trial=split_window)
-        scores = run.record.validation
-        if scores is None:
+        run = run_validation_only(config, dataset, device, split_window)
+        scores = run.record.validation if run else None
+        if run is None or scores is None:
             return Outcome(Trial(candidate, error="the data is too small to hold any out"))
         with tempfile.TemporaryDirectory() as scratch:
             exported = export(run, Path(scratch) / "model.onnx")
@@ -53,7 +51,7 @@ def run_trial(candidate: Candidate, *, config: Config, dataset: Dataset, split_w
         return Outcome(Trial(candidate, error=_in_one_line(error)))
     model_file = (exported.step or exported.windowed).content
     size_kb = len(model_file) / BYTES_PER_KB
-    return Outcome(Trial(candidate, accuracy=scores.accuracy, macro_f1=scores.macro_f1, size_kb=size_kb), model_file)
+    return Outcome(Trial(candidate, error=None, **scores.figures(), size_kb=size_kb), model_file)
 
 
 def _in_one_line(error: Exception) -> str:

@@ -3,16 +3,22 @@
 import dataclasses
 import json
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.faults import Fault
 from tsedge.signal.scale import Scale
+from tsedge.storage import migrations
 from tsedge.storage.json_fields import from_stored, stored_fields
 
-KEY = "tsedge"
-FORMAT = 2
+KEY = "tsedge"  # in the file's metadata
+FORMAT = 3
+FAULTS = "faults"  # the output of the graph that checks the sensors, in every task
+
+OWN_PACKAGE = "tsedge-kit"
+CLASSIFICATION = "classification"
+EMBEDDING = "embedding"
 
 
 @dataclass(frozen=True)
@@ -28,21 +34,21 @@ class State:
 class EventSettings:
     """Durations count samples at the model's rate, so they hold at any hop."""
 
-    smoothing: float = 0.0
-    enter: float = 0.5
-    leave: float = 0.5
+    smoothing: float = 0.0  # the time constant of an exponential mean of the probabilities
+    enter: float = 0.5  # the smoothed probability at which an event begins
+    leave: float = 0.5  # the smoothed probability below which an event ends
     min_duration: float = 0.0
     background: str | None = None  # the class that is no event
 
     @staticmethod
     def usual(window: int, background: str | None) -> "EventSettings":
         """For a model without held-out events to tune on."""
-        return EventSettings(window / 4, 0.6, 0.4, window / 4, background)
+        return EventSettings(smoothing=window / 4, enter=0.6, leave=0.4, min_duration=window / 4, background=background)
 
 
 @dataclass(frozen=True)
 class Card:
-    labels: tuple[str, ...]
+    labels: tuple[str, ...]  # empty in a task without any
     channels: tuple[str, ...]
     window: int
     hop: int
@@ -52,19 +58,27 @@ class Card:
     format: int = FORMAT
     kind: Literal["window", "step"] = "window"
     state: tuple[State, ...] = ()
+
+    # What the outputs mean.
+    task: str = CLASSIFICATION
+    task_package: str = OWN_PACKAGE  # what to install for the task's decoder
+    task_settings: dict[str, Any] = field(default_factory=dict)
+    value_names: tuple[str, ...] = ()  # of the numbers in a decision, in a task that has any
     events: EventSettings = field(default_factory=EventSettings)
-    prototypes: tuple[tuple[float, ...], ...] = ()  # the default of the graph's `prototypes` input
-    reaches: tuple[float, ...] = ()  # farther than its reach from the nearest prototype is unknown
-    reading: ReadOptions = field(default_factory=ReadOptions)
-    columns: int | None = None  # see Inputs
-    time_scale: float | None = None  # see Inputs
-    whole_series: bool = False  # trained on whole series, not on windows cut from recordings
-    scale: Scale | None = None
+    prototypes: tuple[tuple[float, ...], ...] = ()  # the default of an embedder's input `prototypes`
+    rejection_radii: tuple[float, ...] = ()  # input farther than this from the nearest prototype is unknown
     faults: tuple[Fault, ...] = ()  # what each value of the graph's output `faults` stands for
 
+    # What the training data was like.
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    columns: int | None = None  # the width of the table, where it had no header
+    time_scale: float | None = None  # seconds per tick of its timestamps
+    whole_series: bool = False  # trained on whole series, not on windows cut from recordings
+    scale: Scale | None = None
+
     def __post_init__(self) -> None:
-        if min(self.window, self.hop, len(self.labels), len(self.channels)) < 1:
-            raise TsedgeError("window, hop, labels and channels must each be at least 1")
+        if min(self.window, self.hop, len(self.channels)) < 1:
+            raise TsedgeError("window, hop and channels must each be at least 1")
 
     @property
     def inputs(self) -> Inputs:
@@ -78,4 +92,5 @@ def parse_card(metadata: dict[str, str], origin: object) -> Card:
     if KEY not in metadata:
         raise TsedgeError(f"{origin} has no tsedge model card; add one with: tsedge export --onnx {origin} -o OUT.onnx")
     described = f"the model card of {origin}"
-    return from_stored(Card, stored_fields(metadata[KEY], described, FORMAT), described)
+    fields = stored_fields(metadata[KEY], described, FORMAT)
+    return from_stored(Card, migrations.card_fields(fields), described)

@@ -13,11 +13,14 @@ from tsedge.data.recordings import label_key
 from tsedge.errors import TsedgeError
 from tsedge.evaluating import windows_for
 from tsedge.exporting import Exported, export
-from tsedge.plugin.method import DEFAULT_MODEL, choose
+from tsedge.plugin.method import DEFAULT_MODEL
 from tsedge.read_options import ReadOptions
 from tsedge.runs.config import Config
+from tsedge.storage.card import CLASSIFICATION
 from tsedge.training.api import load_data
-from tsedge.training.pipeline import run_training
+from tsedge.training.pipeline import fit_without_scores
+
+_SETTING = "settings__"  # what scikit-learn puts before a nested parameter
 
 
 class TsedgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -34,28 +37,30 @@ class TsedgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
         device: str = "auto",
     ) -> None:
-        self.model, self.representation, self.settings = model, representation, settings
-        self.seed, self.device = seed, device
+        self.model = model
+        self.representation = representation
+        self.settings = settings
+        self.seed = seed
+        self.device = device
 
     def set_params(self, **params: Any) -> "TsedgeClassifier":
-        nested = {
-            key.removeprefix("settings__"): params.pop(key) for key in list(params) if key.startswith("settings__")
-        }
-        super().set_params(**params)
-        if nested:
-            self.settings = (self.settings or {}) | nested
+        own = {name: value for name, value in params.items() if not name.startswith(_SETTING)}
+        settings = {name.removeprefix(_SETTING): value for name, value in params.items() if name not in own}
+        super().set_params(**own)
+        if settings:
+            self.settings = (self.settings or {}) | settings
         return self
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> "TsedgeClassifier":
         """Cases of one group are held out together where the model chooses or calibrates anything."""
         check_classification_targets(y)
-        config = Config().updated({key: value for key, value in self.get_params().items() if key != "device"})
-        method = choose(config.model, config.representation, config.settings)
+        options = {name: value for name, value in self.get_params().items() if name != "device"}
+        config = Config(task=CLASSIFICATION).updated(options)
         self.classes_ = np.unique(y)
         dataset, _ = load_data(config, (X, y, groups))
         if len(dataset.corpus.labels) != len(self.classes_):
             raise TsedgeError("y holds labels that are empty or NaN, or that differ only in spelling")
-        self.run_ = run_training(config, method, dataset, None, self.device, None, estimate=False)
+        self.run_ = fit_without_scores(config, dataset, self.device)
         return self
 
     def predict_proba(self, X: Any) -> Array:

@@ -1,16 +1,15 @@
-"""One training from start to end: validate, fit on everything, test once, write the run."""
+"""One training from start to end: validate, fit on everything, choose on the folds, test once, write the run.
 
-import hashlib
+The three functions at the top are its three uses. The model is the same with and without test data or an estimate.
+"""
+
 import logging
 import platform
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
-
-from tsedge.arrays import Array
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Dataset
 from tsedge.data.naming import listed
@@ -21,113 +20,201 @@ from tsedge.fitting.checkpoint import Checkpoints, serialise
 from tsedge.fitting.devices import pick_device
 from tsedge.fitting.sensor_check import SHORTEST_WINDOW
 from tsedge.plugin.method import Method, resolve
-from tsedge.plugin.modules import Embedder, Network
-from tsedge.plugin.registry import discover
 from tsedge.plugin.settings import Recipe
 from tsedge.plugin.specs import ModelSpec
 from tsedge.runs.config import Config
-from tsedge.runs.predictor import Predictor, fit
-from tsedge.runs.record import FORMAT, Record, scratch_folder
+from tsedge.runs.predictor import Predictor
+from tsedge.runs.record import FORMAT, Record, model_id, scratch_folder
 from tsedge.runs.run import Run
-from tsedge.runtime.classes import Classes
+from tsedge.runtime.decoders.lookup import decoder_for
 from tsedge.signal.faults import may_stick_unnoticed
-from tsedge.signal.scale import Scale
-from tsedge.storage.card import Card, EventSettings
-from tsedge.tasks.classification import event_scores
-from tsedge.tasks.classification.metrics import Scores, score
-from tsedge.tasks.classification.predictions import Predictions, decisions_from
-from tsedge.tasks.embedding import rejection
+from tsedge.storage.card import OWN_PACKAGE, Card
+from tsedge.tasks import make_task
+from tsedge.tasks.results import Predictions, Results
+from tsedge.tasks.scores import Scores
+from tsedge.training import samples
+from tsedge.training.fit import fit
 from tsedge.training.saving import save
-from tsedge.training.validation import FEWEST_FOLDS, Validation, affordable_folds, validate
+from tsedge.training.validation import FEWEST_FOLDS, FoldRequest, Validation, affordable_folds, joined, validate
 
 log = logging.getLogger(__name__)
 
-# A run keeps samples of real windows, for the checks in an export.
-KEPT_TRAINING_WINDOWS = 256
-KEPT_HELD_OUT_WINDOWS = 1024
-KEPT_VALUES = 1 << 20  # in each sample
 
-SCALE_WINDOWS = 1 << 16  # from which the usual size of each channel is measured
-
-
-def run_training(
-    config: Config,
-    method: Method,
-    dataset: Dataset,
-    test: Corpus | None,
-    device_name: str,
-    folder: Path | None,
-    estimate: bool = True,
-    trial: int | None = None,
-) -> Run:
-    """The model is the same with and without `test` or `estimate`. They only spare a validation that chooses nothing.
-
-    A trial of a search stops at the validation fit. `trial` is the window for which all trials are split.
-    """
-    started = time.monotonic()
-    device = pick_device(device_name)
+def run_training(config: Config, dataset: Dataset, test: Corpus | None, device: str, folder: Path | None) -> Run:
+    """For `tsedge.train`. The run is scored on the test data if there is any, and else on validation folds."""
+    training = _Training(config, dataset, device, folder)
     test_windows = None if test is None else _test_windows(test, dataset)
-    identity = dataset.digest(method, config.seed, config.folds)
-    checkpoints = Checkpoints(scratch_folder(folder, "checkpoints"), identity) if folder else None
-
-    def fit_on(windows: Windows, title: str) -> Predictor:
-        return fit(method, windows, config.seed, device, title, checkpoints)
 
     validation = None
-    wants_estimate = config.folds is not None or (estimate and test is None)
-    if wants_estimate or _chooses_on_validation(method, dataset.corpus):
-        validation = validate(
-            dataset,
-            fit_on,
-            requested=config.folds,
-            # Trials must share one split, whatever their model and window.
-            most_folds=FEWEST_FOLDS if trial or _fits_slowly(method) else affordable_folds(dataset),
-            split_window=trial or dataset.window,
-            seed=config.seed,
-        )
-
-    predictor = validation.folds[0].predictor if trial and validation else fit_on(dataset.windows, "training")
-    predictor.sharpness.fill_(validation.sharpness if validation else 1)
-    card = _card(config, dataset, predictor, validation)
-    if not trial:
-        _name_unchecked_channels(card)
-
-    if validation and dataset.corpus.continuous:
-        # Tuning on all folds finds more events but raises more false alarms, so it is for those who give --folds.
-        tuning = validation if config.folds else validation.first_fold()
-        card = replace(card, events=event_scores.tune(tuning.predictions(card), card.events))
-    validated = validation.predictions(card) if validation else None
+    if test is None or config.folds is not None or training.chooses_on_validation():
+        validation = training.validate()
+    model = training.finish(training.fit(dataset.windows), validation)
+    _name_unchecked_channels(model.card)
 
     # The model is finished, and only here does it meet the test data.
     tested = None
     if test_windows is not None:
-        decisions = decisions_from(predictor.outputs(test_windows), Classes(card))
+        decisions = decoder_for(model.card).decide(model.predictor.outputs(test_windows))
         tested = Predictions(test_windows, decisions, dataset.hop)
 
-    # An export judges int8 on windows that a model never saw: the test data, or else one fold and its model.
-    unseen, validation_model = test_windows, None
-    if unseen is None and validation:
-        unseen, validation_model = validation.folds[0].held_out, validation.folds[0].predictor
-
-    record = Record(
-        format=FORMAT,
-        config=replace(config.anchored(Path.cwd()), representation=method.representation.name),
-        method=predictor.method,
-        twin=validation_model.method if validation_model else None,
-        card=card,
-        data=summarise(dataset),
-        split=validation.split if validation else None,
-        validation=_scores(validated, card),
-        test=_scores(tested, card),
-        curves={stage: tuple(curve) for stage, curve in predictor.curves.items()},
-        seconds=round(time.monotonic() - started, 2),
-        versions=_versions(method, device.type),
-    )
-    run = Run(record, predictor, _kept_windows(dataset.windows, unseen), validation_model, folder)
-    if folder and checkpoints:
-        save(run, folder, tested or validated, dataset.windows)
-        checkpoints.clear()
+    run = training.as_run(model, tested)
+    if folder:
+        training.save(run, folder, tested or model.validated)
     return run
+
+
+def fit_without_scores(config: Config, dataset: Dataset, device: str) -> Run:
+    """For the scikit-learn estimator, whose caller does the scoring. Folds are fitted only to choose on."""
+    training = _Training(config, dataset, device)
+    validation = training.validate() if training.chooses_on_validation() else None
+    model = training.finish(training.fit(dataset.windows), validation)
+    _name_unchecked_channels(model.card)
+    return training.as_run(model)
+
+
+def run_validation_only(config: Config, dataset: Dataset, device: str, split_window: int) -> Run | None:
+    """For a trial of a search: the run of the first fold's model, or None if the data is too small for folds.
+
+    Trials must share one split whatever their model and window, so all are split for `split_window`.
+    """
+    training = _Training(config, dataset, device)
+    request = FoldRequest(exactly=config.folds, at_most=FEWEST_FOLDS, window=split_window, seed=config.seed)
+    validation = validate(dataset, training.task, training.fit, request)
+    if validation is None:
+        return None
+    return training.as_run(training.finish(validation.folds[0].fitted, validation))
+
+
+@dataclass(frozen=True)
+class _FinishedModel:
+    predictor: Predictor
+    card: Card
+    validation: Validation | None
+    validated: Predictions | None  # the decisions of all folds
+
+
+class _Training:
+    """The steps of a training, and what they share."""
+
+    def __init__(self, config: Config, dataset: Dataset, device: str, folder: Path | None = None) -> None:
+        self._start_time = time.monotonic()
+        self._config = config
+        self._dataset = dataset
+        self._folder = folder
+        self._device = pick_device(device)
+        self._method = config.method()
+        self.task = make_task(self._method.task)
+        self._draft_card = self.task.describe(_card_of_data(config, self._method, dataset), dataset, config.reading)
+        self._checkpoints = None
+        if folder:
+            identity = dataset.digest(self._method, config.seed, config.folds)
+            self._checkpoints = Checkpoints(scratch_folder(folder, "checkpoints"), identity)
+
+    def fit(self, windows: Windows, title: str = "training") -> Predictor:
+        return fit(
+            self._method,
+            self._draft_card,
+            windows,
+            seed=self._config.seed,
+            device=self._device,
+            title=title,
+            checkpoints=self._checkpoints,
+        )
+
+    def chooses_on_validation(self) -> bool:
+        model_kind, _ = resolve(ModelSpec, self._method.model)
+        return self.task.needs_validation(model_kind, self._dataset.corpus)
+
+    def validate(self) -> Validation | None:
+        model_kind, settings = resolve(ModelSpec, self._method.model)
+        fits_slowly = model_kind.fits_slowly or isinstance(settings, Recipe)
+        request = FoldRequest(
+            exactly=self._config.folds,
+            at_most=FEWEST_FOLDS if fits_slowly else affordable_folds(self._dataset),
+            window=self._dataset.window,
+            seed=self._config.seed,
+        )
+        return validate(self._dataset, self.task, self.fit, request)
+
+    def finish(self, predictor: Predictor, validation: Validation | None) -> _FinishedModel:
+        """Give a fitted model what the task chooses on the folds, and its card."""
+        calibration = self.task.calibrate(validation.folds if validation else ())
+        card = calibration.apply(predictor, self._dataset.windows, replace(self._draft_card, faults=predictor.faults))
+        card = replace(card, model_id=model_id(serialise(predictor.state_dict()), card.labels))
+        if validation is None:
+            return _FinishedModel(predictor, card, validation=None, validated=None)
+
+        of_each_fold = validation.predictions(calibration, self._draft_card)
+        validated = joined(of_each_fold)
+        # Tuning on all folds finds more events but raises more false alarms, so it is for those who give --folds.
+        card = self.task.tune(card, validated if self._config.folds else joined(of_each_fold[:1]))
+        return _FinishedModel(predictor, card, validation, validated)
+
+    def as_run(self, model: _FinishedModel, tested: Predictions | None = None) -> Run:
+        # An export judges int8 on windows that a model never saw: the test data, or else one fold and its model.
+        unseen = tested.windows if tested else None
+        validation_model = None
+        if unseen is None and model.validation:
+            unseen = model.validation.folds[0].held_out
+            validation_model = model.validation.folds[0].fitted
+
+        method = model.predictor.method
+        config = self._config.anchored(Path.cwd())
+        record = Record(
+            format=FORMAT,
+            config=replace(config, model=method.model.name, representation=method.representation.name),
+            method=method,
+            validation_method=validation_model.method if validation_model else None,
+            card=model.card,
+            data=summarise(self._dataset),
+            split=model.validation.split if model.validation else None,
+            validation=self._score(model.validated, model.card),
+            test=self._score(tested, model.card),
+            curves={stage: tuple(curve) for stage, curve in model.predictor.curves.items()},
+            seconds=round(time.monotonic() - self._start_time, 2),
+            versions=_versions(method, self._device.type),
+        )
+        kept = samples.kept_windows(self.task, self._dataset.windows, unseen)
+        return Run(record, model.predictor, kept, validation_model, self._folder)
+
+    def save(self, run: Run, folder: Path, predictions: Predictions | None) -> None:
+        results = Results(
+            card=run.card,
+            scores=run.record.test or run.record.validation,
+            predictions=predictions,
+            of_test_data=run.record.test is not None,
+            training=self._dataset.windows,
+            outputs=run.predictor.outputs,
+        )
+        save(run, folder, results)
+        if self._checkpoints:
+            self._checkpoints.clear()
+
+    def _score(self, predictions: Predictions | None, card: Card) -> Scores | None:
+        if predictions is None:
+            return None
+        return self.task.score(predictions, card, predictions.windows.corpus.continuous)
+
+
+def _card_of_data(config: Config, method: Method, dataset: Dataset) -> Card:
+    """The part of the card that is known before any fit, and is the same in every task."""
+    inputs = dataset.corpus.inputs
+    return Card(
+        labels=(),
+        channels=inputs.channels,
+        window=dataset.window,
+        hop=dataset.hop,
+        sample_rate=inputs.rate,
+        model=method.model.name,
+        task=method.task.name,
+        task_package=method.task.package,
+        task_settings=method.task.settings,
+        reading=config.reading.lasting(),
+        columns=inputs.columns,
+        time_scale=inputs.time_scale,
+        whole_series=dataset.corpus.whole,
+        scale=samples.scale_of(dataset.windows),
+    )
 
 
 def _test_windows(test: Corpus, dataset: Dataset) -> Windows:
@@ -135,42 +222,6 @@ def _test_windows(test: Corpus, dataset: Dataset) -> Windows:
     if not len(windows):
         raise TsedgeError(f"the test data has no {dataset.window} unbroken samples")
     return windows
-
-
-def _chooses_on_validation(method: Method, corpus: Corpus) -> bool:
-    """Whether the calibration, the rejection of unknown input or the event settings need held-out data."""
-    kind, _ = resolve(discover(), ModelSpec, method.model)
-    return not kind.calibrated or issubclass(kind, Embedder) or corpus.continuous
-
-
-def _fits_slowly(method: Method) -> bool:
-    """Networks train by epochs. An embedder fits thousands of invented windows, however small the data."""
-    kind, settings = resolve(discover(), ModelSpec, method.model)
-    return issubclass(kind, Network | Embedder) or isinstance(settings, Recipe)
-
-
-def _card(config: Config, dataset: Dataset, predictor: Predictor, validation: Validation | None) -> Card:
-    """The model card, with event settings that are not tuned yet."""
-    corpus = dataset.corpus
-    background = event_scores.background_class(dataset.windows, config.reading.background)
-    samples = _sample(dataset.windows, SCALE_WINDOWS).values().swapaxes(1, 2).reshape(-1, corpus.samples.shape[1])
-    card = Card(
-        labels=corpus.labels,
-        channels=corpus.inputs.channels,
-        window=dataset.window,
-        hop=dataset.hop,
-        sample_rate=corpus.inputs.rate,
-        model=predictor.method.model.name,
-        model_id=hashlib.sha256(serialise(predictor.state_dict()) + repr(corpus.labels).encode()).hexdigest()[:12],
-        events=EventSettings.usual(dataset.window, background),
-        reading=config.reading.lasting(),
-        columns=corpus.inputs.columns,
-        time_scale=corpus.inputs.time_scale,
-        whole_series=corpus.whole,
-        scale=Scale.of(samples),
-        faults=predictor.faults,
-    )
-    return rejection.with_rejection(card, predictor, dataset.windows, validation.reaches if validation else None)
 
 
 def _name_unchecked_channels(card: Card) -> None:
@@ -184,28 +235,7 @@ def _name_unchecked_channels(card: Card) -> None:
         )
 
 
-def _scores(predictions: Predictions | None, card: Card) -> Scores | None:
-    if predictions is None:
-        return None
-    return score(predictions, card, with_events=predictions.windows.corpus.continuous)
-
-
-def _kept_windows(training: Windows, unseen: Windows | None) -> dict[str, Array]:
-    kept = {"train": _sample(training, KEPT_TRAINING_WINDOWS).values()}
-    if unseen is not None:
-        held_out = _sample(unseen, KEPT_HELD_OUT_WINDOWS)
-        kept |= {"held_out": held_out.values(), "targets": held_out.targets}
-    return kept
-
-
-def _sample(windows: Windows, most: int) -> Windows:
-    """Evenly spaced, so that classes keep their shares."""
-    values_per_window = windows.length * windows.corpus.samples.shape[1]
-    size = min(len(windows), most, max(8, KEPT_VALUES // values_per_window))
-    chosen: Array = np.linspace(0, len(windows) - 1, size).astype(int)
-    return windows[chosen]
-
-
 def _versions(method: Method, device: str) -> dict[str, str]:
-    packages = ("tsedge-kit", "torch", "numpy", method.model.package, method.representation.package)
-    return {"python": platform.python_version(), "device": device} | {name: version(name) for name in packages}
+    plugins = [part.package for part in (method.model, method.representation, method.task)]
+    packages = {name: version(name) for name in (OWN_PACKAGE, "torch", "numpy", *plugins)}
+    return {"python": platform.python_version(), "device": device, **packages}

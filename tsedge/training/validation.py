@@ -1,12 +1,11 @@
 """Fits on folds, for the estimate and for all that must be chosen on held-out data."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsedge.arrays import Array
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Dataset
 from tsedge.data.recordings import in_order
@@ -15,11 +14,10 @@ from tsedge.data.split.units import Units, samples_in
 from tsedge.data.windows import Windows, cut
 from tsedge.runs.predictor import Predictor
 from tsedge.runs.record import Split
-from tsedge.runtime.classes import Classes
+from tsedge.runtime.decoders.lookup import decoder_for
 from tsedge.storage.card import Card
-from tsedge.tasks.classification import calibration
-from tsedge.tasks.classification.predictions import Predictions, decisions_from
-from tsedge.tasks.embedding import rejection
+from tsedge.tasks.base import Calibration, Task
+from tsedge.tasks.results import FittedFold, Predictions
 
 log = logging.getLogger(__name__)
 
@@ -35,36 +33,42 @@ Fit = Callable[[Windows, str], Predictor]  # from training windows and a title f
 
 
 @dataclass(frozen=True)
-class FittedFold:
-    predictor: Predictor
-    training: Windows
-    held_out: Windows
-    outputs: dict[str, Array]  # all of the predictor's, for the held-out windows, before calibration
+class FoldRequest:
+    exactly: int | None  # as --folds asks
+    at_most: int  # where it does not
+    window: int  # the length for which the data is split, which is at least that of the model's window
+    seed: int
+
+
+@dataclass(frozen=True)
+class ValidationFold(FittedFold):
+    fitted: Predictor
 
 
 @dataclass(frozen=True)
 class Validation:
     split: Split
-    folds: tuple[FittedFold, ...]  # the first holds out the most classes
-    step: int  # between held-out windows
-    sharpness: float  # the calibration: a factor on the logits
-    reaches: Array | None  # of an embedder that does not choose its own, in units of each class's spread in training
+    folds: tuple[ValidationFold, ...]  # the first holds out the most strata
+    step: int  # samples between held-out windows
 
-    def first_fold(self) -> "Validation":
-        return replace(self, folds=self.folds[:1])
-
-    def predictions(self, card: Card) -> Predictions:
-        """The decisions that each fold's model would give as a finished model, in the order of the corpus."""
-        decisions = []
+    def predictions(self, calibration: Calibration, card: Card) -> list[Predictions]:
+        """For each fold, the decisions that its model would give as a finished model."""
+        of_each_fold = []
         for fold in self.folds:
-            own_card = replace(card, faults=fold.predictor.faults)
-            classes = Classes(rejection.with_rejection(own_card, fold.predictor, fold.training, self.reaches))
-            calibrated = calibration.softmax(fold.outputs["logits"] * self.sharpness)
-            decisions += decisions_from(fold.outputs | {"probabilities": calibrated}, classes)
-        starts = np.concatenate([fold.held_out.starts for fold in self.folds])
-        order = np.argsort(starts)
-        windows = Windows(self.folds[0].held_out.corpus, starts[order], card.window)
-        return Predictions(windows, [decisions[at] for at in order], self.step)
+            own_card = calibration.apply(fold.fitted, fold.training, replace(card, faults=fold.fitted.faults))
+            decisions = decoder_for(own_card).decide(calibration.adjust(fold.outputs))
+            of_each_fold.append(Predictions(fold.held_out, decisions, self.step))
+        return of_each_fold
+
+
+def joined(of_each_fold: Sequence[Predictions]) -> Predictions:
+    """The predictions of several folds, in the order of the corpus."""
+    first = of_each_fold[0]
+    starts = np.concatenate([predictions.windows.starts for predictions in of_each_fold])
+    decisions = [decision for predictions in of_each_fold for decision in predictions.decisions]
+    order = np.argsort(starts)
+    windows = Windows(first.windows.corpus, starts[order], first.windows.length)
+    return Predictions(windows, [decisions[position] for position in order], first.step)
 
 
 def affordable_folds(dataset: Dataset) -> int:
@@ -72,36 +76,35 @@ def affordable_folds(dataset: Dataset) -> int:
     return int(np.clip(1 + MOST_FITTED_WINDOWS // len(dataset.windows), FEWEST_FOLDS, MOST_FOLDS))
 
 
-def validate(
-    dataset: Dataset, fit: Fit, *, requested: int | None, most_folds: int, split_window: int, seed: int
-) -> Validation | None:
-    """Fit the `requested` number of folds, or else at most `most_folds`. None where the data is too small."""
+def validate(dataset: Dataset, task: Task, fit: Fit, request: FoldRequest) -> Validation | None:
+    """None where the data is too small to hold any out."""
     corpus = dataset.corpus
-    if requested:
-        units, folds = requested_folds(corpus, split_window, requested, seed)
+    strata = task.strata(corpus)
+    if request.exactly:
+        units, folds = requested_folds(strata, request.window, request.exactly, request.seed)
     else:
-        units, folds = default_folds(corpus, split_window, most_folds, seed)
+        units, folds = default_folds(strata, request.window, request.at_most, request.seed)
     if not folds:
-        log.warning("the data is too small to hold any out, so there is no estimate of the accuracy")
+        log.warning("the data is too small to hold any out, so there is no estimate of the %s", task.quality_name)
         return None
-    _explain(corpus, units)
+    _explain(strata, units)
 
-    step = max(dataset.hop, dataset.window // MOST_STEPS_PER_WINDOW, samples_in(corpus.spans) // MOST_SCORED_WINDOWS)
-    step = min(step, dataset.window)
-    fitted = []
+    step = _held_out_step(dataset)
+    fitted_folds = []
     for number, fold in enumerate(folds, 1):
         training = cut(replace(corpus, spans=fold.train), dataset.window, dataset.stride)
         held_out = cut(corpus, dataset.window, step, fold.held_out)
         predictor = fit(training, f"fold {number} of {len(folds)}" if len(folds) > 1 else "validation")
-        fitted.append(FittedFold(predictor, training, held_out, predictor.outputs(held_out)))
+        fitted_folds.append(ValidationFold(predictor, training, held_out, predictor.outputs(held_out)))
+    split = Split(units.by, tuple(_held_out_names(corpus, fold, units.by) for fold in folds))
+    return Validation(split, tuple(fitted_folds), step)
 
-    return Validation(
-        split=Split(units.by, tuple(_held_out_names(corpus, fold, units.by) for fold in folds)),
-        folds=tuple(fitted),
-        step=step,
-        sharpness=_sharpness(fitted),
-        reaches=_reaches(fitted),
-    )
+
+def _held_out_step(dataset: Dataset) -> int:
+    """The hop, unless that gives needlessly many windows; but never so long that samples are passed over."""
+    step_for_distinct_windows = dataset.window // MOST_STEPS_PER_WINDOW
+    step_for_few_windows = samples_in(dataset.corpus.spans) // MOST_SCORED_WINDOWS
+    return min(max(dataset.hop, step_for_distinct_windows, step_for_few_windows), dataset.window)
 
 
 def _explain(corpus: Corpus, units: Units) -> None:
@@ -116,26 +119,6 @@ def _explain(corpus: Corpus, units: Units) -> None:
         )
 
 
-def _sharpness(folds: list[FittedFold]) -> float:
-    if folds[0].predictor.model.calibrated:
-        return 1.0
-    logits = np.concatenate([fold.outputs["logits"] for fold in folds])
-    targets = np.concatenate([fold.held_out.targets for fold in folds])
-    return calibration.sharpness(logits, targets)
-
-
-def _reaches(folds: list[FittedFold]) -> Array | None:
-    if not rejection.needs_validation(folds[0].predictor):
-        return None
-    distances = [
-        rejection.distances(fold.predictor, fold.outputs) / rejection.spreads(fold.predictor, fold.training)
-        for fold in folds
-    ]
-    targets = np.concatenate([fold.held_out.targets for fold in folds])
-    nearest = np.concatenate([fold.outputs["logits"].argmax(axis=1) for fold in folds])
-    return rejection.choose(np.concatenate(distances), targets, nearest)
-
-
 def _held_out_names(corpus: Corpus, fold: Fold, by: str) -> tuple[str, ...]:
-    origins = [corpus.origins[at] for at in corpus.recording_at(fold.held_out[:, 0])]
+    origins = [corpus.origins[recording] for recording in corpus.recording_at(fold.held_out[:, 0])]
     return tuple(in_order({str(origin.group) if by == "group" else origin.name for origin in origins}))

@@ -17,10 +17,10 @@ from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.exporting import Exported, Job
 from tsedge.plugin.keras_model import KerasModel
-from tsedge.plugin.modules import Embedder
 from tsedge.runs.predictor import Predictor
 from tsedge.runs.run import load_run
 from tsedge.runtime.session import open_session
+from tsedge.tasks.embedding.embedder import Embedder
 from tsedge_exporters.graph import BATCH, OPSET, Builder, any_batch, assemble, float_value
 from tsedge_exporters.targets.onnx.finish import HeldOut, finish, read_held_out
 from tsedge_exporters.targets.onnx.pair import Traced
@@ -144,7 +144,7 @@ def _with_keras(front: onnx.ModelProto, predictor: Predictor, model: KerasModel)
     back, builder = onnx.compose.add_prefix_graph(to_onnx(model.network).graph, "keras/"), Builder("join")
     builder.add("Transpose", "represented", perm=[0, *range(2, len(model.shape) + 1), 1], output=back.input[0].name)
     builder.nodes += back.node
-    builder.add("Mul", back.output[0].name, predictor.sharpness.numpy(), output="logits")
+    builder.add("Mul", back.output[0].name, predictor.head.get_buffer("inverse_temperature").numpy(), output="logits")
     builder.add("Softmax", "logits", axis=1, output="probabilities")
     outputs = [float_value(name, [BATCH, model.classes]) for name in ("probabilities", "logits")]
     outputs += front.graph.output[1:]

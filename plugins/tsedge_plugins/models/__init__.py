@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tsedge.plugin.hooks import hookimpl
-from tsedge.plugin.settings import WARP, Recipe, setting
-from tsedge.plugin.specs import ModelSpec
+from tsedge.plugin.settings import Recipe, setting, warp_setting
+from tsedge.plugin.specs import ANY_TASK, ModelSpec
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class CnnSettings(Recipe):
 
 @dataclass(frozen=True)
 class SiameseSettings(Recipe):
-    warp: float = setting(0.03, WARP, 0, 0.4)
+    warp: float = warp_setting(0.03)
     encoder: str = setting("cnn", "the model whose body is the encoder")
     width: int = setting(32, "size of the embedding", 2, 4096)
     invented: int = setting(1, "scrambled copies of each batch, as further classes to keep apart", 0, 8)
@@ -49,7 +49,7 @@ class SiameseSettings(Recipe):
 
 @dataclass(frozen=True)
 class AttentionSettings(Recipe):
-    warp: float = setting(0.12, WARP, 0, 0.4)
+    warp: float = warp_setting(0.12)
     layers: int = setting(2, "transformer layers", 1, 24, search=(1, 2))
     heads: int = setting(4, "attention heads", 1, 64)
     head_size: int = setting(16, "size of a head", 1, 1024)
@@ -58,6 +58,8 @@ class AttentionSettings(Recipe):
 
 
 def _model(name: str, summary: str, target: str, settings: type = Recipe, **more: Any) -> ModelSpec:
+    if target.startswith(("convnets.", "images.cnn")):
+        more["tasks"] = ("classification", ANY_TASK)
     return ModelSpec(name, summary, f"{__name__}.{target}", settings, **more)
 
 
@@ -76,6 +78,7 @@ def tsedge_models() -> list[ModelSpec]:
             "edge-rocket as an embedder; rejects unknown input and enrols classes",
             "rocket.edge_embedder:EdgeEmbedder",
             RocketSettings,
+            tasks=("embedding",),
         ),
         _model(
             "disjoint-cnn",
@@ -102,6 +105,7 @@ def tsedge_models() -> list[ModelSpec]:
             "siamese:Siamese",
             SiameseSettings,
             wraps="encoder",
+            tasks=("embedding",),
             **image,
         ),
         _model(

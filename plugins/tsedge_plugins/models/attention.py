@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from tsedge.fitting.loop import Trainer
-from tsedge.plugin.modules import Network
+from tsedge.plugin.model import Network
+from tsedge.plugin.trainer import Trainer
 from tsedge_plugins.models import AttentionSettings
 
 

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tsedge.errors import TsedgeError
-from tsedge.fitting.examples import full_precision
-from tsedge.fitting.loop import Trainer
-from tsedge.plugin.modules import Embedder, Network
+from tsedge.plugin.model import Network
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ModelSpec
+from tsedge.plugin.trainer import Trainer
+from tsedge.tasks.embedding.embedder import Embedder
 from tsedge_plugins.layers.invented import Scramble
 from tsedge_plugins.layers.triplets import triplet_loss
 from tsedge_plugins.models import SiameseSettings
@@ -23,7 +23,7 @@ class Siamese(Embedder):
         spec = discover().get(ModelSpec, settings.encoder)
         if not issubclass(kind := spec.load(), Network):
             raise TsedgeError(f"{spec.name} has no encoder; try --set encoder=disjoint-cnn, fcn or cnn")
-        encoder = kind(spec.settings(), shape, classes)
+        encoder = kind.create(spec.settings(), self.input, classes)
         self.body = encoder.body
         self.replayable = encoder.replayable
         self.mixed_precision = encoder.mixed_precision
@@ -49,7 +49,9 @@ class Siamese(Embedder):
             others = [scramble((x - mean) / deviation) * deviation + mean for scramble in scrambles]
             targets = torch.cat([targets + self.classes * number for number in range(1 + len(others))])
             features = self.body(data.represent(torch.cat([x, *others])))
-            with full_precision(data.device):  # the distances between embeddings are small differences
+            with torch.autocast(
+                data.device.type, enabled=False
+            ):  # the distances between embeddings are small differences
                 return triplet_loss(self._project(features.float()), targets, settings.margin, settings.mining)
 
         recipe = replace(settings, batch_size=settings.batch_size or min(256, max(32, 3 * self.classes)))

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from tsedge.plugin.modules import Representation
+from tsedge.plugin.representation import Representation
 from tsedge_plugins.representations import GridSettings
 
 DEFAULT_SIZE = 28
@@ -31,6 +31,7 @@ def column_bins(length: int, n: int) -> Tensor:
 
 
 class Grid(Representation):
+    time_axis = 2
     bins: Tensor
 
     def __init__(self, settings: GridSettings, channels: int, window: int) -> None:

@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tsedge.fitting.loop import Trainer
-from tsedge.plugin.modules import Representation, need_length
+from tsedge.plugin.model import need_length
+from tsedge.plugin.representation import Representation
 from tsedge.plugin.settings import Recipe
+from tsedge.plugin.trainer import Trainer
 from tsedge_plugins.layers.patches import patches
 from tsedge_plugins.layers.triplets import triplet_loss
 from tsedge_plugins.representations import LshSettings
@@ -33,6 +34,7 @@ class Hashes(nn.Module):
 
 
 class Lsh(Representation):
+    time_axis = 0
     patches: Tensor
 
     def __init__(self, settings: LshSettings, channels: int, window: int) -> None:
@@ -49,6 +51,7 @@ class Lsh(Representation):
         # Codes that do not centre on zero, so that a patch's size still shows after the normalisation.
         self.patch_hashes.offset += (torch.randn(settings.patch_hashes) / settings.bucket).round()
         self.embedding = nn.Linear(settings.patch_hashes, settings.width)
+        self.samples_per_step = stride
         self.shape = (len(starts), settings.width)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -65,7 +68,7 @@ class Lsh(Representation):
             recipe = Recipe(batch_size=max(32, 3 * data.classes), learning_rate=1e-3, weight_decay=5e-4)
             trainer.descend(
                 self,
-                lambda chosen: triplet_loss(self(data[chosen]), data.targets[chosen], 0.2),
+                lambda chosen: triplet_loss(self(data[chosen]), data.strata[chosen], 0.2),
                 recipe,
                 "contrastive",
                 0.25,

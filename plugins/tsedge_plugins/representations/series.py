@@ -5,11 +5,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tsedge.fitting.loop import Trainer
-from tsedge.plugin.modules import Representation
+from tsedge.plugin.representation import Representation
+from tsedge.plugin.trainer import Trainer
 
 
 class Series(Representation):
+    per_sample = True
     mean: Tensor
     gain: Tensor
 

@@ -3,7 +3,8 @@ import pytest
 import torch
 
 import tsedge
-from tsedge.tasks.classification.calibration import calibrate, sharpness, softmax
+from tsedge.plugin.trainer import Overlapping
+from tsedge.tasks.classification.calibration import fit_factor_and_offsets, fit_inverse_temperature, softmax
 from tsedge.testing import example_data
 from tsedge_plugins.models import RocketSettings
 from tsedge_plugins.models.rocket import overlap, ridge
@@ -72,36 +73,46 @@ def test_overlapping_windows_buy_no_confidence(random):
 def test_calibration_recovers_a_known_factor_and_stays_modest(random):
     scores = random.normal(size=(20_000, 3))
     targets = (softmax(2.5 * scores).cumsum(axis=1) < random.uniform(size=(20_000, 1))).sum(axis=1)
-    assert sharpness(scores, targets) == pytest.approx(2.5, rel=0.05)
-    factor, offsets = calibrate(scores + np.array([0.4, -0.4, 0]), targets, np.ones(3))
+    assert fit_inverse_temperature(scores, targets) == pytest.approx(2.5, rel=0.05)
+    factor, offsets = fit_factor_and_offsets(scores + np.array([0.4, -0.4, 0]), targets, np.ones(3))
     shares = softmax(factor * (scores + np.array([0.4, -0.4, 0])) + offsets).mean(axis=0)
     assert offsets[0] < -0.5 < 0.5 < offsets[1]
     np.testing.assert_allclose(shares, 1 / 3, atol=0.04)
     perfect = np.eye(2)[[0, 1] * 4]
-    assert softmax(perfect * sharpness(perfect, np.array([0, 1] * 4))).max() == pytest.approx(0.9, abs=0.01)
+    assert softmax(perfect * fit_inverse_temperature(perfect, np.array([0, 1] * 4))).max() == pytest.approx(
+        0.9, abs=0.01
+    )
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_features_are_the_same_however_windows_overlap(seed):
     torch.manual_seed(seed)
-    series = torch.randn(600, 2).round() if seed % 2 else torch.randn(600, 2)  # rounded, values often coincide
-    series[200:300] = 0
-    x = series.unfold(0, 24, 1)[torch.randint(0, 26, (40,)).cumsum(0) % 570]
+    starts = torch.randint(0, 26, (40,)).cumsum(0) % 300  # some repeat, some leave a gap, and some go back
+    x = torch.randn(330, 2).unfold(0, 24, 1)[starts]
     model = EdgeRocket(RocketSettings(kernels=60), (2, 24), 2)
     for branch, one in zip(model.branches, model.inputs(x), strict=True):
         branch.draw(one)
-    wanted = torch.cat([branch(one) for branch, one in zip(model.branches, model.inputs(x), strict=True)], dim=1)
-    torch.testing.assert_close(model.features(x), wanted, atol=1e-4, rtol=0)
-    assert len(overlap.join(x.transpose(1, 2))[0]) < 0.75 * 40 * 24
+    torch.testing.assert_close(model.features(Overlapping(x, starts)), model.features(x), atol=1e-4, rtol=0)
+    assert len(overlap.join(x.transpose(1, 2), starts)[0]) < 0.75 * 40 * 24
+
+
+def test_windows_share_no_work_behind_a_representation_that_scales_each(recordings, monkeypatch):
+    class Centred(tsedge.Representation):
+        def forward(self, x):
+            return x - x.mean(dim=2, keepdim=True)
+
+    monkeypatch.setattr("tsedge_plugins.representations.series.Series", Centred)
+    monkeypatch.setattr(overlap, "join", None)
+    assert tsedge.train(recordings, window=32, settings=SMALL).record.validation.accuracy > 0.9
 
 
 def test_an_interrupted_fit_resumes_to_the_same_model(recordings, tmp_path, monkeypatch):
-    monkeypatch.setattr("tsedge.fitting.checkpoint.INTERVAL", 0)
+    monkeypatch.setattr("tsedge.fitting.checkpoint.MIN_SECONDS_BETWEEN_SAVES", 0)
     monkeypatch.setattr("tsedge_plugins.models.rocket.ridge._SHARD", 100)
     options, features, calls = {"window": 32, "settings": {"kernels": 60}}, EdgeRocket.features, []
 
     def counted(model, x):
-        calls.append(len(x))
+        calls.append(x)
         if len(calls) == stop:
             raise KeyboardInterrupt
         return features(model, x)

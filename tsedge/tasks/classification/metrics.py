@@ -11,8 +11,10 @@ from tsedge.data.recordings import in_order
 from tsedge.data.split.units import samples_in
 from tsedge.storage.card import Card
 from tsedge.tasks.classification.event_scores import EventScores, score_events
-from tsedge.tasks.classification.predictions import NO_ANSWER, Predictions
+from tsedge.tasks.classification.predictions import NO_ANSWER, ClassPredictions
+from tsedge.tasks.scores import Scores
 
+CALIBRATION_BINS = 10
 FULL_COVERAGE = 0.95  # a score that covers less of the data says so
 
 
@@ -34,7 +36,7 @@ class Overall:
 
 
 @dataclass(frozen=True)
-class Scores(Overall):
+class ClassificationScores(Overall, Scores):
     calibration_error: float
     labels: tuple[str, ...]
     confusion: tuple[tuple[int, ...], ...]  # rows are the truth; windows without a label are in no column
@@ -48,6 +50,23 @@ class Scores(Overall):
     untrained_classes: tuple[str, ...] | None = None  # the data has them and the model does not
     coverage: float | None = None  # the share of the labelled samples that scored windows were cut from
     faults: dict[str, int] | None = None  # the windows that show each fault of a sensor
+
+    def figures(self) -> dict[str, float]:
+        return {"accuracy": self.accuracy, "macro_f1": self.macro_f1}
+
+    @property
+    def merit(self) -> float:
+        return self.macro_f1
+
+    def table(self) -> list[list[str]]:
+        rows = [["class", "windows", "precision", "recall", "F1"]]
+        for label, scores in self.classes.items():
+            figures = [f"{figure:.3f}" for figure in (scores.precision, scores.recall, scores.f1)]
+            rows.append([label, f"{scores.windows:,}", *(figures if scores.windows else ["-"] * len(figures))])
+        return rows
+
+    def event_lines(self, tuned_here: bool = False) -> list[str]:
+        return self.events.lines(tuned_here) if self.events else []
 
     def line(self) -> str:
         figures = (
@@ -63,7 +82,8 @@ class Scores(Overall):
         if self.unknown:
             notes.append(f"{_percent(self.unknown / self.windows)} rejected as unknown, which counts as wrong")
         if self.faults:
-            share, commonest = sum(self.faults.values()) / self.windows, max(self.faults, key=self.faults.__getitem__)
+            share = sum(self.faults.values()) / self.windows
+            commonest = max(self.faults, key=self.faults.__getitem__)
             notes.append(
                 f"{_percent(share)} without a label because a sensor failed, which counts as wrong ({commonest})"
             )
@@ -84,14 +104,16 @@ def _without_windows(classes: dict[str, ClassScores]) -> tuple[str, ...]:
     return tuple(label for label, scores in classes.items() if not scores.windows)
 
 
-def score(predictions: Predictions, card: Card, with_events: bool = False) -> Scores:
-    windows, answers = predictions.windows, predictions.answers
-    labels, truth = windows.corpus.labels, windows.targets
+def score(predictions: ClassPredictions, card: Card, with_events: bool = False) -> ClassificationScores:
+    windows = predictions.windows
+    labels = windows.corpus.labels
+    truth = windows.targets
+    answers = predictions.answers
     commonest = int(windows.class_counts().argmax())
     classes = dict(zip(labels, _by_class(truth, answers, len(labels)), strict=True))
     beyond_the_model = labels[predictions.probabilities.shape[1] :]
     faults = Counter(decision.fault for decision in predictions.decisions if decision.fault)
-    return Scores(
+    return ClassificationScores(
         **vars(_overall(truth, answers, len(labels), commonest)),
         calibration_error=calibration_error(predictions.probabilities, truth),
         labels=labels,
@@ -108,11 +130,11 @@ def score(predictions: Predictions, card: Card, with_events: bool = False) -> Sc
     )
 
 
-def calibration_error(probabilities: Array, truth: Array, bins: int = 10) -> float:
+def calibration_error(probabilities: Array, truth: Array) -> float:
     """The expected calibration error: confidence against accuracy, in equal bins of the top probability."""
     confidence = probabilities.max(axis=1)
     excess = confidence - (probabilities.argmax(axis=1) == truth)
-    bin_of = np.minimum(confidence * bins, bins - 1).astype(int)
+    bin_of = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     return float(np.abs(np.bincount(bin_of, excess)).sum() / len(truth))
 
 
@@ -155,17 +177,17 @@ def _overall(truth: Array, answers: Array, size: int, commonest: int) -> Overall
     )
 
 
-def _by_group(predictions: Predictions, commonest: int) -> dict[str, Overall]:
+def _by_group(predictions: ClassPredictions, commonest: int) -> dict[str, Overall]:
     windows, corpus = predictions.windows, predictions.windows.corpus
     groups = np.array([origin.group or "" for origin in corpus.origins])[corpus.recording_at(windows.starts)]
     scores = {}
     for name in in_order(set(np.unique(groups).tolist()) - {""}):
-        its = groups == name
-        scores[name] = _overall(windows.targets[its], predictions.answers[its], len(corpus.labels), commonest)
+        in_group = groups == name
+        scores[name] = _overall(windows.targets[in_group], predictions.answers[in_group], len(corpus.labels), commonest)
     return scores
 
 
-def _coverage(predictions: Predictions) -> float:
+def _coverage(predictions: ClassPredictions) -> float:
     """The samples after a window that are too few for another step count as covered by it."""
     windows, spans = predictions.windows, predictions.windows.corpus.spans
     span_stops = spans[np.searchsorted(spans[:, 0], windows.starts, "right") - 1, 1]

@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from tsedge.plugin.modules import Network
+from tsedge.plugin.model import Network
 from tsedge.plugin.settings import Recipe
 from tsedge_plugins.models import DisjointSettings
 from tsedge_plugins.models.convnets.blocks import Disjoint, NormedLinear, Pool, TimeFirst, dense

@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from tsedge.plugin.modules import Network, need_length
+from tsedge.plugin.model import Network, need_length
 from tsedge.plugin.settings import Recipe
 from tsedge_plugins.models.convnets.blocks import dense
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from tsedge.plugin.modules import Network
+from tsedge.plugin.model import Network
 from tsedge.plugin.settings import Recipe
 from tsedge_plugins.models.convnets.blocks import Pool, TimeFirst
 from tsedge_plugins.models.convnets.fcn import fcn_layers

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from torch import Tensor, nn
 
-from tsedge.plugin.modules import Network
+from tsedge.plugin.model import Network
 from tsedge.plugin.settings import Recipe
 from tsedge_plugins.models.convnets.blocks import Convolution, Disjoint, Pool, TimeFirst
 

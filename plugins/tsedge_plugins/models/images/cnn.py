@@ -3,8 +3,8 @@
 from torch import Tensor, nn
 
 from tsedge.errors import TsedgeError
-from tsedge.fitting.loop import Trainer
-from tsedge.plugin.modules import Network
+from tsedge.plugin.model import Network
+from tsedge.plugin.trainer import Trainer
 from tsedge_plugins.models import CnnSettings
 
 
@@ -37,7 +37,7 @@ class Cnn(Network):
         self.head = nn.Linear(128, classes)
 
     def fit(self, trainer: Trainer) -> None:
-        trainer.classify(self, effort=2)
+        trainer.minimise(self, effort=2)
 
 
 class _ChannelsLast(nn.Module):

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tsedge.fitting.loop import Trainer
-from tsedge.plugin.modules import Model
+from tsedge.plugin.model import Model
+from tsedge.plugin.trainer import Trainer
 from tsedge_plugins.models import NeighbourSettings
 from tsedge_plugins.representations import GridSettings
 from tsedge_plugins.representations.grid import column_bins, value_bands

@@ -5,11 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tsedge.fitting.examples import Examples
-from tsedge.fitting.loop import Trainer
-from tsedge.fitting.progress import progress
-from tsedge.plugin.modules import Embedder
-from tsedge.tasks.embedding import rejection
+from tsedge.plugin.trainer import Overlapping, Trainer
+from tsedge.tasks.embedding.embedder import Embedder
 from tsedge_plugins.layers.invented import changes
 from tsedge_plugins.models import RocketSettings
 from tsedge_plugins.models.rocket.edge_rocket import EdgeRocket
@@ -25,6 +22,7 @@ _PENALTY = 0.15
 
 
 class EdgeEmbedder(Embedder):
+    takes_overlapping = True
     batch_steps = EdgeRocket.batch_steps
 
     def __init__(self, settings: RocketSettings, shape: tuple[int, ...], classes: int) -> None:
@@ -32,14 +30,14 @@ class EdgeEmbedder(Embedder):
         self.scores = EdgeRocket(settings, shape, classes)
         self.register_buffer("prototypes", torch.empty(0))
 
-    def embed(self, x: Tensor) -> Tensor:
+    def embed(self, x: Tensor | Overlapping) -> Tensor:
         return functional.normalize(self.scores(x))
 
     @torch.no_grad()
     def fit(self, trainer: Trainer) -> None:
         data = trainer.data
         self.scores.draw(data)
-        versions, x = self._features(data, trainer.title)
+        versions, x = self._features(trainer)
         real, owners = versions[0], torch.cat(versions)
         targets = torch.cat([data.targets[chosen] + self.classes * number for number, chosen in enumerate(versions)])
         wanted = functional.one_hot(targets, self.classes * len(versions)).double()
@@ -55,16 +53,17 @@ class EdgeEmbedder(Embedder):
         self.scores.set_head(slopes * gain[:, None], bias - (mean * gain) @ slopes)
         self.prototypes = functional.normalize(scores.sums(whitener)).float()
         distances = scores.distances(blocks)
-        self.reaches = rejection.choose(distances, data.targets[real].cpu().numpy(), distances.argmin(axis=1))
+        self.set_rejection_radii(distances, data.targets[real].cpu().numpy())
 
-    def _features(self, data: Examples, title: str) -> tuple[list[Tensor], Tensor]:
+    def _features(self, trainer: Trainer) -> tuple[list[Tensor], Tensor]:
         """The positions of the real windows and of those in each change, and the features of all."""
+        data = trainer.data
         real = data.sample(max(_REAL, 2 * self.classes))
         made = changes(self.shape[0], max(1, _WIDTH // self.classes - 1), data.device)
         count = int(np.clip(2.5 * self.settings.kernels, *_INVENTED)) // len(made)
         versions = [real, *(real[torch.randperm(len(real))[:count]] for _ in made)]
-        features = [self.scores.features(data[chosen]) for chosen in real.split(128)]
-        with progress(f"{title}: learning what unknown input may look like", len(made)) as advance:
+        features = [self.scores.features(data.overlapping(chosen)) for chosen in real.split(128)]
+        with trainer.progress("learning what unknown input may look like", len(made)) as advance:
             for change, version in zip(made, versions[1:], strict=True):
                 features += [self.scores.features(change(data.warped(part, _WARP))) for part in version.split(128)]
                 advance()

@@ -10,9 +10,8 @@ from collections import Counter
 import torch
 from torch import Tensor, nn
 
-from tsedge.fitting.examples import Examples
-from tsedge.fitting.loop import Trainer
-from tsedge.plugin.modules import Model, need_length
+from tsedge.plugin.model import Model, need_length
+from tsedge.plugin.trainer import Examples, Overlapping, Trainer
 from tsedge_plugins.layers.patches import patches
 from tsedge_plugins.models import RocketSettings
 from tsedge_plugins.models.rocket import overlap
@@ -99,6 +98,7 @@ class Branch(nn.Module):
 
 class EdgeRocket(Model):
     calibrated = True
+    takes_overlapping = True
     batch_steps = 1 << 15
     bias: Tensor
 
@@ -123,9 +123,12 @@ class EdgeRocket(Model):
         difference = series[:, 1:] - series[:, :-1]
         return [difference if branch.aspect == "difference" else series for branch in self.branches]
 
-    def features(self, x: Tensor) -> Tensor:
-        series, starts = overlap.join(x.transpose(1, 2))
-        shared = len(series) < 0.75 * len(x) * x.shape[2]
+    def features(self, given: Tensor | Overlapping) -> Tensor:
+        x = given.windows if isinstance(given, Overlapping) else given
+        shared = False
+        if isinstance(given, Overlapping):
+            series, starts = overlap.join(x.transpose(1, 2), given.starts)
+            shared = len(series) < 0.75 * len(x) * x.shape[2]
         room, columns = 1 << (26 if x.is_cuda else 19), []  # on a CPU, the values at hand stay in the cache
         for branch, seen in zip(self.branches, self.inputs(series.T[None] if shared else x), strict=True):
             rows = max(1, room // branch.offsets.numel())
@@ -135,8 +138,8 @@ class EdgeRocket(Model):
                 columns.append(torch.cat([branch(part) for part in seen.split(max(1, rows // len(branch.taps)))]))
         return torch.cat(columns, dim=1)
 
-    def forward(self, x: Tensor) -> Tensor:
-        if not torch.compiler.is_exporting():
+    def forward(self, x: Tensor | Overlapping) -> Tensor:
+        if isinstance(x, Overlapping) or not torch.compiler.is_exporting():
             return self.features(x) @ torch.cat([branch.head for branch in self.branches]) + self.bias
         logits = self.bias
         for branch, series in zip(self.branches, self.inputs(x), strict=True):
@@ -147,7 +150,9 @@ class EdgeRocket(Model):
     def fit(self, trainer: Trainer) -> None:
         data = trainer.data
         traits, weights = self.draw(data), data.class_weights()
-        problem = Problem(lambda chosen: self.features(data[chosen]), traits, data.targets, weights, data.blocks)
+        problem = Problem(
+            lambda chosen: self.features(data.overlapping(chosen)), traits, data.targets, weights, data.blocks
+        )
         self.set_head(*fit_ridge(problem, trainer))
 
     def draw(self, data: Examples) -> Tensor:

@@ -6,20 +6,16 @@ import torch
 from torch import Tensor
 
 
-def join(windows: Tensor) -> tuple[Tensor, Tensor]:
+def join(windows: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
     """Windows (batch, time, channels) as one series (steps, channels), and where each starts in it.
 
-    A window shares its beginning with the one before it wherever the values there are the same.
+    `starts` are their places in the series that they were cut from. Each shares what it can with the one before it.
     """
-    count, length, _ = windows.shape
-    before, after, steps = windows[:-1], windows[1:], torch.arange(length, device=windows.device)
-    ends_fit = (before == after[:, :1]).all(dim=2) & (after.flip(1) == before[:, -1:]).all(dim=2)
-    shift = torch.where(ends_fit, steps, length).amin(dim=1)
-    source = shift[:, None] + steps
-    moved = before[torch.arange(count - 1, device=windows.device)[:, None], source.clamp(max=length - 1)]
-    shift = torch.where(((moved == after).all(dim=2) | (source >= length)).all(dim=1), shift, length)
-    new = torch.cat([shift.new_full((1,), length), shift])
-    return windows[steps >= length - new[:, None]], new.cumsum(dim=0) - length
+    length = windows.shape[1]
+    shifts = starts.diff(prepend=starts[:1] - length)
+    new_steps = torch.where((shifts >= 0) & (shifts < length), shifts, length)
+    is_new = torch.arange(length, device=windows.device) >= length - new_steps[:, None]
+    return windows[is_new], new_steps.cumsum(dim=0) - length
 
 
 def means(values_at: Callable[[Tensor], Tensor], starts: Tensor, length: int, width: int, size: int) -> Tensor:

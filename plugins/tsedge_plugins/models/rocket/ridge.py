@@ -10,9 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from tsedge.arrays import Array
-from tsedge.fitting.loop import Trainer
-from tsedge.fitting.progress import progress
-from tsedge.tasks.classification.calibration import calibrate
+from tsedge.plugin.trainer import Trainer
+from tsedge.tasks.classification.calibration import fit_factor_and_offsets
 from tsedge_plugins.models.rocket.held_out import INTERCEPT, Blocks, choose_prior, factorise, lower_gram
 
 log = logging.getLogger(__name__)
@@ -54,7 +53,7 @@ def fit_ridge(problem: Problem, trainer: Trainer) -> tuple[Tensor, Tensor]:
     The first shard of windows settles the weight of each trait, the penalty and the calibration, with whole blocks
     held out. Each further shard is fitted to what is left unexplained; the weights after the later half are averaged.
     """
-    roots, device, slot = problem.class_weights.sqrt(), problem.targets.device, trainer.slot("ridge")
+    roots, device, slot = problem.class_weights.sqrt(), problem.targets.device, trainer.checkpoint("ridge")
     order = torch.randperm(len(problem.targets)).to(device)
     shards = order[_interleaved(problem.targets[order])].tensor_split(math.ceil(len(order) / _SHARD))
     saved = slot.load()
@@ -62,7 +61,7 @@ def fit_ridge(problem: Problem, trainer: Trainer) -> tuple[Tensor, Tensor]:
     done, batches = int(fit.shards) if fit else 0, [math.ceil(len(shard) / _BATCH) for shard in shards]
     if done:
         log.info("resuming an interrupted training after part %d of %d of its windows", done, len(shards))
-    with progress(f"{trainer.title}: fitting the classifier", sum(batches), sum(batches[:done])) as advance:
+    with trainer.progress("fitting the classifier", sum(batches), sum(batches[:done])) as advance:
         for number, shard in enumerate(shards[done:], done):
             x, targets = torch.empty(len(shard), len(problem.traits) + 1, device=device), problem.targets[shard]
             for rows in shard.argsort().split(_BATCH):  # neighbours share much of their work
@@ -76,7 +75,9 @@ def fit_ridge(problem: Problem, trainer: Trainer) -> tuple[Tensor, Tensor]:
             factor = factorise(lower_gram(values), root, float(fit.penalty))
             if number == 0:
                 held_out = (wanted - Blocks(blocks, device).errors(factor, wanted.double())) / root
-                found = calibrate(*(part.cpu().numpy() for part in (held_out, targets, problem.class_weights)))
+                found = fit_factor_and_offsets(
+                    *(part.cpu().numpy() for part in (held_out, targets, problem.class_weights))
+                )
                 fit.sharpness, fit.offsets = map(x.new_tensor, found)
             fit.weights += x.T @ torch.cholesky_solve((wanted - x @ fit.weights).double(), factor).float()
             fit.averaged.lerp_(fit.weights, 1 / max(1, number - len(shards) // 2 + 1))

@@ -14,7 +14,6 @@ import numpy as np
 from tsedge import limits
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
-from tsedge.runtime.classes import EnrolledClass
 from tsedge.storage.card import Card
 from tsedge.storage.files import real_path, replace_files
 from tsedge.storage.json_fields import from_stored, stored_fields
@@ -22,9 +21,17 @@ from tsedge.storage.locks import taking_turns
 
 FORMAT = 2
 SUFFIX = ".enrolled.json"
-Enrolled = dict[str, EnrolledClass]  # by label
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class EnrolledClass:
+    embeddings: Array  # of its examples
+    faults: tuple[str, ...] = ()  # that its examples show, as a class far louder than any in training does
+
+
+Enrolled = dict[str, EnrolledClass]  # by label
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,9 @@ class _Stored:
     format: int
     model_id: str
     classes: dict[str, Any]  # for each label, a list of embeddings
-    faults: dict[str, tuple[str, ...]] = field(default_factory=dict)  # see EnrolledClass
+    faults: dict[str, tuple[str, ...]] = field(
+        default_factory=dict
+    )  # for each label, the faults that its examples show
 
 
 def _stem(model: Path) -> str:
@@ -52,11 +61,16 @@ def files_beside(model: Path) -> list[Path]:
     return sorted(path for path in model.parent.glob(f"*{SUFFIX}") if pattern.fullmatch(path.name))
 
 
-def read(model: Path, card: Card) -> Enrolled:
-    path = path_for(model, card)
-    if not card.prototypes or not path.exists():
+def warn_of_others(model: Path, card: Card) -> None:
+    """Where a model has no enrolment, say so of any that a model before it left."""
+    if not path_for(model, card).exists():
         for other in files_beside(model):
             log.warning("%s belongs to another model and is not used; enrol its classes again", other)
+
+
+def read(model: Path, card: Card) -> Enrolled:
+    path = path_for(model, card)
+    if not path.exists():
         return {}
     stored = from_stored(_Stored, stored_fields(path.read_bytes(), path, FORMAT), path)
     if stored.model_id != card.model_id:
@@ -77,17 +91,8 @@ def _embeddings(rows: Any, card: Card, path: Path) -> Array:
     return embeddings
 
 
-def check(card: Card, label: str) -> None:
-    if not card.prototypes:
-        raise TsedgeError("only an embedding model can be taught classes; train with --model edge-embedder or siamese")
-    if label in card.labels:
-        raise TsedgeError(f"{quoted(label)} is one of the model's trained classes; train again to change it")
-    if not label.strip():
-        raise TsedgeError("the new class needs a name")
-
-
 def add(model: Path, card: Card, label: str, embeddings: Array, faults: Iterable[str] = ()) -> Path:
-    """Add examples to an enrolled class, which is new or keeps its earlier ones. The label has passed `check`."""
+    """Add examples to an enrolled class, which is new or keeps its earlier ones."""
     with _turn(model, card):
         enrolled = read(model, card)
         earlier = enrolled.get(label, EnrolledClass(embeddings[:0]))

@@ -1,169 +1,294 @@
-"""`tsedge.export`: finds the exporter for a source, and writes what it hands back."""
+"""`tsedge.export`, and what passes between it, the importers and the targets.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+An importer, chosen by the source, makes an `Imported`. A target, chosen by name, makes files from that.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
+from tsedge import export_files
+from tsedge.arrays import Array
 from tsedge.data.dataset import Data
-from tsedge.data.windows import Length, check_lengths
-from tsedge.errors import TsedgeError, unknown
+from tsedge.data.lengths import Length, Lengths, in_samples
+from tsedge.data.needs import ModelNeeds
+from tsedge.data.stages import load_for_model
+from tsedge.data.windows import cut
+from tsedge.errors import TsedgeError
+from tsedge.options import ReadKeywords, merged
 from tsedge.plugin.registry import discover
-from tsedge.plugin.specs import ExporterSpec
+from tsedge.plugin.specs import ImporterSpec, TargetSpec
 from tsedge.read_options import ReadOptions
-from tsedge.runtime.model import step_path
-from tsedge.storage.card import Card
-from tsedge.storage.files import holds_data, is_stream, real_path, replace_files, same_file
-from tsedge.storage.locks import taking_turns
-from tsedge.storage.onnx_file import has_card
+from tsedge.storage.card import FORMAT, Card
+from tsedge.tasks import task_of
+from tsedge.tasks.base import Task
 
 if TYPE_CHECKING:
+    import onnx
+    from typing_extensions import Unpack
+
     from tsedge.runs.run import Run
+
+DEFAULT_TARGET = "onnx"
+
+_HELD_OUT_OVERLAP = 4  # windows of --data that hold each sample
+_MAX_HELD_OUT_STEPS = 1 << 19  # time steps in all windows of --data that are used
 
 
 @dataclass(frozen=True)
-class Job:
-    source: "Path | Run"
+class ExportOptions:
     hop: Length | None = None
     int8: bool = False
-    data: Data | None = None  # held-out, labelled data: to verify with, and to measure what int8 costs
+    max_loss: float = 1.0  # points of the task's score that int8 may cost
+    data: Data | None = None  # held-out, labelled data: to check on, and to measure what int8 costs
     reading: ReadOptions = field(default_factory=ReadOptions)
-    max_loss: float = 1.0  # points of accuracy that int8 may cost
-    # For a model from elsewhere, where its file does not say:
-    labels: Sequence[str] = ()
-    channel_names: Sequence[str] = ()
+
+    # For a model from elsewhere, where its file does not say.
+    labels: tuple[str, ...] = ()
+    channel_names: tuple[str, ...] = ()
     time_axis: int | None = None
     window: int | None = None
-    mean: Sequence[float] = ()
-    std: Sequence[float] = ()
+    mean: tuple[float, ...] = ()
+    std: tuple[float, ...] = ()
     outputs: Literal["logits", "probabilities"] | None = None
 
-    def check_own(self) -> None:
-        """For a model that tsedge has trained or exported."""
+    def check_for_own_model(self) -> None:
+        """Refuse the options that do not apply to a model that tsedge has trained or exported."""
         if any((self.labels, self.channel_names, self.time_axis, self.window, self.mean, self.std, self.outputs)):
             raise TsedgeError(
                 "this model knows its labels, channels, window and scaling; those options are for other models"
             )
 
 
+class ExportKeywords(ReadKeywords, total=False):
+    """For `ExportOptions`."""
+
+    hop: Length | None
+    int8: bool
+    max_loss: float
+    data: Data | None
+    labels: Sequence[str | int]
+    channel_names: Sequence[str]
+    time_axis: int | None
+    window: int | None
+    mean: float | Sequence[float]
+    std: float | Sequence[float]
+    outputs: Literal["logits", "probabilities"] | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """One export, as the user asked for it."""
+
+    source: "Path | Run"
+    output: Path  # the target's main file
+    options: ExportOptions
+
+    @property
+    def file(self) -> Path:
+        """The source, for an importer that takes files."""
+        assert isinstance(self.source, Path)
+        return self.source
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Windows with their targets, to measure int8 on."""
+
+    windows: Array
+    targets: Array
+    # If the model was fitted on these windows: makes the graph of the validation fit, which was not.
+    validation_graph: Callable[[], "onnx.ModelProto"] | None = None
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A model as one windowed graph, and what that graph must equal."""
+
+    graph: "onnx.ModelProto"  # from `window` to the outputs of the card's task, with the task's `check_outputs`
+    reference: Callable[[Array], dict[str, Array]]  # from windows to those outputs, as the original model gives them
+    card: Card
+    windows: Array  # to check on, and to calibrate int8 on
+    windows_are_real: bool = True  # or else noise, which real windows from --data replace
+    held_out: HeldOut | None = None
+
+    @cached_property
+    def task(self) -> Task:
+        return task_of(self.card)
+
+
 @dataclass(frozen=True)
 class Measured:
-    """One file that was checked and timed."""
+    """A file that was checked and timed."""
 
+    path: Path
     content: bytes = field(repr=False)
-    difference: float  # the largest in a probability: windowed from the trained model, step from windowed
+    checked_against: str  # for the message, such as "the original model"
+    compared: str  # the output that `difference` is about, such as "probabilities"
+    difference: float  # the largest that the check found
     decision_us: float  # median, through `Stream.push` on one thread
 
-    def line(self, path: Path, checked_against: str) -> str:
+    def summary(self) -> str:
         return (
-            f"wrote {path}: {len(self.content) / 1000:,.0f} kB, {self.decision_us:,.0f} µs per decision; "
-            f"its probabilities match those of {checked_against} to within {self.difference:.1e}"
+            f"{self.decision_us:,.0f} µs per decision; "
+            f"its {self.compared} match those of {self.checked_against} to within {self.difference:.1e}"
         )
 
 
 @dataclass(frozen=True)
 class Exported:
+    """What a target has made."""
+
+    path: Path  # of the main file
     card: Card
-    windowed: Measured
-    step: Measured | None
-    notes: tuple[str, ...]
-    path: Path | None = None
+    files: Mapping[Path, bytes] = field(repr=False)
+    notes: tuple[str, ...] = ()
+    measured: Mapping[str, Measured] = field(default_factory=dict)  # by the kind of file
+
+    @property
+    def windowed(self) -> Measured:
+        """The ONNX file that takes whole windows."""
+        if "windowed" not in self.measured:
+            raise AttributeError("this target writes no windowed ONNX file; see `files`")
+        return self.measured["windowed"]
+
+    @property
+    def step(self) -> Measured | None:
+        """The ONNX file that takes a hop at a time, where any of the model can be streamed."""
+        return self.measured.get("step")
 
     def lines(self) -> list[str]:
-        assert self.path is not None
-        lines = [self.windowed.line(self.path, checked_against="the original model")]
-        if self.step:
-            lines.append(self.step.line(step_path(self.path), checked_against=self.path.name))
+        summaries = {file.path: file.summary() for file in self.measured.values()}
+        lines = []
+        for path, content in self.files.items():
+            line = f"wrote {path}: {len(content) / 1000:,.0f} kB"
+            lines.append(f"{line}, {summaries[path]}" if path in summaries else line)
         return [*lines, *self.notes]
 
 
-def export(source: "str | PathLike[str] | Run", output: str | PathLike[str] | None = None, **options: Any) -> Exported:
-    """Write model.onnx and, where the model can be streamed, model.stream.onnx beside it.
+class Target:
+    """Set `suffix`, and implement `wrote` and `build`. A target returns its files, and never writes them."""
 
-    `source` is a run, a run folder, a .keras file or an .onnx file. `options` are fields of `Job` and `ReadOptions`.
+    suffix: ClassVar[str]  # of the main file
+    has_int8: ClassVar[bool] = False
+
+    def main_file(self, output: Path) -> Path:
+        """For the file or the folder that -o names."""
+        return output / f"model{self.suffix}" if output.is_dir() else output
+
+    def companions(self, path: Path) -> list[Path]:
+        """The other files that belong to a main file. One that `build` does not return is removed."""
+        return []
+
+    def wrote(self, content: bytes) -> bool:
+        """Whether a file is from an earlier export to this target, and so may be replaced."""
+        raise NotImplementedError
+
+    def build(self, model: Imported, job: Job) -> Exported:
+        """`model.card` has the hop that was asked for. With --int8, `model.held_out` is given."""
+        raise NotImplementedError
+
+
+def export(
+    source: "str | PathLike[str] | Run",
+    output: str | PathLike[str] | None = None,
+    *,
+    target: str = DEFAULT_TARGET,
+    **options: "Unpack[ExportKeywords]",
+) -> Exported:
+    """Write the files of a target: by default model.onnx and, where the model can be streamed, model.stream.onnx.
+
+    `source` is a run, a run folder, a .keras file, an .onnx file, or what a plugin's importer takes.
     """
-    reading = ReadOptions.take(options)
-    for name in options.keys() - (allowed := vars(Job(Path())).keys() - {"source", "reading"}):
-        raise unknown("option", name, sorted(allowed | vars(reading).keys()))
-    job = Job(Path(source) if isinstance(source, str | PathLike) else source, reading=reading, **options)
-    check_lengths(hop=job.hop)
-    origin = job.source if isinstance(job.source, Path) else job.source.path
-    if isinstance(job.source, Path) and not job.source.exists():
-        raise TsedgeError(f"{job.source}: no such file or run folder")
-    suffix = origin.suffix.lower() if origin and origin.is_file() else ""
-    path = _target(origin, suffix, output)
-    registry = discover()
-    fitting = [spec for spec in registry.all(ExporterSpec) if suffix in spec.suffixes]
-    if not fitting or (origin and origin.is_file() and not suffix):
-        known = ", ".join(name for spec in registry.all(ExporterSpec) for name in spec.suffixes if name)
-        raise TsedgeError(f"cannot export {origin}: give a run folder, or a file that ends in {known}")
-    check_replaceable(path)
-    result: Exported = fitting[0].load()(job)
-    _write_pair(path, result, origin if not suffix else None)
-    return Exported(result.card, result.windowed, result.step, result.notes, path)
+    chosen = merged(ExportOptions(), options)
+    Lengths(hop=chosen.hop).check()
+    if isinstance(source, str | PathLike):
+        source = Path(source)
+        if not source.exists():
+            raise TsedgeError(f"{source}: no such file or run folder")
+    origin = source if isinstance(source, Path) else source.path
+    is_run = not isinstance(source, Path) or source.is_dir()
+
+    importer = _importer_for(origin, is_run)
+    maker = _target_named(target)
+    if chosen.int8 and not maker.has_int8:
+        raise TsedgeError(f"the target {target} has no int8; export without --int8")
+    path = export_files.choose_path(maker, output, origin)
+    export_files.check_replaceable(maker, path)
+
+    if is_run and isinstance(source, Path):
+        from tsedge.runs.run import load_run
+
+        source = load_run(source)
+    job = Job(source, path, chosen)
+    model = _with_options(importer.load()(job), chosen)
+    exported = maker.build(model, job)
+    export_files.write(maker, path, exported, run_folder=origin if is_run else None)
+    return exported
 
 
 def check_replaceable(path: Path) -> None:
-    """Refuse an export to `path` that would replace anything but an earlier export."""
-    for file in (path, *_step_files(path)):
-        if holds_data(file) and not (file.is_file() and has_card(file.read_bytes())):
-            raise TsedgeError(
-                f"that would overwrite {file}, which tsedge did not export, or which is too damaged to tell; "
-                "choose another -o, or remove it"
-            )
-    if same_file(path, step_path(path)):
-        raise TsedgeError(f"{path} and {step_path(path)} are one file, but export writes two; choose another -o")
+    """Refuse an export of ONNX files to `path` that would replace anything but an earlier export."""
+    export_files.check_replaceable(_target_named(DEFAULT_TARGET), path)
 
 
-def _step_files(path: Path) -> list[Path]:
-    """Where `path` is a link, a step file beside its target belongs to the model as well."""
-    beside_target = step_path(real_path(path))
-    if beside_target.exists() and real_path(beside_target) != real_path(step_path(path)):
-        return [beside_target, step_path(path)]
-    return [step_path(path)]
+def _target_named(name: str) -> Target:
+    target: Target = discover().get(TargetSpec, name).load()()
+    return target
 
 
-def _write_pair(path: Path, result: Exported, run_folder: Path | None) -> None:
-    folder = path.parent if is_stream(path) else real_path(path).parent
-    with taking_turns(folder):
-        check_replaceable(path)  # again, since something may have appeared there meanwhile
-        if run_folder and same_file(folder, run_folder):
-            _check_run_is_current(run_folder, result.card)
-        # The step file goes first, or goes away, so that a new model never meets a stale one.
-        contents = dict.fromkeys(_step_files(path), result.step.content if result.step else None)
-        replace_files({**contents, path: result.windowed.content})
-
-
-def _check_run_is_current(folder: Path, card: Card) -> None:
-    from tsedge.runs.record import RECORD, read_record_alone
-
-    if (folder / RECORD).exists() and read_record_alone(folder).card.model_id != card.model_id:
-        raise TsedgeError(
-            f"another training has replaced the run in {folder}; export that, or give an -o outside the folder"
-        )
-
-
-def _target(origin: Path | None, suffix: str, output: str | PathLike[str] | None) -> Path:
-    if output is not None:
-        path = Path(output) / "model.onnx" if Path(output).is_dir() else Path(output)
-    elif origin and not suffix:
-        path = origin / "model.onnx"
-    elif origin and not origin.with_suffix(".onnx").exists():
-        path = origin.with_suffix(".onnx")
+def _importer_for(origin: Path | None, is_run: bool) -> ImporterSpec:
+    registry = discover()
+    entries = registry.of_kind(ImporterSpec.kind)
+    if is_run or origin is None:
+        kind_of_source = "runs"
+        claims = [entry for entry in entries if entry.item.runs]
     else:
-        raise TsedgeError("say with -o where to write the model")
-    if path.suffix != ".onnx" or path.name.endswith(".stream.onnx"):
-        raise TsedgeError(
-            f"-o names the windowed file, as in model.onnx, not {path.name}; the step file goes beside it"
-        )
-    if origin:
-        _check_spares_source(path, origin)
-    return path
+        suffix = origin.suffix.lower()
+        kind_of_source = f"{suffix} files"
+        claims = [entry for entry in entries if suffix in map(str.lower, entry.item.suffixes)]
+
+    if not claims:
+        known = ", ".join(suffix for entry in entries for suffix in entry.item.suffixes)
+        raise registry.not_found(f"cannot export {origin}: give a run folder, or a file that ends in {known}")
+    if len(claims) > 1:
+        importers = " and ".join(f"{entry.name}, from {entry.plugin}," for entry in claims)
+        raise TsedgeError(f"the importers {importers} both take {kind_of_source}; uninstall one of these plugins")
+    importer: ImporterSpec = claims[0].item
+    return importer
 
 
-def _check_spares_source(path: Path, origin: Path) -> None:
-    sources = [origin, step_path(origin)] if origin.suffix == ".onnx" else [origin]
-    for source in sources:
-        if any(same_file(source, file) for file in (path, *_step_files(path))):
-            raise TsedgeError(f"that would overwrite the source, {source}; choose another -o")
+def _with_options(model: Imported, options: ExportOptions) -> Imported:
+    """With the hop and the data that were given, and the card in today's format."""
+    card = replace(model.card, format=FORMAT)
+    if options.hop is not None:
+        card = replace(card, hop=in_samples("hop", options.hop, card.sample_rate))
+    model = replace(model, card=card)
+
+    if options.data is not None:
+        held_out = _read_held_out(options.data, options.reading, model)
+        if model.windows_are_real:
+            model = replace(model, held_out=held_out)
+        else:  # one half calibrates, and the other measures
+            measuring_half = HeldOut(held_out.windows[1::2], held_out.targets[1::2])
+            model = replace(model, windows=held_out.windows[::2], windows_are_real=True, held_out=measuring_half)
+
+    if options.int8 and model.held_out is None:
+        raise TsedgeError("--int8 needs labelled, held-out data to measure what it costs; give --data")
+    if options.int8 and model.held_out and not len(model.held_out.targets):
+        raise TsedgeError("--int8 needs at least two windows, one to calibrate on and one to measure; give more --data")
+    return model
+
+
+def _read_held_out(data: Data, reading: ReadOptions, model: Imported) -> HeldOut:
+    card = model.card
+    needs = ModelNeeds(card.inputs, card.labels, card.window, card.whole_series)
+    corpus = load_for_model(data, reading.over(card.reading), needs, labelled=model.task.needs_labels)
+    windows = cut(corpus, card.window, max(1, card.window // _HELD_OUT_OVERLAP))
+    windows = windows[:: math.ceil(len(windows) * card.window / _MAX_HELD_OUT_STEPS)]
+    model.task.check_scored_data(windows, card.labels)
+    return HeldOut(windows.values(), model.task.targets(windows))

@@ -1,8 +1,19 @@
-"""Trained models to ONNX: a windowed file and, through the streaming compiler, a step file."""
+"""From trained models to the files that a device runs: importers, the streaming compiler, and targets."""
 
 from tsedge.plugin.hooks import hookimpl
-from tsedge.plugin.specs import ExporterSpec, StreamingRuleSpec
+from tsedge.plugin.specs import ImporterSpec, StreamingRuleSpec, TargetSpec
 from tsedge_exporters.compiler import rules
+
+_IMPORTERS = f"{__name__}.importers"
+
+
+@hookimpl
+def tsedge_importers() -> list[ImporterSpec]:
+    return [
+        ImporterSpec("run", "A run that tsedge has trained", f"{_IMPORTERS}.from_run:load", runs=True),
+        ImporterSpec("keras", "A Keras 3 classifier", f"{_IMPORTERS}.from_keras:load", suffixes=(".keras",)),
+        ImporterSpec("onnx", "An ONNX classifier", f"{_IMPORTERS}.from_onnx:load", suffixes=(".onnx",)),
+    ]
 
 
 @hookimpl
@@ -11,13 +22,6 @@ def tsedge_streaming_rules() -> list[StreamingRuleSpec]:
 
 
 @hookimpl
-def tsedge_exporters() -> list[ExporterSpec]:
-    return [
-        ExporterSpec("torch", "A run folder to ONNX", f"{__name__}.importers.from_run:export", suffixes=("",)),
-        ExporterSpec(
-            "keras", "A Keras 3 model to ONNX", f"{__name__}.importers.from_keras:export", suffixes=(".keras",)
-        ),
-        ExporterSpec(
-            "onnx", "An ONNX classifier from elsewhere", f"{__name__}.importers.from_onnx:export", suffixes=(".onnx",)
-        ),
-    ]
+def tsedge_targets() -> list[TargetSpec]:
+    summary = "A windowed and a step file for onnxruntime (the default)"
+    return [TargetSpec("onnx", summary, f"{__name__}.targets.onnx.target:OnnxTarget")]

@@ -9,18 +9,20 @@ from onnx_networks import LAYERS, POOLED, Net, random_network, small_cnn
 from tsedge import TsedgeError
 from tsedge.runtime.model import ExportedModel, Graph
 from tsedge.storage.card import Card
+from tsedge.tasks import task_of
 from tsedge_exporters import verify
+from tsedge_exporters.batches import runner
 from tsedge_exporters.compiler.layers import NotLocal
 from tsedge_exporters.targets.onnx.graphs import Graphs
-from tsedge_exporters.targets.onnx.pair import pack, with_card
-
-
-def step_of(graphs, card):
-    return with_card(graphs.incremental_step(card.hop), card)
+from tsedge_exporters.targets.onnx.pair import pack
+from tsedge_exporters.targets.onnx.step_check import check_step
 
 
 def card(window, hop):
     return Card(("a", "b", "c"), ("#1", "#2"), window, hop)
+
+
+TASK = task_of(card(1, 1))
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -28,11 +30,12 @@ def test_every_decision_equals_the_windowed_model(seed):
     random = np.random.default_rng(seed)
     window = int(random.integers(8, 90))
     graph, head = random_network(seed, window)
-    compiler, reference = Graphs.of(graph), verify.runner(graph)
-    assert head == "Flatten" or compiler.analysis.reasons == ()
+    graphs, reference = Graphs.of(graph), runner(graph)
+    assert head == "Flatten" or graphs.analysis.reasons == ()
     for hop in (1, int(random.integers(2, 17)), window, window + int(random.integers(1, 9))):
         samples = random.normal(size=(3 * window + 3 * hop, 2)).astype(np.float32)
-        stream = ExportedModel(Graph(pack(*step_of(compiler, card(window, hop))))).stream()
+        step = graphs.incremental_step(hop)
+        stream = ExportedModel(Graph(pack(step.model, step.card(card(window, hop)), TASK))).stream()
         chunks = np.split(samples, np.sort(random.integers(len(samples), size=12)))
         decisions = [decision for chunk in chunks for decision in stream.push(chunk)]
         indices = list(range(window, len(samples) + 1, hop))
@@ -43,7 +46,7 @@ def test_every_decision_equals_the_windowed_model(seed):
 
 def test_a_local_model_does_the_same_work_at_any_window():
     def products(window):
-        model, _ = step_of(Graphs.of(small_cnn(window)), card(window, 8))
+        model = Graphs.of(small_cnn(window)).incremental_step(8).model
         shapes = onnx.shape_inference.infer_shapes(model).graph
         sizes = {one.name: tuple(one.dims) for one in shapes.initializer}
         return sorted(
@@ -60,13 +63,13 @@ def test_the_export_check_fails_on_a_wrong_step_graph(fault, random):
     if fault == "saturated":  # every probability is then 0 or 1, right or wrong
         bias = next(node for node in graph.graph.node if node.op_type == "Gemm").input[2]
         next(one for one in graph.graph.initializer if one.name == bias).raw_data = np.float32([30, 0, 0]).tobytes()
-    step, step_card = step_of(Graphs.of(graph), card(40, 4))
-    assert verify.check_step(step, step_card, graph, windows) < 1e-5
-    state = step_card.state[0]
-    node = next(node for node in step.graph.node if node.output[0] == state.output)
+    step = Graphs.of(graph).incremental_step(4)
+    assert check_step(step, graph, card(40, 4), windows, TASK).largest < 1e-5
+    state = step.state[0]
+    node = next(node for node in step.model.graph.node if node.output[0] == state.output)
     node.CopyFrom(onnx.helper.make_node("Identity", [state.input], [state.output]))
     with pytest.raises(TsedgeError, match="logits" if fault == "saturated" else "probabilities"):
-        verify.check_step(step, step_card, graph, windows)
+        check_step(step, graph, card(40, 4), windows, TASK)
 
 
 @pytest.mark.parametrize("foldable", [True, False])
@@ -79,7 +82,7 @@ def test_the_faster_elu_gives_the_same_answers(foldable, random):
     faster = Graphs.of(graph).windowed
     operators = {node.op_type for node in faster.graph.node}
     assert "Elu" not in operators and ("Sub" in operators) != foldable
-    assert verify.check_windowed(faster, verify.runner(graph), windows) < 1e-5
+    assert verify.check_windowed(faster, runner(graph), windows, TASK).largest < 1e-5
 
 
 def test_what_is_not_local_is_named():
@@ -87,7 +90,7 @@ def test_what_is_not_local_is_named():
     net.x = net.add("CumSum", net.x, np.array(2))
     net.residual()
     with pytest.raises(NotLocal, match="CumSum has no streaming rule"):
-        step_of(Graphs.of(net.head("ReduceMean")), card(30, 3))
+        Graphs.of(net.head("ReduceMean")).incremental_step(3)
     assert Graphs.of(small_cnn(30, "Flatten")).analysis.reasons == ("Flatten merges time with other axes",)
 
 
@@ -101,6 +104,7 @@ def test_long_kernels_run_in_strips_and_stay_exact(seed):
         net.x, net.channels = net.add("Tanh", net.add("Concat", *branches, axis=1)), 32
     getattr(net, net.pick(*LAYERS))()
     graph = net.head(net.pick(*POOLED, "Flatten"))
-    step, step_card = step_of(Graphs.of(graph), card(window, hop))
-    assert any(node.op_type == "Conv" and not node.attribute for node in step.graph.node)
-    assert verify.check_step(step, step_card, graph, random.normal(size=(8, 2, window)).astype(np.float32)) < 1e-5
+    step = Graphs.of(graph).incremental_step(hop)
+    assert any(node.op_type == "Conv" and not node.attribute for node in step.model.graph.node)
+    windows = random.normal(size=(8, 2, window)).astype(np.float32)
+    assert check_step(step, graph, card(window, hop), windows, TASK).largest < 1e-5

@@ -125,9 +125,23 @@ def test_int8_is_smaller_window_exact_and_guarded(tmp_path, monkeypatch):
     np.testing.assert_allclose(model.predict_proba(x), run.predict_proba(x), atol=0.05)
     streamed = [decision.probabilities for decision in model.stream().push(samples)]
     np.testing.assert_allclose(streamed, model.predict_proba(windows_at(samples, range(40, 201, 4), 40)), atol=1e-3)
+    for file in exported.files:
+        assert "compiled for its hop" in fails("export", file, "--hop", 2, "-o", tmp_path / "again.onnx")
     monkeypatch.setattr(int8, "POLICY", replace(int8.POLICY, max_product_integer=0.4))  # every weight rounds to zero
     assert "int8 lowers the accuracy" in fails("export", "--onnx", tmp_path / "run", "--int8")
     assert exported.path.read_bytes() == exported.windowed.content
+
+
+def test_half_of_the_data_calibrates_a_model_that_brings_no_windows(run_folder, tmp_path):
+    card = tsedge.load(run_folder / "model.onnx").card
+    x, y = example_data(3, card.window, card.labels * 4)
+    options = {"int8": True, "max_loss": 100}
+    exported = tsedge.export(run_folder / "model.onnx", tmp_path / "small.onnx", data=(x, y), **options)
+    assert f"on {len(y) // 2} windows" in exported.notes[-1]
+    # Its weights are only stored in eight bits, and no product computes in them.
+    assert "compiled for its hop" in fails("export", exported.path, "-o", tmp_path / "again.onnx")
+    with pytest.raises(tsedge.TsedgeError, match="at least two windows"):
+        tsedge.export(run_folder / "model.onnx", tmp_path / "small.onnx", data=(x[:1], y[:1]), **options)
 
 
 def test_a_graph_that_is_frozen_at_one_window_says_so(tmp_path):

@@ -86,3 +86,17 @@ def test_the_registry_is_built_once_and_follows_the_import_path(tmp_path, monkey
         add_command("second_added")
         assert commands() == ["first_added", "second_added"]
     assert commands() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("old_hook", "@tsedge.hookimpl\ndef tsedge_exporters(): return [tsedge.ExporterSpec('mine', '', 'x:y')]"),
+        ("old_import", "from tsedge import ExporterSpec"),
+    ],
+)
+def test_a_plugin_with_an_exporter_is_told_what_to_write(name, code, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(add_plugin(tmp_path, name, code))
+    (broken,) = [item for item in json.loads(succeeds("plugins", "--json").stdout) if item["kind"] == "broken"]
+    assert broken["name"] == name
+    assert "ImporterSpec from tsedge_importers" in broken["summary"] and "TargetSpec" in broken["summary"]

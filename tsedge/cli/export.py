@@ -3,41 +3,40 @@ from typing import Any
 
 import click
 
-import tsedge
 from tsedge.cli import options
 from tsedge.cli.output import say
 
 
+def _foreign(name: str, help: str, **parameters: Any) -> options.Decorator:
+    """An option for models that tsedge has not trained."""
+    return click.option(name, help=f"Other models: {help}", **parameters)
+
+
 @click.command("export")
 @click.argument("source", type=options.PATH)
-@click.option("--onnx", is_flag=True, expose_value=False, help="Write ONNX, which is also the default.")
-@click.option("-o", "--output", type=options.PATH, metavar="FILE.onnx", help="[default: RUN/model.onnx]")
+@click.option("--onnx", is_flag=True, help="Write ONNX, which is also the default.")
+@click.option("--target", metavar="NAME", help="Write the files of another target; see `tsedge plugins`.")
+@click.option("-o", "--output", type=options.PATH, metavar="FILE", help="[default: RUN/model.onnx]")
 @click.option("--hop", metavar="N", help="Samples, or a duration, between decisions.  [default: the run's]")
 @click.option("--int8", is_flag=True, help="Store and compute in eight bits.")
 @click.option("--max-loss", default=1.0, show_default=True, help="Points of accuracy that --int8 may cost.")
 @click.option("--data", type=options.PATH, help="Labelled, held-out data to measure --int8 on.")
-@click.option(
-    "--labels", multiple=True, callback=options.listed, metavar="A,B", help="Other models: class names, in order."
-)
-@click.option(
-    "--channel-names", multiple=True, callback=options.listed, metavar="A,B", help="Other models: channel names."
-)
-@click.option("--time-axis", type=click.IntRange(1, 2), help="Other models: the input's time axis.")
-@click.option("--window", type=click.IntRange(1), help="Other models: the window, where the file leaves it open.")
-@click.option(
-    "--mean",
-    multiple=True,
-    callback=options.numbers,
-    metavar="X,Y",
-    help="Other models: subtract this from raw samples,",
-)
-@click.option("--std", multiple=True, callback=options.numbers, metavar="X,Y", help="then divide by this.")
-@click.option("--outputs", type=click.Choice(["logits", "probabilities"]), help="Other models: what they put out.")
+@_foreign("--labels", "class names, in order.", multiple=True, callback=options.listed, metavar="A,B")
+@_foreign("--channel-names", "channel names.", multiple=True, callback=options.listed, metavar="A,B")
+@_foreign("--time-axis", "the input's time axis.", type=click.IntRange(1, 2))
+@_foreign("--window", "the window, where the file leaves it open.", type=click.IntRange(1))
+@_foreign("--mean", "subtract this from raw samples.", multiple=True, callback=options.numbers, metavar="X,Y")
+@_foreign("--std", "divide samples by this, after --mean.", multiple=True, callback=options.numbers, metavar="X,Y")
+@_foreign("--outputs", "what they put out.", type=click.Choice(["logits", "probabilities"]))
 @options.labels
 @options.table
-def command(source: Path, output: Path | None, **given: Any) -> None:
+def command(source: Path, output: Path | None, onnx: bool, target: str | None, **given: Any) -> None:
     """Export a run, a .keras file or an .onnx file for streaming.
 
     Writes model.onnx and model.stream.onnx, after checking both.
     """
-    say(tsedge.export(source, output, **given).lines())
+    from tsedge.exporting import DEFAULT_TARGET, export
+
+    if onnx and target not in (None, DEFAULT_TARGET):
+        raise click.UsageError("give --onnx or --target, not both")
+    say(export(source, output, target=target or DEFAULT_TARGET, **given).lines())

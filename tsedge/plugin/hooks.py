@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import pluggy
 
 from tsedge.plugin.specs import (
-    ExporterSpec,
     ImporterSpec,
     ModelSpec,
     ReaderSpec,
@@ -44,12 +43,6 @@ def tsedge_tasks() -> list[TaskSpec]:
 @hookspec
 def tsedge_readers() -> list[ReaderSpec]:
     """Data file formats."""
-    raise NotImplementedError
-
-
-@hookspec
-def tsedge_exporters() -> list[ExporterSpec]:
-    """Ways from a trained model to ONNX."""
     raise NotImplementedError
 
 

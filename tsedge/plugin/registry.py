@@ -1,5 +1,6 @@
 """Finds plugins. A broken one is reported by name and stops nothing else."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -24,7 +25,6 @@ _HOOKS: dict[str, type] = {
     "tsedge_representations": specs.RepresentationSpec,
     "tsedge_models": specs.ModelSpec,
     "tsedge_tasks": specs.TaskSpec,
-    "tsedge_exporters": specs.ExporterSpec,
     "tsedge_importers": specs.ImporterSpec,
     "tsedge_streaming_rules": specs.StreamingRuleSpec,
     "tsedge_targets": specs.TargetSpec,
@@ -32,6 +32,13 @@ _HOOKS: dict[str, type] = {
     "tsedge_commands": click.Command,
 }
 _KINDS = [returned.kind if issubclass(returned, Spec) else COMMAND for returned in _HOOKS.values()]
+
+# How a plugin with an exporter fails: pluggy refuses its hook, or its import of the spec fails first.
+_EXPORTER_ERROR = re.compile(r"hook 'tsedge_exporters'|'ExporterSpec'")
+_EXPORTER_ADVICE = (
+    "there is no hook tsedge_exporters and no ExporterSpec. To read another kind of model, return an ImporterSpec from "
+    "tsedge_importers; to write other files, return a TargetSpec from tsedge_targets. See docs/plugins/export.md"
+)
 
 
 @dataclass(frozen=True)
@@ -119,6 +126,8 @@ def _clash(namesakes: list[Entry]) -> str:
 
 def _describe(error: BaseException) -> str:
     one_line = " ".join(str(error).split())
+    if _EXPORTER_ERROR.search(one_line):
+        return _EXPORTER_ADVICE
     return f"{type(error).__name__}: {one_line}"
 
 

@@ -74,14 +74,6 @@ class ReaderSpec(Spec):
 
 
 @dataclass(frozen=True)
-class ExporterSpec(Spec):
-    """`target` takes a `tsedge.exporting.Job` and returns a `tsedge.exporting.Exported`."""
-
-    kind = "exporter"
-    suffixes: tuple[str, ...] = ()  # "" stands for a run folder
-
-
-@dataclass(frozen=True)
 class ImporterSpec(Spec):
     """`target` takes a `tsedge.exporting.Job` and returns a `tsedge.exporting.Imported`."""
 

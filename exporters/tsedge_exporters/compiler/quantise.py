@@ -11,12 +11,12 @@ import onnx
 from onnx import numpy_helper
 
 from tsedge.arrays import Array
+from tsedge.storage.card import FAULTS
 from tsedge_exporters.batches import runner
 from tsedge_exporters.compiler.analysis import Analysis
 from tsedge_exporters.compiler.layers import Layer, Term, TimeSum, Value, layers_behind
 from tsedge_exporters.compiler.operations import Linear
 from tsedge_exporters.graph import (
-    FAULTS,
     Builder,
     assemble,
     attributes,

@@ -3,37 +3,42 @@
 import logging
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 
 from tsedge.errors import TsedgeError
-from tsedge.exporting import Exported, Job
+from tsedge.exporting import Imported, Job
 from tsedge.plugin.keras_model import import_keras
 from tsedge_exporters.graph import OPSET
 from tsedge_exporters.importers.foreign import adopt
 
+_CAUSE_CHARACTERS = 300  # of Keras's own message that are shown
 
-def export(job: Job) -> Exported:
+
+def load(job: Job) -> Imported:
+    network = _open(job.file)
+    if len(network.inputs) != 1 or len(network.outputs) != 1:
+        raise TsedgeError(f"{job.file} must have one input and one output")
+    channels_first = any(getattr(layer, "data_format", "") == "channels_first" for layer in network.layers)
+    if not job.options.time_axis and not channels_first:
+        job = replace(job, options=replace(job.options, time_axis=1))
+    return adopt(to_onnx(network), lambda windows: np.asarray(network(windows, training=False)), job)
+
+
+def _open(file: Path) -> Any:
     keras = import_keras()
-    if not zipfile.is_zipfile(str(job.source)):
-        raise TsedgeError(f"{job.source} is damaged, or no .keras file of Keras 3")
+    if not zipfile.is_zipfile(file):
+        raise TsedgeError(f"{file} is damaged, or no .keras file of Keras 3")
     try:
-        network = keras.saving.load_model(job.source, compile=False, safe_mode=True)
+        return keras.saving.load_model(file, compile=False, safe_mode=True)
     except Exception as error:  # Keras raises many kinds
         cause = " ".join(str(error).split())
-        cause = (
-            "it holds Python code (a Lambda layer), which safe mode refuses to run"
-            if "unsafe" in cause
-            else cause[:300]
-        )
-        raise TsedgeError(f"cannot load {job.source}: {cause}") from None
-    if len(network.inputs) != 1 or len(network.outputs) != 1:
-        raise TsedgeError(f"{job.source} must have one input and one output")
-    first = any(getattr(layer, "data_format", "") == "channels_first" for layer in network.layers)
-    job = job if job.time_axis or first else replace(job, time_axis=1)
-    return adopt(to_onnx(network), lambda x: np.asarray(network(x, training=False)), job)
+        if "unsafe" in cause:
+            cause = "it holds Python code (a Lambda layer), which safe mode refuses to run"
+        raise TsedgeError(f"cannot load {file}: {cause[:_CAUSE_CHARACTERS]}") from None
 
 
 def to_onnx(network: Any) -> onnx.ModelProto:

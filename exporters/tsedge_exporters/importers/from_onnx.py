@@ -1,5 +1,7 @@
-"""An ONNX classifier from elsewhere, or one of tsedge's own for another hop."""
+"""An ONNX classifier from elsewhere, or one of tsedge's own files for another hop or target."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,41 +11,69 @@ from google.protobuf.message import DecodeError
 
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
-from tsedge.exporting import Exported, Job
+from tsedge.exporting import Imported, Job
 from tsedge.runtime.session import open_session
 from tsedge.storage.card import Card
 from tsedge.storage.onnx_file import has_card, read_card
-from tsedge_exporters import verify
-from tsedge_exporters.graph import Builder, assemble, float_value
-from tsedge_exporters.importers.foreign import adopt, noise
-from tsedge_exporters.targets.onnx.finish import finish, read_held_out
-from tsedge_exporters.targets.onnx.pair import Traced
+from tsedge_exporters.batches import runner
+from tsedge_exporters.graph import assemble, float_value
+from tsedge_exporters.importers.foreign import adopt
+from tsedge_exporters.importers.foreign_output import with_named_logits
+from tsedge_exporters.importers.noise import noise
+
+_MAX_IR_VERSION = 10  # what later versions add does not concern a float32 classifier
 
 
-def export(job: Job) -> Exported:
-    assert isinstance(job.source, Path)
-    content = job.source.read_bytes()
-    card = read_card(content, job.source) if has_card(content) else None
+def load(job: Job) -> Imported:
+    file = job.file
+    content = file.read_bytes()
+    card = read_card(content, file) if has_card(content) else None
     try:
-        model = onnx.load(job.source)
+        model = onnx.load(file)  # not from `content`, since the weights may lie in a second file
     except (DecodeError, onnx.checker.ValidationError) as error:
-        raise TsedgeError(f"{job.source} is damaged or is no ONNX model: {error}") from None
+        raise TsedgeError(f"{file} is damaged or is no ONNX model: {error}") from None
     if card:
-        return _again(model, card, job)
-    model.ir_version = min(model.ir_version, 10)  # what later versions add does not concern a float32 classifier
-    session = open_session(model.SerializeToString(), origin=job.source)
-    if len(session.get_inputs()) != 1:
-        raise TsedgeError(f"{job.source} has {len(session.get_inputs())} inputs, but a classifier of windows has one")
-    given = session.get_inputs()[0]
-    batch = given.shape[0] if given.shape and isinstance(given.shape[0], int) and given.shape[0] > 0 else 1
-    scores = [output.name for output in session.get_outputs() if output.type == "tensor(float)"][:1]
-
-    def original(x: Array) -> Array:
-        results = [session.run(scores, {given.name: one[None].repeat(batch, 0)})[0] for one in x]
-        # A head that ends in squeeze() has no batch axis at a batch of one.
-        return np.stack([result.ravel() if result.ndim < 2 and batch == 1 else result[0] for result in results])
-
+        return _exported_before(model, card, job)
+    model.ir_version = min(model.ir_version, _MAX_IR_VERSION)
+    original = _window_by_window(model, file)
     return adopt(onnx.inliner.inline_local_functions(model), original, job)
+
+
+def _window_by_window(model: onnx.ModelProto, file: Path) -> Callable[[Array], Array]:
+    """A function that runs the model as it is. Where its batch size is fixed, each window is repeated to fill it."""
+    session = open_session(model.SerializeToString(), origin=file)
+    inputs = session.get_inputs()
+    if len(inputs) != 1:
+        raise TsedgeError(f"{file} has {len(inputs)} inputs, but a classifier of windows has one")
+    stated_batch = inputs[0].shape[0] if inputs[0].shape else None
+    batch = stated_batch if isinstance(stated_batch, int) and stated_batch > 0 else 1
+    float_outputs = [output.name for output in session.get_outputs() if output.type == "tensor(float)"]
+
+    def run_one(window: Array) -> Array:
+        scores: Array = session.run(float_outputs[:1], {inputs[0].name: window[None].repeat(batch, axis=0)})[0]
+        lost_batch_axis = batch == 1 and scores.ndim < 2  # as in a head that ends in squeeze()
+        return scores.ravel() if lost_batch_axis else scores[0]
+
+    return lambda windows: np.stack([run_one(window) for window in windows])
+
+
+def _exported_before(model: onnx.ModelProto, card: Card, job: Job) -> Imported:
+    job.options.check_for_own_model()
+    graph = model.graph
+    if card.kind == "step" or _is_int8(graph):
+        raise TsedgeError(f"{job.file} is compiled for its hop; export its run, or its float32 model.onnx")
+    as_saved = Imported(model, runner(model), card, noise(len(card.channels), card.window), windows_are_real=False)
+
+    # The file lacks the outputs that served only the checks. They are still inside it, where the others need them.
+    nodes = with_named_logits(graph.node)
+    computed = {name for node in nodes for name in node.output}
+    outputs = list(graph.output)
+    for name in as_saved.task.check_outputs:
+        if name not in computed:
+            raise TsedgeError(f"{job.file} lacks the {name} with which an export is checked; export its run")
+        outputs.append(float_value(name, [None, None]))
+    checkable = assemble(nodes, graph.initializer, graph.input, outputs)
+    return replace(as_saved, graph=checkable, reference=runner(checkable))
 
 
 def _is_int8(graph: onnx.GraphProto) -> bool:
@@ -56,18 +86,3 @@ def _is_int8(graph: onnx.GraphProto) -> bool:
         if node.op_type == "MatMulInteger" and node.input[0] in quantised:
             return True
     return False
-
-
-def _again(model: onnx.ModelProto, card: Card, job: Job) -> Exported:
-    job.check_own()
-    graph, builder = model.graph, Builder("again")
-    if card.kind == "step" or _is_int8(graph):
-        raise TsedgeError(f"{job.source} is compiled for its hop; export its run, or its float32 model.onnx")
-    last = next(node for node in graph.node if "probabilities" in node.output)
-    if last.input[0] != "logits":
-        builder.add("Identity", last.input[0], output="logits")
-    outputs = [*graph.output, float_value("logits", [None, None])]
-    model = assemble([*graph.node, *builder.nodes], graph.initializer, graph.input, outputs)
-    held_out = read_held_out(job, card)
-    windows = held_out.windows if held_out else noise(len(card.channels), card.window)
-    return finish(Traced(model, verify.runner(model), card, windows), job, held_out)

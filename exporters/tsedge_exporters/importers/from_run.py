@@ -1,152 +1,117 @@
-"""A run folder to ONNX."""
+"""A run to ONNX."""
 
-import logging
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import onnx
-import onnxscript.optimizer
 import torch
-from onnx import numpy_helper
 from torch import Tensor, nn
 
 from tsedge.arrays import Array
-from tsedge.errors import TsedgeError
-from tsedge.exporting import Exported, Job
+from tsedge.exporting import HeldOut, Imported, Job
 from tsedge.plugin.keras_model import KerasModel
-from tsedge.runs.predictor import Predictor
-from tsedge.runs.run import load_run
-from tsedge.runtime.session import open_session
-from tsedge.tasks.embedding.embedder import Embedder
-from tsedge_exporters.graph import BATCH, OPSET, Builder, any_batch, assemble, float_value
-from tsedge_exporters.targets.onnx.finish import HeldOut, finish, read_held_out
-from tsedge_exporters.targets.onnx.pair import Traced
+from tsedge.storage.card import FAULTS
+from tsedge_exporters.graph import WINDOW, Builder, assemble
+from tsedge_exporters.importers.from_keras import to_onnx
+from tsedge_exporters.importers.torch_tracing import EXAMPLE_BATCH, Signature, trace
 
-_BATCH = 11  # of the example: a size that is seldom any other
+if TYPE_CHECKING:
+    from tsedge.runs.predictor import Predictor
 
-
-def export(job: Job) -> Exported:
-    job.check_own()
-    run = load_run(job.source) if isinstance(job.source, Path) else job.source
-    windows, validation_model = run.windows["train"], run.validation_model
-    held_out = read_held_out(job, run.card)
-    if held_out is None and "held_out" in run.windows:
-        held_out = HeldOut(
-            run.windows["held_out"],
-            run.windows["targets"],
-            (lambda: trace(validation_model, windows)) if validation_model else None,
-        )
-    return finish(Traced(trace(run.predictor, windows), run.predictor.outputs, run.card, windows), job, held_out)
+# The values between the parts of a graph around a Keras model.
+_REPRESENTED = "represented"
+_KERAS_RESULT = "keras_result"
 
 
-class _Outputs(nn.Module):
-    def __init__(self, predictor: Predictor) -> None:
+def load(job: Job) -> Imported:
+    job.options.check_for_own_model()
+    run = job.source
+    assert not isinstance(run, Path)
+    windows = run.windows["train"]
+    held_out = None
+    if "held_out" in run.windows:
+        validation_graph = partial(_graph_of, run.validation_model, windows) if run.validation_model else None
+        held_out = HeldOut(run.windows["held_out"], run.windows["targets"], validation_graph)
+    return Imported(_graph_of(run.predictor, windows), run.predictor.outputs, run.card, windows, held_out=held_out)
+
+
+def _graph_of(predictor: "Predictor", windows: Array) -> onnx.ModelProto:
+    example = torch.tensor(np.resize(windows, (EXAMPLE_BATCH, *windows.shape[1:])))
+    if isinstance(predictor.model, KerasModel):
+        return _around_keras(predictor, predictor.model, example)
+    return trace(predictor, _signature(predictor, WINDOW, example))
+
+
+def _signature(predictor: "Predictor", name: str, example: Tensor) -> Signature:
+    # Copies, since torch would take an input that is also one of the module's buffers for that buffer.
+    defaults = {name: default.clone() for name, default in predictor.graph_inputs().items()}
+    return Signature(name, example, defaults, predictor.open_axes())
+
+
+class _BeforeModel(nn.Module):
+    """The representation, and the sensor check beside it."""
+
+    def __init__(self, predictor: "Predictor") -> None:
         super().__init__()
-        self.predictor = predictor
+        self.representation = predictor.representation
+        self.check = predictor.check
 
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.predictor(*inputs).values())
-
-
-class _Front(_Outputs):
-    """All but a Keras model, which torch cannot export."""
-
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        parts = (self.predictor.representation, self.predictor.check)
-        return tuple(part(*inputs) for part in parts if part is not None)
+    def forward(self, window: Tensor) -> dict[str, Tensor]:
+        outputs = {_REPRESENTED: self.representation(window)}
+        if self.check:
+            outputs[FAULTS] = self.check(window)
+        return outputs
 
 
-def trace(predictor: Predictor, windows: Array) -> onnx.ModelProto:
-    model = predictor.model
-    example = {"window": torch.tensor(np.resize(windows, (_BATCH, *windows.shape[1:])))}
-    if isinstance(model, KerasModel):
-        front = _to_onnx(_Front(predictor), example, ["represented", "faults"] if predictor.check else ["represented"])
-        return _with_keras(front, predictor, model)
-    if isinstance(model, Embedder):
-        example["prototypes"] = model.prototypes.clone()
+class _AfterModel(nn.Module):
+    """The task's head, on a result that the model has given already."""
+
+    def __init__(self, predictor: "Predictor") -> None:
+        super().__init__()
+        self.head = predictor.head
+        self.no_model = nn.Identity()
+
+    def forward(self, result: Tensor, *inputs: Tensor) -> dict[str, Tensor]:
+        outputs: dict[str, Tensor] = self.head(self.no_model, result, *inputs)
+        return outputs
+
+
+def _around_keras(predictor: "Predictor", model: KerasModel, example: Tensor) -> onnx.ModelProto:
+    """torch cannot trace a Keras model, so the parts before and after it are traced apart and joined to its graph."""
     with torch.no_grad():
-        names = list(predictor(*example.values()))
-    graph = _to_onnx(_Outputs(predictor), example, names)
-    if isinstance(model, Embedder):  # an initialiser with an input's name is its default
-        graph.graph.initializer.append(numpy_helper.from_array(model.prototypes.numpy(), "prototypes"))
-    return graph
+        result = model(predictor.representation(example))
+    before = trace(_BeforeModel(predictor), Signature(WINDOW, example)).graph
+    middle = onnx.compose.add_prefix_graph(to_onnx(model.network).graph, "keras/")
+    after = trace(_AfterModel(predictor), _signature(predictor, _KERAS_RESULT, result)).graph
+    _prefix_inner_names(after, "head/")
+
+    builder = Builder("join")
+    builder.nodes += before.node
+    channels_last = [0, *range(2, len(model.shape) + 1), 1]
+    builder.add("Transpose", _REPRESENTED, perm=channels_last, output=middle.input[0].name)
+    builder.nodes += middle.node
+    builder.add("Identity", middle.output[0].name, output=_KERAS_RESULT)
+    builder.nodes += after.node
+    return assemble(
+        builder.nodes,
+        constants=[*before.initializer, *middle.initializer, *after.initializer],
+        inputs=[*before.input, *after.input[1:]],
+        outputs=[*after.output, *before.output[1:]],
+    )
 
 
-@contextmanager
-def _quiet() -> Iterator[None]:
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        logging.disable(before)
+def _prefix_inner_names(graph: onnx.GraphProto, prefix: str) -> None:
+    """Rename all but the inputs and outputs, since torch numbers the values and nodes of each graph from 0."""
+    outer = {"", *(value.name for value in (*graph.input, *graph.output))}
 
+    def renamed(name: str) -> str:
+        return name if name in outer else prefix + name
 
-def _to_onnx(module: nn.Module, example: dict[str, Tensor], outputs: list[str]) -> onnx.ModelProto:
-    """Tracing with symbolic sizes takes three times as long, so it is for graphs whose reshapes cannot be freed."""
-    graph, builder = _convert(module, example, outputs, symbolic=False).graph, Builder("free")
-    nodes = any_batch(graph, _BATCH, builder)
-    model = assemble(nodes, [*graph.initializer, *builder.constants], graph.input, graph.output)
-    return model if _runs_any_batch(model, example) else _convert(module, example, outputs, symbolic=True)
-
-
-def _runs_any_batch(model: onnx.ModelProto, example: dict[str, Tensor]) -> bool:
-    """Whether it takes more windows and prototypes, and fewer windows get the answers that they have among more."""
-    session, feed = open_session(model.SerializeToString()), {name: one.numpy() for name, one in example.items()}
-    try:
-        whole, part = (session.run(None, feed | {"window": feed["window"][at:]}) for at in (0, _BATCH - 2))
-        session.run(None, {name: np.concatenate([one, one[:1]]) for name, one in feed.items()})
-    except Exception:  # onnxruntime's errors share no other base class
-        return False
-    return all(a[-2:].shape == b.shape and np.allclose(a[-2:], b, atol=1e-4) for a, b in zip(whole, part, strict=True))
-
-
-def _convert(module: nn.Module, example: dict[str, Tensor], outputs: list[str], symbolic: bool) -> onnx.ModelProto:
-    inputs = tuple(example.values())
-    varying = torch.export.ShapesCollection()
-    for tensor in inputs:
-        varying[tensor] = {0: torch.export.Dim.DYNAMIC}
-    try:
-        with _quiet(), torch.no_grad():
-            program = torch.onnx.export(
-                module.eval(),
-                inputs,
-                input_names=list(example),
-                output_names=outputs,
-                opset_version=OPSET,
-                dynamic_shapes=varying.dynamic_shapes(module, inputs) if symbolic else None,
-                optimize=False,
-                verbose=False,
-            )
-            assert program is not None
-            onnxscript.optimizer.optimize(program.model, input_size_limit=1 << 28, output_size_limit=1 << 18)
-    except torch.onnx.OnnxExporterError as error:
-        cause = str(error.__cause__ or error).strip().splitlines()[0]
-        raise TsedgeError(f"torch cannot export this model to ONNX: {cause}") from None
-    graph = program.model_proto.graph
-    for value in (*graph.input, *graph.output):
-        sizes = value.type.tensor_type.shape.dim
-        sizes[0].dim_param = "classes" if value.name == "prototypes" else BATCH
-        if "prototypes" in example and value.name in ("probabilities", "logits"):
-            sizes[1].dim_param = "classes"
-        value.ClearField("metadata_props")
-    return assemble(graph.node, graph.initializer, graph.input, graph.output)
-
-
-def _with_keras(front: onnx.ModelProto, predictor: Predictor, model: KerasModel) -> onnx.ModelProto:
-    from tsedge_exporters.importers.from_keras import to_onnx
-
-    back, builder = onnx.compose.add_prefix_graph(to_onnx(model.network).graph, "keras/"), Builder("join")
-    builder.add("Transpose", "represented", perm=[0, *range(2, len(model.shape) + 1), 1], output=back.input[0].name)
-    builder.nodes += back.node
-    builder.add("Mul", back.output[0].name, predictor.head.get_buffer("inverse_temperature").numpy(), output="logits")
-    builder.add("Softmax", "logits", axis=1, output="probabilities")
-    outputs = [float_value(name, [BATCH, model.classes]) for name in ("probabilities", "logits")]
-    outputs += front.graph.output[1:]
-    constants = [*front.graph.initializer, *back.initializer, *builder.constants]
-    return assemble([*front.graph.node, *builder.nodes], constants, front.graph.input, outputs)
+    for constant in graph.initializer:
+        constant.name = renamed(constant.name)
+    for node in graph.node:
+        node.name = prefix + node.name
+        node.input[:] = [renamed(name) for name in node.input]
+        node.output[:] = [renamed(name) for name in node.output]

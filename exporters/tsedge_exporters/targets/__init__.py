@@ -1,1 +1,1 @@
-"""From a graph and its plan to the files that run on a device."""
+"""From an imported model to the files that a device runs."""

@@ -1,12 +1,12 @@
 """A plan as one ONNX graph: its stages, its results, and then its tail."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import onnx
 
-from tsedge.storage.card import State
+from tsedge.storage.card import Card, State
 from tsedge_exporters.compiler.plan import ExtremeRing, Plan, Result, SumRing, WindowRows
 from tsedge_exporters.graph import BATCH, WINDOW, Builder, assemble, float_value, unused_prefix
 from tsedge_exporters.targets.onnx import int8, rings, stages
@@ -20,6 +20,10 @@ SAMPLES = "samples"  # the first input of a step graph, (batch, hop, channels)
 class StepGraph:
     model: onnx.ModelProto
     state: tuple[State, ...]
+
+    def card(self, windowed: Card) -> Card:
+        """For its file, from the card of the windowed file."""
+        return replace(windowed, kind="step", state=self.state)
 
 
 def step_graph(plan: Plan) -> StepGraph:

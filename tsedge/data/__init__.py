@@ -1,1 +1,1 @@
-"""From files to labelled windows. Needs only numpy."""
+"""From files to windows, in the stages that `stages.py` calls. Needs only numpy."""

@@ -15,6 +15,9 @@ from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions, numbered
 from tsedge.signal.time_units import TimeColumn
 
+_WHOLE_NUMBER_WITH_ZEROS = re.compile(r"^(-?\d+)[.,]0+$")
+_NUMBER = re.compile(r"(^-[0-9]+|[0-9]+)")  # a hyphen is a minus only at the start of a name
+
 
 @dataclass(frozen=True)
 class Request:
@@ -37,23 +40,31 @@ class Runs:
 
     @staticmethod
     def of(cells: Array) -> "Runs":
-        starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]]) if len(cells) else np.empty(0, int)
-        return Runs(tuple(starts.tolist()), tuple(str(cell).strip() for cell in cells[starts].tolist()))
+        """The runs in an array that has a value for each sample."""
+        starts_a_run = np.ones(len(cells), bool)
+        starts_a_run[1:] = cells[1:] != cells[:-1]
+        starts = np.flatnonzero(starts_a_run)
+        names = tuple(str(cell).strip() for cell in cells[starts].tolist())
+        return Runs(tuple(starts.tolist()), names)
 
     def take(self, rows: slice | Array) -> "Runs":
         """The runs of these samples."""
         if isinstance(rows, slice):
-            first, last = np.searchsorted(self.starts, [rows.start, rows.stop - 1], "right") - 1
-            starts = tuple(max(0, at - rows.start) for at in self.starts[first : last + 1])
-            return Runs(starts, self.names[first : last + 1])
-        return Runs.of(np.array(self.names, object)[np.searchsorted(self.starts, rows, "right") - 1])
+            first_run, last_run = np.searchsorted(self.starts, [rows.start, rows.stop - 1], "right") - 1
+            kept = slice(first_run, last_run + 1)
+            starts = tuple(max(0, start - rows.start) for start in self.starts[kept])
+            return Runs(starts, self.names[kept])
+        run_of_row = np.searchsorted(self.starts, rows, "right") - 1
+        return Runs.of(np.array(self.names, object)[run_of_row])
 
 
 @dataclass(frozen=True)
 class Times:
+    """The time column of a recording."""
+
     ticks: Array
     scale: float | None  # seconds per tick, where the file states it
-    form: str | None = None  # of dates
+    form: str | None = None  # the format, if the column holds dates
     name: str = "time"  # of the column
 
     @property
@@ -78,10 +89,24 @@ class Recording:
     def channel_names(self) -> tuple[str, ...]:
         return self.channels or tuple(map(numbered, range(self.values.shape[1])))
 
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        """The label of each run; empty without labels."""
+        return self.labels.names if self.labels else ()
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether any sample has a label."""
+        return any(self.label_names)
+
     def take(self, rows: slice | Array) -> "Recording":
         """The recording of these samples."""
-        times = self.times and replace(self.times, ticks=self.times.ticks[rows])
-        return replace(self, values=self.values[rows], labels=self.labels and self.labels.take(rows), times=times)
+        labels = self.labels.take(rows) if self.labels else None
+        times = replace(self.times, ticks=self.times.ticks[rows]) if self.times else None
+        return replace(self, values=self.values[rows], labels=labels, times=times)
+
+
+RecordingsByFile = dict[Path, list[Recording]]
 
 
 def is_label(name: str) -> bool:
@@ -91,18 +116,21 @@ def is_label(name: str) -> bool:
 
 def label_key(label: str) -> str:
     """Labels are the same if they differ only in Unicode form, or as 1 and 1.0 do."""
-    plain = re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", label.strip()))
+    composed = unicodedata.normalize("NFC", label.strip())
+    plain = _WHOLE_NUMBER_WITH_ZEROS.sub(r"\1", composed)
     return "0" if plain == "-0" else plain
 
 
 def in_order(names: Iterable[str]) -> list[str]:
     """Sorted as people sort: 2 before 10, and -1 before 1."""
-    return sorted(
-        names,
-        key=lambda name: [
-            int(part) if at % 2 else part for at, part in enumerate(re.split(r"(^-[0-9]+|[0-9]+)", name))
-        ],
-    )
+    return sorted(names, key=_texts_and_numbers)
+
+
+def _texts_and_numbers(name: str) -> list[str | int]:
+    """Texts and numbers take turns, starting with a text that may be empty, so any two such lists compare."""
+    parts: list[str | int] = list(_NUMBER.split(name))
+    parts[1::2] = map(int, parts[1::2])
+    return parts
 
 
 @contextmanager

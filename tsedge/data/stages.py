@@ -1,20 +1,41 @@
-"""The stages from files to windows, in their order."""
+"""The stages from files to windows, in their order.
+
+    files ─find, read, join, label→ recordings ─condition→ corpus ─split, cut→ windows
+
+Each stage is a function of the last one's result and of the `Purpose`, and calls no other stage.
+"""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tsedge.data import dataset as datasets
-from tsedge.data.condition.copies import check_unseen
+from tsedge.data.condition.conditioning import condition
 from tsedge.data.corpus import Corpus
-from tsedge.data.dataset import Data, Dataset
-from tsedge.data.find.paths import official_parts
-from tsedge.data.label.intervals import read_intervals
-from tsedge.data.lengths import Lengths as Lengths
-from tsedge.data.needs import ModelNeeds as ModelNeeds
-from tsedge.errors import TsedgeError
+from tsedge.data.cut.sizing import check_gives_windows, choose_lengths
+from tsedge.data.dataset import Data, Dataset, check_kind
+from tsedge.data.find import parts
+from tsedge.data.find.finding import find_files
+from tsedge.data.join.joining import join_arrays, join_files
+from tsedge.data.label.intervals.table import options_for_test_data
+from tsedge.data.label.labelling import Labelled, NoLabels, label_files
+from tsedge.data.lengths import Lengths
+from tsedge.data.purpose import ModelNeeds, Purpose
+from tsedge.data.read.arrays import ARRAY_NAME, read_arrays
+from tsedge.data.read.reading import read_files
+from tsedge.data.split.copies import check_unseen, without_copies
+from tsedge.data.split.groups import hold_out_groups
 from tsedge.read_options import ReadOptions
+
+__all__ = [
+    "Lengths",
+    "ModelNeeds",
+    "TrainingData",
+    "load_for_inspection",
+    "load_for_model",
+    "load_for_training",
+    "load_recordings",
+]
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +44,17 @@ log = logging.getLogger(__name__)
 class TrainingData:
     dataset: Dataset
     test: Corpus | None
+
+
+def load_recordings(data: Data, purpose: Purpose) -> Labelled:
+    """The stages up to the labels. Arrays need no finding, and bring their labels with them."""
+    if isinstance(data, tuple):
+        cases = read_arrays(data, purpose)
+        return Labelled(join_arrays(cases, purpose))
+    found = find_files(Path(data), purpose)
+    read = read_files(found, purpose)
+    joined = join_files(read, purpose)
+    return label_files(joined, purpose)
 
 
 def load_for_training(
@@ -34,42 +66,61 @@ def load_for_training(
     test_groups: Sequence[str] = (),
     labelled: bool = True,
 ) -> TrainingData:
-    """The training data, and the test data if there is any."""
-    if data is None:
-        raise TsedgeError("no data given")
-    if not isinstance(data, tuple) and (parts := official_parts(Path(data))):
-        data, test = parts[0], test or (None if test_groups else parts[1])
-        log.info("training on %s%s", data, f", testing on {test}" if test == parts[1] else "")
-    if test is not None and test_groups:
-        raise TsedgeError("give --test or --test-groups, not both")
-    if (
-        isinstance(data, str | Path)
-        and isinstance(test, str | Path)
-        and Path(test).resolve().is_relative_to(Path(data).resolve())
-    ):
-        raise TsedgeError(f"the test data {test} lies within the training data {data}")
-    sizes = lengths.window, lengths.hop, lengths.stride
-    held_out = None
+    """The training data, and the test data if there is any. That has no say in the rate, window or classes."""
+    chosen = parts.choose(data, test, test_groups)
+    lengths.check()
+    purpose = Purpose(options, lengths, labelled=labelled)
+    recordings = load_recordings(chosen.training, purpose)
+
     if test_groups:
-        dataset, held_out = datasets.with_test_groups(data, options, test_groups, *sizes)
+        split = hold_out_groups(recordings, test_groups, options)
+        dataset = _dataset(split.training, replace(purpose, options=split.training_options))
+        test_corpus = condition(split.test, replace(purpose, model=dataset.model_needs))
+    elif chosen.test is not None:
+        dataset = _dataset(recordings, purpose)
+        test_purpose = replace(purpose, options=options_for_test_data(options), model=dataset.model_needs)
+        test_corpus = _corpus_for_model(chosen.test, test_purpose, dataset.window)
     else:
-        dataset = datasets.for_training(data, options, *sizes, labelled=labelled)
-    if test is not None:
-        corpus = dataset.corpus
-        table = options.intervals
-        shared = table and all(interval.file for interval in read_intervals(Path(table)))
-        model = ModelNeeds(corpus.inputs, corpus.labels, dataset.window, corpus.whole)
-        held_out = load_for_model(test, replace(options, intervals=table if shared else None), model, labelled=labelled)
-    if held_out is not None:
-        check_unseen(dataset.corpus, held_out, dataset.window)
-    return TrainingData(dataset, held_out)
+        return TrainingData(_dataset(recordings, purpose), test=None)
+
+    check_unseen(dataset.corpus, test_corpus, dataset.window)
+    return TrainingData(dataset, test_corpus)
 
 
 def load_for_inspection(path: Path, options: ReadOptions, lengths: Lengths) -> Dataset:
     """As training would read it; data without any labels is shown too."""
-    return datasets.for_inspection(path, options, lengths.window, lengths.hop, lengths.stride)
+    path = parts.training_part(path)
+    lengths.check()
+    purpose = Purpose(options, lengths)
+    found = find_files(path, purpose)
+    read = read_files(found, purpose)
+    joined = join_files(read, purpose)
+    try:
+        recordings = label_files(joined, purpose)
+    except NoLabels as error:
+        log.warning("%s", error)
+        purpose = replace(purpose, labelled=False)
+        recordings = label_files(joined, purpose)
+    return _dataset(recordings, purpose)
 
 
 def load_for_model(data: Data, options: ReadOptions, model: ModelNeeds, *, labelled: bool = True) -> Corpus:
     """Data in a trained model's channels, rate and class order. Classes that it lacks come last."""
-    return datasets.for_model(data, options, model.inputs, model.labels, model.window, model.whole_series, labelled)
+    purpose = Purpose(options, model=model, labelled=labelled, predicting=not labelled)
+    return _corpus_for_model(data, purpose, model.window)
+
+
+def _dataset(recordings: Labelled, purpose: Purpose) -> Dataset:
+    corpus = condition(recordings, purpose)
+    dataset = choose_lengths(corpus, purpose.lengths)
+    return without_copies(dataset)
+
+
+def _corpus_for_model(data: Data, purpose: Purpose, window: int) -> Corpus:
+    check_kind(data)
+    if not isinstance(data, tuple):
+        data = parts.test_part(data)
+    recordings = load_recordings(data, purpose)
+    corpus = condition(recordings, purpose)
+    check_gives_windows(corpus, window, name=ARRAY_NAME if isinstance(data, tuple) else str(data))
+    return corpus

@@ -1,12 +1,20 @@
 """What was understood of the data, for people to check."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from tsedge.data.corpus import Origin, span_lengths
 from tsedge.data.dataset import Dataset
 from tsedge.data.recordings import in_order
+from tsedge.data.wording import shortened
 from tsedge.signal.timing import same_rate
+
+_NAME_WIDTH = 11  # characters of the first column
+_MOST_ITEMS = 12  # of a list in the short form
+_NONE = "none"
+_NOT_KNOWN = "not known"
 
 
 @dataclass(frozen=True)
@@ -19,55 +27,75 @@ class Summary:
     groups: tuple[str, ...]
     samples: int
     gaps: int
-    filled: int
+    filled: int  # missing samples
     window: int
     hop: int
     stride: int
     windows: dict[str, int]  # training windows of each class
     repeats: int = 0  # rows that came twice
-    guessed_unit: str | None = None  # on which the rate rests
+    guessed_unit: str | None = None  # of the timestamps, where the rate rests on a guess
 
     def lines(self, short: bool = False) -> list[str]:
-        def some(names: list[str] | tuple[str, ...]) -> str:
-            return ", ".join(names[:12]) + ", ..." if short and len(names) > 12 else ", ".join(names)
+        """A table of two columns. The short form cuts long lists, and drops the rows that have nothing to say."""
 
-        rate = f"{self.rate:g} Hz" if self.rate else "not known"
+        def as_list(items: Sequence[str]) -> str:
+            return shortened(items, _MOST_ITEMS if short else len(items))
+
+        rows = {}
+        rows["series" if self.whole_series else "recordings"] = f"{self.recordings:,}, with {self.samples:,} samples"
+        rows["channels"] = f"{len(self.channels)}: {as_list(self.channels)}"
+        rows["rate"] = self._rate_text()
+        rows["groups"] = f"{len(self.groups)}: {as_list(self.groups)}" if self.groups else _NONE
+        rows["gaps"] = f"{self.gaps:,}; {self.filled:,} missing samples filled" if self.gaps or self.filled else _NONE
+        if self.repeats:
+            rows["repeats"] = f"{self.repeats:,} rows came twice, and count once"
+        rows["window"] = self._window_text()
+        rows["windows"] = as_list([f"{label}: {count:,}" for label, count in self.windows.items()])
+        if short:
+            rows = {name: text for name, text in rows.items() if text not in (_NONE, _NOT_KNOWN)}
+        return [name.ljust(_NAME_WIDTH) + text for name, text in rows.items()]
+
+    def _rate_text(self) -> str:
+        text = f"{self.rate:g} Hz" if self.rate else _NOT_KNOWN
         if self.guessed_unit:
-            rate += f", {self.guessed_unit}"
-        seconds = f" ({self.window / self.rate:.3g} s)" if self.rate else ""
-        stride = "" if self.whole_series else f", training stride {self.stride}"
-        rows = {
-            "series" if self.whole_series else "recordings": f"{self.recordings:,}, with {self.samples:,} samples",
-            "channels": f"{len(self.channels)}: {some(self.channels)}",
-            "rate": rate + (f"; {self.resampled} recordings resampled" if self.resampled else ""),
-            "groups": f"{len(self.groups)}: {some(self.groups)}" if self.groups else "none",
-            "gaps": f"{self.gaps:,}; {self.filled:,} missing samples filled" if self.gaps or self.filled else "none",
-            **({"repeats": f"{self.repeats:,} rows came twice, and count once"} if self.repeats else {}),
-            "window": f"{self.window}{seconds}, hop {self.hop}{stride}",
-            "windows": some([f"{label}: {count:,}" for label, count in self.windows.items()]),
-        }
-        return [f"{name:<11}{text}" for name, text in rows.items() if not short or text not in ("none", "not known")]
+            text += f", {self.guessed_unit}"
+        if self.resampled:
+            text += f"; {self.resampled} recordings resampled"
+        return text
+
+    def _window_text(self) -> str:
+        text = str(self.window)
+        if self.rate:
+            text += f" ({self.window / self.rate:.3g} s)"
+        text += f", hop {self.hop}"
+        if not self.whole_series:
+            text += f", training stride {self.stride}"
+        return text
 
 
 def summarise(dataset: Dataset) -> Summary:
-    corpus, rate = dataset.corpus, dataset.corpus.inputs.rate
-    origins = [corpus.origins[at] for at in np.unique(corpus.recording_at(corpus.spans[:, 0]))]
+    corpus = dataset.corpus
+    in_use = [corpus.origins[at] for at in np.unique(corpus.recording_at(corpus.spans[:, 0]))]
+    groups = {origin.group for origin in in_use if origin.group is not None}
+    strata = corpus.labels or ("no label",)
     return Summary(
-        corpus.inputs.channels,
-        rate,
-        sum(bool(rate and origin.rate and not same_rate(origin.rate, rate)) for origin in origins),
-        len(origins),
-        corpus.whole,
-        tuple(in_order({origin.group for origin in origins if origin.group is not None})),
-        int(np.diff(corpus.spans, axis=1).sum()),
-        corpus.gaps,
-        corpus.filled,
-        dataset.window,
-        dataset.hop,
-        dataset.stride,
-        dict(zip(corpus.labels, dataset.windows.class_counts().tolist(), strict=True))
-        if corpus.labels
-        else {"no label": len(dataset.windows)},
+        channels=corpus.inputs.channels,
+        rate=corpus.inputs.rate,
+        resampled=sum(_was_resampled(origin, corpus.inputs.rate) for origin in in_use),
+        recordings=len(in_use),
+        whole_series=corpus.whole,
+        groups=tuple(in_order(groups)),
+        samples=int(span_lengths(corpus.spans).sum()),
+        gaps=corpus.gaps,
+        filled=corpus.filled,
+        window=dataset.window,
+        hop=dataset.hop,
+        stride=dataset.stride,
+        windows=dict(zip(strata, dataset.windows.stratum_counts().tolist(), strict=True)),
         repeats=corpus.repeats,
         guessed_unit=str(corpus.guessed_unit) if corpus.guessed_unit else None,
     )
+
+
+def _was_resampled(origin: Origin, rate: float | None) -> bool:
+    return bool(rate and origin.rate and not same_rate(origin.rate, rate))

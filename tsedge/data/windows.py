@@ -1,5 +1,6 @@
 """Windows are positions in a corpus, so overlap costs no copies."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,13 +8,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tsedge.arrays import Array
-from tsedge.data.corpus import Corpus
-from tsedge.data.lengths import Length as Length
-from tsedge.data.lengths import Lengths
-from tsedge.data.lengths import in_samples as in_samples
-from tsedge.data.lengths import in_seconds as in_seconds
+from tsedge.data.corpus import Corpus, span_lengths
 
-_LONGEST_CLIP = 256  # samples
+# Windows that are handled at once, since numpy makes temporary arrays several times the size of the result.
+_TARGET_BLOCK = 1 << 18
+_COUNT_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -30,103 +29,91 @@ class Windows:
 
     def values(self) -> Array:
         """A copy of shape (windows, channels, time)."""
-        return np.ascontiguousarray(sliding_window_view(self.corpus.samples, self.length, axis=0)[self.starts])
+        every_window = sliding_window_view(self.corpus.samples, self.length, axis=0)
+        return np.ascontiguousarray(every_window[self.starts])
 
     @cached_property
     def targets(self) -> Array:
-        """Each window's class: the one that most of its samples have; on a tie, the first."""
-        result = np.empty(len(self), np.int16)
-        for at in range(0, len(self), 1 << 18):
-            result[at : at + (1 << 18)] = majority(self.corpus, self.starts[at : at + (1 << 18)], self.length)
-        return result
+        """Each window's class: the one that most of its samples have; on a tie, the first. Without labels, 0."""
+        targets = np.empty(len(self), np.int16)
+        for first in range(0, len(self), _TARGET_BLOCK):
+            block = slice(first, first + _TARGET_BLOCK)
+            targets[block] = _majority_targets(self.corpus, self.starts[block], self.length)
+        return targets
 
-    def spread(self, most: int) -> Array:
-        """The positions of up to `most` windows, spread evenly over each class, rare classes in full."""
-        if len(self) <= most:
-            return np.arange(len(self))
-        chosen = []
-        counts = self.class_counts()
-        for done, target in enumerate(np.argsort(counts, kind="stable")):
-            share = min(counts[target], -(-most // (len(counts) - done)))
-            chosen.append(np.flatnonzero(self.targets == target)[np.arange(share) * counts[target] // max(share, 1)])
-            most -= share
-        return np.sort(np.concatenate(chosen))
-
-    def class_counts(self) -> Array:
-        counts: Array = np.zeros(len(self.corpus.labels), np.int64)
-        for at in range(0, len(self), 1 << 20):  # bincount widens its input
-            counts += np.bincount(self.targets[at : at + (1 << 20)], minlength=len(counts))
+    def stratum_counts(self) -> Array:
+        """The number of windows in each stratum of the corpus."""
+        counts: Array = np.zeros(self.corpus.stratum_count, np.int64)
+        for first in range(0, len(self), _COUNT_BLOCK):
+            counts += np.bincount(self.targets[first : first + _COUNT_BLOCK], minlength=len(counts))
         return counts
 
+    def class_counts(self) -> Array:
+        """The number of windows with each label of the corpus; empty if it has none."""
+        return self.stratum_counts()[: len(self.corpus.labels)]
 
-def majority(corpus: Corpus, starts: Array, length: int) -> Array:
-    first, last = (np.searchsorted(corpus.run_starts, at, "right") - 1 for at in (starts, starts + length - 1))
-    targets: Array = corpus.run_targets[first]
-    mixed = np.flatnonzero(first != last)
-    if len(mixed):
-        edges = np.r_[corpus.run_starts, len(corpus.samples)]
-        most = np.zeros(len(mixed))
-        for target in range(len(corpus.labels)):
-            seen = np.r_[0, np.cumsum(np.diff(edges) * (corpus.run_targets == target))]
-            share = np.rint(np.interp(starts[mixed] + length, edges, seen) - np.interp(starts[mixed], edges, seen))
-            targets[mixed[share > most]] = target
-            most = np.maximum(most, share)
-    return targets
+    def spread(self, most: int) -> Array:
+        """The positions of up to `most` windows, spread evenly over each stratum, rare strata in full."""
+        if len(self) <= most:
+            return np.arange(len(self))
+        counts = self.stratum_counts()
+        chosen = []
+        room = most
+        strata_left = len(counts)
+        for stratum in np.argsort(counts, kind="stable"):  # the rarest first, so that others get what they leave
+            taken = min(counts[stratum], math.ceil(room / strata_left))
+            members = np.flatnonzero(self.targets == stratum)
+            evenly_spaced = np.arange(taken) * len(members) // max(taken, 1)
+            chosen.append(members[evenly_spaced])
+            room -= taken
+            strata_left -= 1
+        return np.sort(np.concatenate(chosen))
 
 
 def count_windows(spans: Array, length: int, step: int) -> Array:
-    counts: Array = np.maximum(0, (spans[:, 1] - spans[:, 0] - length) // step + 1)
+    """How many windows each span gives."""
+    counts: Array = np.maximum(0, (span_lengths(spans) - length) // step + 1)
     return counts
 
 
 def cut(corpus: Corpus, length: int, step: int, spans: Array | None = None) -> Windows:
     """Every `step`-th window from the start of each span."""
-    spans = corpus.spans if spans is None else spans
+    if spans is None:
+        spans = corpus.spans
     counts = count_windows(spans, length, step)
-    firsts, counts = spans[counts > 0, 0], counts[counts > 0]
-    starts = np.full(counts.sum(), step, np.int64)
-    starts[np.cumsum(counts) - counts] = firsts - np.r_[0, firsts + (counts - 1) * step][:-1]
-    return Windows(corpus, np.cumsum(starts, out=starts), length)
+    first_starts = spans[counts > 0, 0]
+    counts = counts[counts > 0]
+    last_starts = first_starts + (counts - 1) * step
+
+    # The starts are the running sum of their distances, which needs no second array of their size.
+    distances = np.full(counts.sum(), step, np.int64)
+    first_windows = np.cumsum(counts) - counts
+    distances[first_windows] = first_starts - np.r_[0, last_starts][:-1]
+    return Windows(corpus, np.cumsum(distances, out=distances), length)
 
 
-def check_lengths(**lengths: Length | None) -> None:
-    Lengths(**lengths).check()
+def _majority_targets(corpus: Corpus, starts: Array, length: int) -> Array:
+    first_runs = corpus.run_at(starts)
+    last_runs = corpus.run_at(starts + length - 1)
+    targets: Array = corpus.run_targets[first_runs]
+    mixed = np.flatnonzero(first_runs != last_runs)
+    if not len(mixed):
+        return targets
+
+    most_samples = np.zeros(len(mixed))
+    for target in range(len(corpus.labels)):
+        samples = _samples_with_target(corpus, target, starts[mixed], length)
+        targets[mixed[samples > most_samples]] = target
+        most_samples = np.maximum(most_samples, samples)
+    return targets
 
 
-def default_window(corpus: Corpus) -> int:
-    """The length of short clips; else the power of two nearest to 2 s, within what every class allows."""
-    lengths = np.diff(corpus.spans, axis=1)[:, 0]
-    if clip := _clip_length(corpus, lengths):
-        return clip
-    rate = corpus.inputs.rate
-    window = int(np.clip(2 ** round(np.log2(2 * rate)), 32, 1024)) if rate else 128
-    runs = np.diff(np.r_[corpus.run_starts, len(corpus.samples)])
-    longest = min(
-        (runs[corpus.run_targets == target].max(initial=0) for target in range(len(corpus.labels))), default=window
-    )
-    while window > 8 and window > min(longest, lengths.max()):
-        window //= 2
-    return window
-
-
-def _clip_length(corpus: Corpus, lengths: Array) -> int | None:
-    """Where the data is short clips of one class each, a length that nearly all of them reach.
-
-    A piece of less than half the usual length of its class does not count: a gap broke it off, or it was cut short.
-    """
-    if corpus.continuous:
-        return None
-    targets = majority(corpus, corpus.spans[:, 0], 1)
-    usual = np.zeros_like(lengths)
-    for target in np.unique(targets):
-        usual[targets == target] = _usual_length(lengths[targets == target])
-    counted = lengths[lengths >= usual / 2]
-    if len(counted) < 2 * len(corpus.labels) or np.median(counted) > _LONGEST_CLIP:
-        return None
-    return int(min(np.percentile(counted, 5, method="lower"), usual.min()))
-
-
-def _usual_length(lengths: Array) -> int:
-    """The length of the piece that the median sample is in, so that many small pieces weigh little."""
-    in_order = np.sort(lengths)
-    return int(in_order[np.searchsorted(np.cumsum(in_order), in_order.sum() / 2)])
+def _samples_with_target(corpus: Corpus, target: int, starts: Array, length: int) -> Array:
+    """How many samples of each window have this target. Their running count is linear between the edges of runs."""
+    edges = np.r_[corpus.run_starts, len(corpus.samples)]
+    in_each_run = np.where(corpus.run_targets == target, np.diff(edges), 0)
+    before_edges = np.r_[0, np.cumsum(in_each_run)]
+    before_stops = np.interp(starts + length, edges, before_edges)
+    before_starts = np.interp(starts, edges, before_edges)
+    samples: Array = np.rint(before_stops - before_starts)
+    return samples

@@ -1,1 +1,1 @@
-"""Brings recordings to one rate, with holes filled and gaps marked."""
+"""Stage 5: lays the recordings end to end at one rate, with holes filled and gaps marked."""

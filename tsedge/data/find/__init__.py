@@ -1,1 +1,1 @@
-"""Which files are meant."""
+"""Stage 1: which files are meant, and what their paths say."""

@@ -1,184 +1,168 @@
-"""Gives recordings their labels: from a table of intervals, from their paths, or from their own column."""
+"""The label stage. Labels come from a table of intervals, from --pattern, from a column, or from the paths."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tsedge.data.label import intervals, path_labels
-from tsedge.data.recordings import Recording, Runs, label_key
+from tsedge import limits
+from tsedge.data.join.joining import Joined
+from tsedge.data.label import path_labels, rival_labels, unusable_channels
+from tsedge.data.label.annotations import without_annotations
+from tsedge.data.label.intervals.labels import with_interval_labels
+from tsedge.data.purpose import Purpose
+from tsedge.data.recordings import Recording, RecordingsByFile, Runs
+from tsedge.data.wording import short_name, shortened
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import ReadOptions
-from tsedge.tables import cells
-from tsedge.tables.columns import MayBeLabels, TakenAsLabels
 
 log = logging.getLogger(__name__)
 
-Files = dict[Path, list[Recording]]
-
-_MANY_CHANNELS = 32
-_OPTIONS = "give a folder per class, --label COLUMN, --pattern or --intervals"
+_MANY_CHANNELS = 32  # a table with more may hold a series in each row
+_SHOWN_CHANNELS = 20
 
 
 class NoLabels(TsedgeError):
-    pass
+    """The data has no labels, and no option says where they are."""
 
 
 @dataclass(frozen=True)
 class Labelled:
-    files: Files  # without the recordings that have no labels
-    from_paths: bool = False  # whether no option said that the paths give the labels
+    """Recordings with the same channels. All have labels, if the purpose needs them."""
+
+    recordings: list[Recording]
 
 
-def some(names: Sequence[object]) -> str:
-    more = f" (and {len(names) - 3} more)" if len(names) > 3 else ""
-    return ", ".join(map(str, names[:3])) + more
+@dataclass(frozen=True)
+class _Assigned:
+    files: RecordingsByFile
+    guessed_from_paths: bool = False  # the paths gave the labels, though no option said so
 
 
-def leave_out(names: Sequence[object], reason: str) -> None:
-    if names:
-        log.warning("left out %s: %s", some(names), reason)
+def label_files(joined: Joined, purpose: Purpose) -> Labelled:
+    assigned = _Assigned(joined.files)
+    if purpose.labelled:
+        assigned = _assign_labels(joined, purpose)
+        assigned = _without_unlabelled(assigned, joined.root, purpose)
+    if assigned.guessed_from_paths:
+        path_labels.check_class_folders(joined, assigned.files, purpose.options)
+
+    # Notices have waited until here, so that an error about the labels comes alone.
+    _give_notices(joined)
+
+    _check_same_channels(joined, assigned.files)
+    recordings = _with_names_and_groups(joined, assigned.files)
+    names = joined.channels if purpose.model else recordings[0].channel_names
+    unusable_channels.refuse_empty(joined.root, recordings, names)
+    channels_were_chosen = purpose.model or purpose.options.channels
+    if not channels_were_chosen:
+        unusable_channels.refuse_sparse(joined.root, recordings)
+        recordings = without_annotations(recordings, assigned.guessed_from_paths)
+    return Labelled(recordings)
 
 
-def label(
-    root: Path,
-    found: Files,
-    fields: dict[Path, dict[str, str]],
-    reading: ReadOptions,
-    known: Collection[str] | None,
-    rate: float | None,
-) -> Labelled:
-    """`known` are a trained model's classes, and `rate` is that of recordings without a time column."""
-    own = [file for file, group in found.items() if any(one.labels is not None for one in group)]
-    from_paths = False
-    if reading.intervals and (tabled := _from_table(root, found, reading, known, rate)):
-        found = tabled
-    elif fields and reading.labels_in_paths:
-        found = _with_labels(found, {file: values["label"] for file, values in fields.items()})
-    elif own:
-        if not reading.label:
-            _check_own_labels(root, found, own, training=known is None)
-    elif known is not None:
-        names = path_labels.among_known(root, list(found), known)
-        if not reading.label or set(names.values()) <= set(known):
-            found = _with_labels(found, names)
-    elif not reading.label:
-        names = path_labels.guess(root, list(found))
-        _check_left_out_columns(root, found, names)
-        found, from_paths = _with_labels(found, names), True
-    kept = {file: [one for one in group if one.labels and any(one.labels.names)] for file, group in found.items()}
-    if not any(kept.values()):
-        raise _no_labels(root, next(iter(found.values()))[0], reading)
-    unlabelled = [file for file in found if not kept[file]]
-    if unlabelled and from_paths:
+def _assign_labels(joined: Joined, purpose: Purpose) -> _Assigned:
+    """From the first source that has labels. Recordings that it does not cover stay as they are."""
+    root, files, options = joined.root, joined.files, purpose.options
+    if options.intervals:
+        from_intervals = with_interval_labels(joined, purpose)
+        if from_intervals is not None:
+            return _Assigned(from_intervals)
+
+    if joined.names.labels:
+        return _Assigned(_with_labels(files, joined.names.labels))
+
+    with_label_column = [file for file, recordings in files.items() if _has_label_column(recordings)]
+    if with_label_column:
+        if not options.label:
+            rival_labels.refuse_files_without_column(files, with_label_column)
+            if purpose.model is None:
+                rival_labels.refuse_rival_folders(root, files)
+        return _Assigned(files)
+
+    if purpose.model:
+        classes = {file: joined.names.model_classes[file] for file in files}
+        # The --label of training does not stand in the way of later data that is sorted into the model's classes.
+        all_are_known = set(classes.values()) <= set(purpose.model.labels)
+        if all_are_known or not options.label:
+            return _Assigned(_with_labels(files, classes))
+    elif not options.label:
+        classes = path_labels.guess(root, list(files))
+        rival_labels.refuse_rival_columns(root, files, classes)
+        return _Assigned(_with_labels(files, classes), guessed_from_paths=True)
+    return _Assigned(files)
+
+
+def _has_label_column(recordings: Sequence[Recording]) -> bool:
+    return any(recording.labels is not None for recording in recordings)
+
+
+def _with_labels(files: RecordingsByFile, labels: dict[Path, str]) -> RecordingsByFile:
+    labelled = dict(files)
+    for file, recordings in files.items():
+        if file in labels:
+            runs = Runs.constant(labels[file])
+            labelled[file] = [replace(recording, labels=runs) for recording in recordings]
+    return labelled
+
+
+def _without_unlabelled(assigned: _Assigned, root: Path, purpose: Purpose) -> _Assigned:
+    kept: RecordingsByFile = {}
+    unlabelled = []
+    for file, recordings in assigned.files.items():
+        with_labels = [recording for recording in recordings if recording.has_labels]
+        if with_labels:
+            kept[file] = with_labels
+        else:
+            unlabelled.append(file)
+    if not kept:
+        raise _no_labels(root, assigned.files[unlabelled[0]][0].channel_names, purpose.options.label)
+    if unlabelled and assigned.guessed_from_paths:
         raise TsedgeError(
-            f"{some(unlabelled)} lies beside the folders of the classes; move it into one, or leave it out with "
+            f"{shortened(unlabelled)} lies beside the folders of the classes; move it into one, or leave it out with "
             "--pattern '{label}/*'"
         )
-    leave_out(unlabelled, "no labels")
-    return Labelled(kept, from_paths)
+    _report_left_out(unlabelled, "no labels")
+    return replace(assigned, files=kept)
 
 
-def _with_labels(found: Files, names: dict[Path, str]) -> Files:
-    return {
-        file: [replace(one, labels=Runs.constant(names[file])) for one in group] if file in names else group
-        for file, group in found.items()
-    }
+def _no_labels(root: Path, channels: Sequence[str], label_column: str | None) -> TsedgeError:
+    if label_column:
+        shown = ", ".join(channels[:_SHOWN_CHANNELS])
+        return TsedgeError(f"{root} has no label column {quoted(label_column)}; its channels are {shown}")
+    message = f"{root} has no labels; give a folder per class, --label COLUMN, --pattern or --intervals"
+    if len(channels) > _MANY_CHANNELS:
+        message += ". For a whole series in each row, give --row-channels N too"
+    return NoLabels(message)
 
 
-def _no_labels(root: Path, first: Recording, reading: ReadOptions) -> TsedgeError:
-    channels = first.channel_names
-    if reading.label:
-        return TsedgeError(
-            f"{root} has no label column {quoted(reading.label)}; its channels are {', '.join(channels[:20])}"
-        )
-    hint = ". For a whole series in each row, give --row-channels N too" if len(channels) > _MANY_CHANNELS else ""
-    return NoLabels(f"{root} has no labels; {_OPTIONS}{hint}")
+def _give_notices(joined: Joined) -> None:
+    """Each note of the readers once, and the files that gave no recordings."""
+    notes = [note for recordings in joined.files.values() for recording in recordings for note in recording.notes]
+    for note in dict.fromkeys(notes):
+        log.warning("%s", note)
+    _report_left_out(joined.skipped.unfit, "does not fit --pattern")
+    _report_left_out(joined.skipped.tableless, "no rows of numbers")
+    _report_left_out(joined.skipped.foreign, "no reader knows the format (`tsedge plugins` lists them)")
 
 
-def _check_own_labels(root: Path, found: Files, own: Sequence[Path], training: bool) -> None:
-    """Stop where no option names the label column, and the other files or the folders speak against it."""
-    if len(own) < len(found):
-        other = next(file for file in found if file not in own)
-        raise TsedgeError(
-            f"{own[0]} has labels of its own, and {other} has none. Move the first away to take the labels from the "
-            "paths; or give it as --intervals if it lists them; or give --label COLUMN to use only the files that "
-            "have that"
-        )
-    guessed = next((note for note in found[own[0]][0].notes if isinstance(note, TakenAsLabels)), None)
-    folders = path_labels.class_folders(root, own)
-    if not training or guessed is None or not folders:
-        return
-    pairs = {
-        (folder, label_key(name))
-        for file, folder in folders.items()
-        for one in found[file]
-        for name in (one.labels.names if one.labels else ())
-    }
-    if not len(pairs) == len(set(folders.values())) == len({name for _, name in pairs}):
-        pattern = path_labels.pattern_at(root, own[0], 0)
-        raise TsedgeError(
-            f"the classes may be the folders of {root} or the numbers in column {quoted(guessed.column)}; give "
-            f"--pattern {cells.for_shell(pattern)} or --label {cells.for_shell(guessed.column)}"
-        )
+def _report_left_out(files: Sequence[Path], reason: str) -> None:
+    if files:
+        log.warning("left out %s: %s", shortened(files), reason)
 
 
-def _check_left_out_columns(root: Path, found: Files, names: dict[Path, str]) -> None:
-    """Stop where a column is as likely to hold the labels as the paths are.
-
-    Several files for a class speak for the paths, unless the column marks anomalies.
-    """
-    one_file_a_class = len(set(names.values())) == len(names)
-    for file, name in names.items():
-        for note in found[file][0].notes:
-            if isinstance(note, MayBeLabels) and (one_file_a_class or cells.key(note.column) == "anomaly"):
-                parts = file.relative_to(root).parts
-                level = parts.index(name) if name in parts else len(parts) - 1
-                field = "{label}" if name in (*parts, file.stem) else "{label}.{id}"
-                pattern = path_labels.pattern_at(root, file, level, field)
-                raise TsedgeError(
-                    f"the classes may be the values of column {quoted(note.column)} "
-                    f"or names such as {quoted(name)} in the paths; "
-                    f"give --label {cells.for_shell(note.column)} or --pattern {cells.for_shell(pattern)}"
-                )
+def _check_same_channels(joined: Joined, kept: RecordingsByFile) -> None:
+    limits.check("channels", len(joined.channels), limits.CHANNELS)
+    misfits = [message for file, message in joined.misfits.items() if file in kept]
+    if misfits:
+        raise TsedgeError(misfits[0])
 
 
-def _from_table(
-    root: Path, found: Files, reading: ReadOptions, known: Collection[str] | None, rate: float | None
-) -> Files | None:
-    """One table may serve the training and the test data, so a row need not concern these files.
-
-    None for later data that the table does not list, and that has labels of its own or in its paths.
-    """
-    rows, elsewhere = intervals.by_file(intervals.read_intervals(Path(str(reading.intervals))), list(found))
-    unlisted = [file for file in found if not rows[file]]
-    if len(unlisted) == len(found):
-        if known is not None and _is_labelled_otherwise(root, found, reading, known):
-            return None
-        if known is None or not reading.background:
-            raise TsedgeError(f"{reading.intervals} names none of the data files, such as {unlisted[0].name}")
-    if unlisted and not reading.background:
-        raise TsedgeError(
-            f"{reading.intervals} has no interval for {some(unlisted)}. If nothing happens in such a file, name that "
-            "class, as in --background none; to leave out all that the table does not cover, give "
-            "--background none --ignore-label none"
-        )
-    if lost := intervals.not_nearby(elsewhere, root, unlisted[0] if unlisted else next(iter(found))):
-        level = logging.WARNING if unlisted else logging.INFO  # a misspelt name makes its file background
-        log.log(level, "%s also lists files that are not among these: %s", reading.intervals, some(lost))
-    if unlisted:
-        log.info("%d of %d files have no interval, and are all %r", len(unlisted), len(found), reading.background)
-    listed = [(one, rows[file]) for file, group in found.items() if rows[file] for one in group]
-    runs = iter(intervals.label_runs(listed, reading, rate))
-    background = Runs.constant(reading.background or "")
-    return {
-        file: [replace(one, labels=next(runs) if rows[file] else background) for one in group]
-        for file, group in found.items()
-    }
-
-
-def _is_labelled_otherwise(root: Path, found: Files, reading: ReadOptions, known: Collection[str]) -> bool:
-    if reading.labels_in_paths or any(one.labels for group in found.values() for one in group):
-        return True
-    names = path_labels.among_known(root, list(found), known).values()
-    return set(map(label_key, names)) <= set(map(label_key, known))
+def _with_names_and_groups(joined: Joined, files: RecordingsByFile) -> list[Recording]:
+    """One list, in which names lack the root, and a {group} in the path goes before that of a column."""
+    named = []
+    for file, recordings in files.items():
+        for recording in recordings:
+            name = short_name(recording, file, joined.root)
+            group = joined.names.groups.get(file, recording.group)
+            named.append(replace(recording, name=name, group=group))
+    return named

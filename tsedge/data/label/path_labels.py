@@ -1,36 +1,29 @@
 """The classes that folders and file names give, where no option says which part of a path is the label."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
-from tsedge.data.recordings import label_key
-from tsedge.errors import TsedgeError
+from tsedge.data.documents import is_prose, may_be_notes
+from tsedge.data.join.joining import Joined
+from tsedge.data.label import numbered_names
+from tsedge.data.label.numbered_names import number_as_field, word_of
+from tsedge.data.recordings import RecordingsByFile
+from tsedge.errors import TsedgeError, quoted
+from tsedge.read_options import ReadOptions
 from tsedge.tables.cells import for_shell
 
-_DATE = r"20\d\d[-_]?[01]\d[-_]?[0-3]\d(?:[-_T .]\d+)*"  # with or without the time of day
-_NUMBERED = re.compile(rf"(?P<word>.*?)(?P<mark>[ _.\-(]*)(?P<number>(?P<date>{_DATE})|\d+)(?P<close>\)?)")
-_WITH_DECIMALS = re.compile(r"[^.]*\d\.(?P<decimals>\d{1,3})(?P<unit>[ _]?[^\W\d]*)")
-_CLASS = re.compile(r"class|label|gesture|activity|action|state|mode|fault", re.I)  # what numbers classes
-_NO_CLASS = re.compile(  # what a number counts when it counts no classes
+# The words before a number that show what it counts.
+_CLASS_WORD = re.compile(r"class|label|gesture|activity|action|state|mode|fault", re.I)
+_RECORDING_WORD = re.compile(
     r"subject|subj|sub|user|person|participant|patient|volunteer|session|day|trial|take|rec|recording|file|log|"
     r"data|dataset|capture|measurement|experiment|exp",
     re.I,
 )
-_PART = re.compile(r"test|testing|val|valid|validation", re.I)
-
-
-def among_known(root: Path, files: Sequence[Path], known: Collection[str]) -> dict[Path, str]:
-    """The class of each file, where a trained model's classes are `known`."""
-    keys = {label_key(name).casefold() for name in known}
-    labels = {}
-    for file in files:
-        folders = file.relative_to(root).parts[:-1] if root != file else ()
-        names = [*folders, file.stem, _before_id(file), file.absolute().parent.name]
-        unknown = names[0] if root != file else ""
-        labels[file] = next((name for name in names if label_key(name).casefold() in keys), unknown)
-    return labels
+_HELD_OUT_PART = re.compile(r"test|testing|val|valid|validation", re.I)
+_WITH_DECIMALS = re.compile(r"[^.]*\d\.(?P<decimals>\d{1,3})(?P<unit>[ _]?[^\W\d]*)")
+_MIN_DIGITS_OF_A_STAMP = 6  # a name with this many holds a date or a time, and names no class
 
 
 def guess(root: Path, files: Sequence[Path]) -> dict[Path, str]:
@@ -39,118 +32,167 @@ def guess(root: Path, files: Sequence[Path]) -> dict[Path, str]:
         return {}
     folders = _top_folders(root, files)
     if len(set(folders.values())) > 1:
-        _check_folders(root, folders)
+        _refuse_held_out_folder(root, folders)
+        _refuse_trial_folders(root, folders)
+        _refuse_subject_folders(root, folders)
         return folders
-    if len(folders) == len(files):
+    all_in_one_folder = len(folders) == len(files)
+    if all_in_one_folder:
         return guess(root / folders[files[0]], files)
-    has_ids = not _have_decimals(files)
-    labels = {file: _before_id(file) if has_ids else file.stem for file in files}
-    if len(set(labels.values())) < len(files):
-        return labels
-    numbers = _numbers_by_word(file.stem for file in files)
-    if len(numbers) == 1 and len(files) > 1 and _counts_recordings(files[0].stem):
-        return {}
-    if len(numbers) > 1 and max(map(len, numbers.values())) > 1:
-        example = next(file for file in files if _NUMBERED.fullmatch(file.stem))
-        raise TsedgeError(
-            f"the number in {example.name} may count recordings or be part of the class name; give --label COLUMN, "
-            f"--pattern '{{label}}{_numbering(example.stem)}{example.suffix}' or --pattern '{{label}}{example.suffix}'"
-        )
-    return labels
+    return _from_file_names(files)
 
 
 def class_folders(root: Path, files: Sequence[Path]) -> dict[Path, str]:
-    """The folder of each file, if there are several and they are named in words as classes are."""
+    """The top folder of each file, if there are several and they are named in words as classes are."""
     folders = _top_folders(root, files)
-    return folders if len(_numbers_by_word(set(folders.values()))) > 1 else {}
+    words = {word_of(folder) for folder in folders.values()}
+    return folders if len(words) > 1 else {}
 
 
 def pattern_at(root: Path, file: Path, level: int, field: str = "{label}") -> str:
     """The pattern that takes the label from one level of the paths that are as deep as this one."""
-    depth = len(file.relative_to(root).parts)
-    parts = [field if at == level else "*" for at in range(depth)]
-    return "/".join(parts) + (file.suffix if level == depth - 1 else "")
+    parts = ["*"] * len(file.relative_to(root).parts)
+    is_file_name = level == len(parts) - 1
+    parts[level] = field + file.suffix if is_file_name else field
+    return "/".join(parts)
+
+
+def check_class_folders(joined: Joined, labelled: RecordingsByFile, options: ReadOptions) -> None:
+    """Where the top folders were taken for the classes, they must not be sensors, and none may vanish."""
+    classes = {name for recordings in labelled.values() for recording in recordings for name in recording.label_names}
+    top_names = {file.relative_to(joined.root).parts[0] for file in labelled}
+    if classes != top_names:
+        return
+    if joined.folders_are_sensors:
+        raise TsedgeError(joined.folders_are_sensors)
+    if options.pattern:  # the user has chosen the files
+        return
+    unread = joined.skipped.foreign + joined.skipped.tableless
+    for file, folder in _top_folders(joined.root, unread).items():
+        if folder not in classes and not (may_be_notes(file) and is_prose(file)):
+            raise TsedgeError(
+                f"the class {quoted(folder)} would be lost, since none of its files can be read, such as {file}; "
+                "save them in a format that `tsedge plugins` lists, or move the folder away"
+            )
 
 
 def _top_folders(root: Path, files: Sequence[Path]) -> dict[Path, str]:
+    """For each file that lies in a folder below the root, the first such folder of its path."""
     return {file: file.relative_to(root).parts[0] for file in files if root not in (file, file.parent)}
 
 
-def _check_folders(root: Path, folders: dict[Path, str]) -> None:
-    """Stop where the folders may be subjects, trials or parts of the data as well as classes."""
-    names, example = set(folders.values()), next(iter(folders))
-    as_classes = f"--pattern {for_shell(pattern_at(root, example, 0))}"
-    if part := next((name for name in sorted(names) if _PART.fullmatch(name)), None):
+def _folders_as_classes(root: Path, folders: dict[Path, str]) -> str:
+    """The option that takes the top folders for the classes."""
+    return f"--pattern {for_shell(pattern_at(root, next(iter(folders)), level=0))}"
+
+
+def _refuse_held_out_folder(root: Path, folders: dict[Path, str]) -> None:
+    held_out = sorted(name for name in set(folders.values()) if _HELD_OUT_PART.fullmatch(name))
+    if held_out:
         raise TsedgeError(
-            f"the folder {root / part} would be a class. If it is held-out data, move it away and give it as --test; "
-            f"if it is a class, give {as_classes}"
+            f"the folder {root / held_out[0]} would be a class. If it is held-out data, move it away and give it as "
+            f"--test; if it is a class, give {_folders_as_classes(root, folders)}"
         )
-    numbers = _numbers_by_word(names)
-    counted = [word for word, found in numbers.items() if any(number + 1 in found for number in found)]
-    dated = Counter(match["word"] for match in map(_NUMBERED.fullmatch, sorted(names)) if match and match["date"])
-    counted += [word for word, count in dated.items() if count > 1 and word not in counted]
-    if len(counted) > 1:
-        example = next(file for file, name in folders.items() if _word(name) == counted[0] != name)
-        as_trials = pattern_at(root, example, 0, "{label}" + _numbering(folders[example]))
-        raise TsedgeError(
-            f"the number in the folder {folders[example]} may count recordings or be part of the class name; give "
-            f"--label COLUMN, --pattern {for_shell(as_trials)} or {as_classes}"
-        )
-    inside: defaultdict[str, set[str]] = defaultdict(set)  # the folders that hold a file or folder of each name
+
+
+def _refuse_trial_folders(root: Path, folders: dict[Path, str]) -> None:
+    """Stop at walk_1/, walk_2/, run_1/ and run_2/, or at the same with dates."""
+    by_word = numbered_names.by_word(set(folders.values()))
+    counted = [word for word, names in by_word.items() if numbered_names.count_up(names)]
+    dated = [word for word, names in by_word.items() if sum(map(numbered_names.is_dated, names)) > 1]
+    repeated_words = list(dict.fromkeys(counted + dated))
+    if len(repeated_words) < 2:
+        return
+    word = repeated_words[0]
+    example = next(file for file, name in folders.items() if name != word and word_of(name) == word)
+    as_trials = pattern_at(root, example, level=0, field="{label}" + number_as_field(folders[example]))
+    raise TsedgeError(
+        f"the number in the folder {folders[example]} may count recordings or be part of the class name; give "
+        f"--label COLUMN, --pattern {for_shell(as_trials)} or {_folders_as_classes(root, folders)}"
+    )
+
+
+def _refuse_subject_folders(root: Path, folders: dict[Path, str]) -> None:
+    """Stop at subject1/ and subject2/, at dates, and at s1/ and s2/ where both hold a walk.csv and a run.csv."""
+    names = set(folders.values())
+    words = set(map(word_of, names))
+    if len(words) > 1:
+        return
+    word = words.pop()
+    classes_lie_inside = len(_words_in_several_folders(root, folders)) > 1
+    named_like_recordings = _RECORDING_WORD.fullmatch(word) or any(map(numbered_names.is_dated, names))
+    named_like_classes = _CLASS_WORD.fullmatch(word)
+    if not named_like_recordings and (named_like_classes or not classes_lie_inside):
+        return
+
+    example = next(iter(folders))
+    as_subjects = "--label COLUMN or --intervals"
+    if classes_lie_inside:
+        as_subjects = f"--pattern {for_shell(_pattern_with_groups(root, example))}"
+    raise TsedgeError(
+        f"folders such as {folders[example]} may be subjects or sessions, and not classes; give {as_subjects}, or, if "
+        f"they are the classes, {_folders_as_classes(root, folders)}"
+    )
+
+
+def _words_in_several_folders(root: Path, folders: dict[Path, str]) -> list[str]:
+    """The words that name a file or folder in more than one of the top folders."""
+    folders_with: defaultdict[str, set[str]] = defaultdict(set)
     for file, folder in folders.items():
-        inside[_word(_before_id(Path(file.relative_to(root).parts[1])))].add(folder)
-    shared = [word for word, holders in inside.items() if word and len(holders) > 1]
-    word = _word(folders[example])
-    may_be_subjects = _NO_CLASS.fullmatch(word) or dated or (len(shared) > 1 and not _CLASS.fullmatch(word))
-    if len(numbers) == 1 and may_be_subjects:
-        inner = Path(example.relative_to(root).parts[1])
-        field = "{label}" + (".{id}" if "." in inner.stem else _numbering(inner.stem))
-        by_inner = "{group}" + pattern_at(root, example, 1, field).removeprefix("*")
-        other = f"--pattern {for_shell(by_inner)}" if len(shared) > 1 else "--label COLUMN or --intervals"
+        inner_name = file.relative_to(root).parts[1]
+        folders_with[word_of(_before_id(inner_name))].add(folder)
+    return [word for word, holders in folders_with.items() if word and len(holders) > 1]
+
+
+def _pattern_with_groups(root: Path, example: Path) -> str:
+    """The pattern that takes the top folders for groups, and the names within them for labels."""
+    inner_stem = Path(example.relative_to(root).parts[1]).stem
+    after_label = ".{id}" if "." in inner_stem else number_as_field(inner_stem)
+    pattern = pattern_at(root, example, level=1, field="{label}" + after_label)
+    return "{group}" + pattern.removeprefix("*")
+
+
+def _from_file_names(files: Sequence[Path]) -> dict[Path, str]:
+    if _points_are_decimal(files):
+        labels = {file: file.stem for file in files}
+    else:
+        labels = {file: _before_id(file.name) for file in files}
+    some_class_has_several_files = len(set(labels.values())) < len(files)
+    if some_class_has_several_files:
+        return labels
+
+    by_word = numbered_names.by_word(file.stem for file in files)
+    if len(by_word) == 1 and len(files) > 1 and _counts_recordings(files[0].stem):
+        return {}
+    if len(by_word) > 1 and any(len(names) > 1 for names in by_word.values()):
+        example = next(file for file in files if numbered_names.is_numbered(file.stem))
         raise TsedgeError(
-            f"folders such as {folders[example]} may be subjects or sessions, and not classes; give {other}, or, if "
-            f"they are the classes, {as_classes}"
+            f"the number in {example.name} may count recordings or be part of the class name; give --label COLUMN, "
+            f"--pattern '{{label}}{number_as_field(example.stem)}{example.suffix}' "
+            f"or --pattern '{{label}}{example.suffix}'"
         )
-
-
-def _word(name: str) -> str:
-    """A name less the number at its end."""
-    numbered = _NUMBERED.fullmatch(name)
-    return numbered["word"] if numbered else name
-
-
-def _numbers_by_word(names: Iterable[str]) -> dict[str, list[int]]:
-    """The numbers that follow each word; -2, which no number follows, where the word stands alone."""
-    numbers = defaultdict(list)
-    for name in sorted(names):
-        numbered = _NUMBERED.fullmatch(name)
-        numbers[_word(name)].append(int(re.sub(r"\D", "", numbered["number"])) if numbered else -2)
-    return numbers
-
-
-def _numbering(name: str) -> str:
-    """The number at the end of a name, as a field of a pattern."""
-    numbered = _NUMBERED.fullmatch(name)
-    if not numbered:
-        return ""
-    return numbered["mark"] + re.sub(r"\d+", "{n}", numbered["number"]) + numbered["close"]
+    return labels
 
 
 def _counts_recordings(name: str) -> bool:
     """Whether a numbered name is that of a recording, such as session_3 or a date, and not of a class."""
-    return bool(_NO_CLASS.fullmatch(_word(name))) or sum(map(str.isdecimal, name)) >= 6
+    digits = sum(map(str.isdecimal, name))
+    return bool(_RECORDING_WORD.fullmatch(word_of(name))) or digits >= _MIN_DIGITS_OF_A_STAMP
 
 
-def _have_decimals(files: Sequence[Path]) -> bool:
+def _points_are_decimal(files: Sequence[Path]) -> bool:
     """Whether the points in the names are those of numbers, as in 0.5kg.csv, and set off no ids, as in 3.1.csv."""
     matches = [_WITH_DECIMALS.fullmatch(file.stem) for file in files if "." in file.stem]
     numbers = [match for match in matches if match]
     if not numbers or len(numbers) < len(matches):
         return False
-    decimals = {int(number["decimals"]) for number in numbers}
-    count_up = min(decimals) <= 1 and max(decimals) - min(decimals) < len(decimals)
-    return all(number["unit"] for number in numbers) or not count_up
+    if all(number["unit"] for number in numbers):
+        return True
+    after_point = {int(number["decimals"]) for number in numbers}
+    count_like_ids = min(after_point) <= 1 and max(after_point) - min(after_point) < len(after_point)
+    return not count_like_ids
 
 
-def _before_id(file: Path) -> str:
-    return file.name.partition(".")[0]
+def _before_id(name: str) -> str:
+    """The label in Edge Impulse's walk.3f2a.csv."""
+    return name.partition(".")[0]

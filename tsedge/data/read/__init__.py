@@ -1,1 +1,1 @@
-"""From files and arrays to recordings."""
+"""Stage 2: from files and arrays to recordings."""

@@ -1,1 +1,1 @@
-"""What is held out for validation."""
+"""What is held out for testing and validation."""

@@ -1,0 +1,1 @@
+"""The window, hop and stride by which training data is cut."""

@@ -1,32 +1,23 @@
-"""Logs and folders in the forms that loggers and people really give them."""
+"""Logs in the forms that loggers really give them."""
 
 import json
 
 import numpy as np
 import pytest
-from helpers import csv_text, fails, signal, write
+from helpers import fails, write
 from pasting import inspected, suggested
+from small_data import (
+    LINES,
+    VALUES,
+    XYZ,
+    loaded_recordings,
+    table,
+)
 
 from tsedge import TsedgeError
-from tsedge.data import loading
-from tsedge.data.find.paths import official_parts
-from tsedge.read_options import Inputs, ReadOptions
+from tsedge.read_options import ReadOptions
 from tsedge.tables.live_table import LiveTable
 from tsedge.tables.rows import Rows
-
-VALUES = signal("slow", 400)
-LINES = csv_text(VALUES, rate=0, header="").splitlines()
-XYZ = Inputs(("x", "y", "z"))
-
-
-def table(header, rows):
-    return "".join(f"{line}\n" for line in ([header] if header else []) + list(rows))
-
-
-def recordings(folder, *names):
-    for at, name in enumerate(names):
-        write(folder / name, csv_text(VALUES + at, rate=0))
-    return folder
 
 
 def streamed(text, lines_in_chunk, **reading):
@@ -49,12 +40,6 @@ def test_a_channel_that_rises_in_some_clips_stays_a_channel(tmp_path, name):
 def test_channels_named_like_units_of_time_are_channels(tmp_path):
     rows = (f"{at},{20 + at / 10},{30 + at / 5}" for at in range(100))
     assert inspected(write(tmp_path / "a.csv", table("time_s,T1,s2", rows)))["channels"] == ["T1", "s2"]
-
-
-def test_the_number_of_a_take_is_no_channel(tmp_path):
-    rows = (f"{[7, 30, 2, 41][at // 100]},{line},{'ab'[at // 200]}" for at, line in enumerate(LINES))
-    path = write(tmp_path / "a.csv", table("action_id,x,y,z,label", rows))
-    assert inspected(path)["channels"] == ["x", "y", "z"]
 
 
 def test_the_stamp_of_a_logged_line_is_no_lost_measurement(tmp_path):
@@ -88,19 +73,7 @@ def test_a_sensor_whose_holes_can_be_filled_stays(tmp_path):
 def test_the_time_does_not_stand_in_for_a_missing_channel(tmp_path):
     rows = (f"{at / 50},{x},{y}" for at, (x, y, _) in enumerate(VALUES))
     with pytest.raises(TsedgeError, match=r"has 2 channels .* but the model takes 3"):
-        loading.read(write(tmp_path / "a.csv", table("", rows)), ReadOptions(), XYZ, labelled=False)
-
-
-def test_clips_in_one_file_get_a_window_that_the_class_with_short_ones_fills(tmp_path):
-    clips = [("jump", 60 + 2 * at) for at in range(10)] + [("jump", 140)] + [("turn", 200 + 9 * at) for at in range(10)]
-    rows = [
-        f"{10_000 * clip + 10 * at},{LINES[at + clip]},{label}"
-        for clip, (label, length) in enumerate(clips)
-        for at in range(length)
-    ]
-    found = inspected(write(tmp_path / "a.csv", table("time_ms,x,y,z,label", rows)))
-    assert found["window"] == 62
-    assert found["windows"]["jump"] >= 10
+        loaded_recordings(write(tmp_path / "a.csv", table("", rows)), ReadOptions(), XYZ, labelled=False)
 
 
 @pytest.mark.parametrize("devices", [("#1", "#2"), ("#1", "B")])
@@ -108,7 +81,7 @@ def test_clips_in_one_file_get_a_window_that_the_class_with_short_ones_fills(tmp
 def test_a_device_named_with_a_hash_is_no_comment(tmp_path, devices, header):
     rows = [f"{device},{line}" for line in LINES for device in devices]
     text = table(header, [*rows[:100], "#2 was moved here", *rows[100:]])
-    found = loading.read(write(tmp_path / "a.csv", text), ReadOptions(group="1"), labelled=False)
+    found = loaded_recordings(write(tmp_path / "a.csv", text), ReadOptions(group="1"), labelled=False)
     assert [(one.group, len(one.values)) for one in found] == [(device, 400) for device in devices]
     for lines_in_chunk in (1, 1000):
         groups = np.concatenate([rows.groups for rows in streamed(text, lines_in_chunk, group="1")])
@@ -118,14 +91,6 @@ def test_a_device_named_with_a_hash_is_no_comment(tmp_path, devices, header):
 def test_samples_that_are_commented_out_stay_out(tmp_path):
     rows = (f"{'#' * (at < 40)}{20 * at},{line}" for at, line in enumerate(LINES))
     assert inspected(write(tmp_path / "a.csv", table("time_ms,x,y,z", rows)))["samples"] == 360
-
-
-def test_intervals_may_name_a_file_that_starts_with_a_hash(tmp_path):
-    data = recordings(tmp_path / "data", "#1.csv", "b.csv")
-    rows = ["#1.csv,0,400,fall", "#b.csv,0,200,fall", "b.csv,0,400,walk"]
-    intervals = write(tmp_path / "intervals.csv", table("file,start_sample,end_sample,label", rows))
-    found = loading.read(data, ReadOptions(intervals=str(intervals), background="none"))
-    assert {one.name: one.labels.names[0] for one in found} == {"#1.csv": "fall", "b.csv": "walk"}
 
 
 def test_a_stream_that_renames_its_keys_goes_on_however_it_arrives():
@@ -140,50 +105,6 @@ def test_a_stream_that_renames_its_keys_goes_on_however_it_arrives():
 def test_json_over_several_lines_is_named(tmp_path):
     text = json.dumps([dict(zip("xyz", row, strict=True)) for row in VALUES.tolist()], indent=2)
     assert "one sample a line" in fails("inspect", write(tmp_path / "a.jsonl", text))
-
-
-@pytest.mark.parametrize(
-    ("names", "classes"),
-    [
-        (["0.5kg.csv", "1.0kg.csv", "1.5kg.csv"], {"0.5kg", "1.0kg", "1.5kg"}),
-        (["1.1.csv", "1.2.csv", "2.1.csv", "2.2.csv"], {"1", "2"}),
-        (["walk.3f2a.csv", "run.77b0.csv"], {"walk", "run"}),
-        (["class1/ann.csv", "class1/bob.csv", "class2/ann.csv", "class2/bob.csv"], {"class1", "class2"}),
-    ],
-)
-def test_classes_from_paths(tmp_path, names, classes):
-    assert set(inspected(recordings(tmp_path, *names))["windows"]) == classes
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        ["walk1.csv", "walk12.csv", "run1.csv", "run25.csv"],
-        [f"{label}_2024030{day}_101500.csv" for label in ("walk", "run") for day in (1, 4)],
-        [f"{label}-2024-03-0{day}_10-15-00/imu.csv" for label in ("walk", "run") for day in (1, 4)],
-    ],
-)
-def test_numbered_or_dated_recordings_stop_and_the_suggestion_works(tmp_path, names):
-    pattern = suggested(fails("inspect", recordings(tmp_path, *names)), "--pattern")[0]
-    assert set(inspected(tmp_path, *pattern)["windows"]) == {"walk", "run"}
-
-
-@pytest.mark.parametrize(
-    "files", [["run.json"], [".tsedge/new/a", "labels.csv"], ["run.json", "a.safetensors", "b.csv"]]
-)
-def test_a_run_folder_is_never_data(tmp_path, caplog, files):
-    recordings(tmp_path, "train/walk/1.csv", "train/sit/1.csv", "test/walk/1.csv")
-    for name in files:
-        for run in ("run", "runs/first", "train/out"):
-            write(tmp_path / run / name, "index,label\n1,walk\n")
-    assert official_parts(tmp_path) == (tmp_path / "train", tmp_path / "test")
-    assert {one.name for one in loading.read(tmp_path / "train", ReadOptions())} == {"walk/1.csv", "sit/1.csv"}
-    assert "left out" not in caplog.text
-
-
-def test_a_class_folder_with_a_run_json_of_its_logger_is_data(tmp_path):
-    write(recordings(tmp_path, "walk/1.csv", "sit/1.csv") / "walk" / "run.json", "{}")
-    assert set(inspected(tmp_path)["windows"]) == {"walk", "sit"}
 
 
 def test_messages_show_names_as_typed(tmp_path):

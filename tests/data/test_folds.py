@@ -4,12 +4,17 @@ import re
 
 import numpy as np
 import pytest
-from helpers import signal
+from helpers import signal, write_csv
+from small_data import (
+    conditioned,
+    dataset_of,
+    random_corpus,
+)
 
 from tsedge import TsedgeError
-from tsedge.data.corpus import assemble
 from tsedge.data.recordings import Recording, Runs
-from tsedge.data.split.folds import default_folds, requested_folds
+from tsedge.data.split.folds import default_folds, make_folds, requested_folds
+from tsedge.data.split.units import find_units
 from tsedge.data.windows import cut
 from tsedge.read_options import ReadOptions
 
@@ -22,7 +27,7 @@ def corpus_of(recordings, whole=False):
         Recording(str(at), signal("slow", length, at), labels=Runs.constant(label), group=group, whole=whole)
         for at, (label, group, length) in enumerate(recordings)
     ]
-    return assemble(made, ReadOptions(), length=WINDOW if whole else None)
+    return conditioned(made)
 
 
 def by_recording(length=100, **numbers):
@@ -115,3 +120,40 @@ def test_the_number_of_folds_that_a_refusal_suggests_works(random):
             starts = np.concatenate([cut(corpus, WINDOW, 1, fold.held_out).starts for fold in folds])
             assert len(folds) == count and len(set(starts)) == len(starts)
     assert suggestions > 40
+
+
+@pytest.mark.parametrize("folds", [None, 3])
+def test_no_sample_is_on_both_sides_of_any_split(folds):
+    kinds = set()
+    for seed in range(80):
+        corpus, _ = random_corpus(np.random.default_rng(seed))
+        if not len(cut(corpus, 16, 1)):
+            continue
+        if folds:
+            units = find_units(corpus, 16, folds)
+            made = make_folds(corpus, units, 16, folds, seed)
+        else:
+            units, made = default_folds(corpus, 16, 5, seed)
+        for fold in made:
+            kinds.add(units.by)
+            train, held_out = (cut(corpus, 16, 1, spans) for spans in (fold.train, fold.held_out))
+            seen, unseen = np.unique(train.values()), np.unique(held_out.values())
+            assert np.abs(seen[:, None] - unseen).min() > 16
+            assert set(train.targets) >= set(cut(corpus, 16, 4).targets)
+            sides = [{corpus.origins[at] for at in corpus.recording_at(side.starts)} for side in (train, held_out)]
+            if units.by in ("group", "recording"):
+                first, second = (
+                    {origin.group if units.by == "group" else origin.name for origin in side} for side in sides
+                )
+                assert not first & second
+    assert kinds == {"group", "recording", "time", "recording and time"}
+
+
+def test_a_split_keeps_every_class_on_both_sides(tmp_path):
+    for seed, name in enumerate(("a/1", "a/2", "a/3", "a/4", "a/5", "b/1", "b/2", "c/1")):
+        write_csv(tmp_path / f"{name}.csv", signal("slow", 200, seed))
+    corpus = dataset_of(tmp_path, ReadOptions()).corpus
+    for seed in range(10):
+        _, folds = default_folds(corpus, 16, 5, seed)
+        assert all(cut(corpus, 16, 4, fold.train).class_counts().all() for fold in folds)
+        assert cut(corpus, 16, 4, folds[0].held_out).class_counts().all()

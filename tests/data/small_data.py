@@ -6,7 +6,8 @@ from pasting import inspected
 
 from tsedge.data.condition.conditioning import condition
 from tsedge.data.label.labelling import Labelled
-from tsedge.data.purpose import ModelNeeds, Purpose
+from tsedge.data.needs import ModelNeeds
+from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import Recording, Runs, Times
 from tsedge.data.stages import Lengths, load_for_training, load_recordings
 from tsedge.data.summary import summarise

@@ -22,7 +22,7 @@ from small_data import (
 
 import tsedge
 from tsedge import TsedgeError
-from tsedge.data.purpose import ModelNeeds
+from tsedge.data.needs import ModelNeeds
 from tsedge.data.stages import load_for_model
 from tsedge.read_options import Inputs, ReadOptions
 

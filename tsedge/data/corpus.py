@@ -78,7 +78,8 @@ def assemble(recordings: Sequence[Recording], reading: ReadOptions, known: Seque
     """For callers that have yet to move to `condition.conditioning.condition`."""
     from tsedge.data.condition.conditioning import condition
     from tsedge.data.label.labelling import Labelled
-    from tsedge.data.purpose import ModelNeeds, Purpose
+    from tsedge.data.needs import ModelNeeds
+    from tsedge.data.purpose import Purpose
 
     model = ModelNeeds(Inputs(recordings[0].channel_names), tuple(known), 1, False) if known else None
     return condition(Labelled(list(recordings)), Purpose(reading, model=model))

@@ -13,7 +13,7 @@ import numpy as np
 
 from tsedge.data.corpus import Corpus, span_lengths
 from tsedge.data.lengths import Length, Lengths
-from tsedge.data.purpose import ModelNeeds
+from tsedge.data.needs import ModelNeeds
 from tsedge.data.windows import Windows, cut
 from tsedge.data.wording import MOST_FILES
 from tsedge.errors import TsedgeError, quoted

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from tsedge.data.purpose import ModelNeeds, Purpose
+from tsedge.data.needs import ModelNeeds
+from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import Recording
 from tsedge.data.stages import load_recordings
 from tsedge.read_options import Inputs, ReadOptions

@@ -3,17 +3,8 @@
 from dataclasses import dataclass, field
 
 from tsedge.data.lengths import Lengths
+from tsedge.data.needs import ModelNeeds
 from tsedge.read_options import Inputs, ReadOptions
-
-
-@dataclass(frozen=True)
-class ModelNeeds:
-    """What a trained model needs of its data."""
-
-    inputs: Inputs
-    labels: tuple[str, ...]  # its classes, in the order of its outputs
-    window: int  # samples
-    whole_series: bool  # it was trained on whole series, so others are stretched to its window
 
 
 @dataclass(frozen=True)

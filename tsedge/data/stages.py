@@ -20,7 +20,8 @@ from tsedge.data.join.joining import join_arrays, join_files
 from tsedge.data.label.intervals.table import options_for_test_data
 from tsedge.data.label.labelling import Labelled, NoLabels, label_files
 from tsedge.data.lengths import Lengths
-from tsedge.data.purpose import ModelNeeds, Purpose
+from tsedge.data.needs import ModelNeeds
+from tsedge.data.purpose import Purpose
 from tsedge.data.read.arrays import ARRAY_NAME, read_arrays
 from tsedge.data.read.reading import read_files
 from tsedge.data.split.copies import check_unseen, without_copies

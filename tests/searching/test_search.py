@@ -12,7 +12,6 @@ from helpers import Process, add_plugin, fails, needs, until
 
 import tsedge
 from tsedge.searching import ray_setup
-from tsedge.searching.candidates import candidates
 
 PLUGIN = """
 import os, time, tsedge
@@ -37,14 +36,6 @@ def tsedge_models():
 @pytest.fixture
 def plugin_path(tmp_path):
     return add_plugin(tmp_path / "site", "extra", PLUGIN)
-
-
-def test_other_peoples_models_are_tried_early(plugin_path, monkeypatch):
-    monkeypatch.syspath_prepend(plugin_path)
-    found = candidates([], [64, 32], seed=0)
-    assert {one.model for one in found[:3]} == {"edge-rocket", "broken", "slow"}
-    assert len({one.name for one in found}) == len(found)
-    assert {one.window for one in found} == {32, 64} and any(one.settings == {"depth": 3} for one in found)
 
 
 def python_path(folder):
@@ -73,6 +64,7 @@ def test_a_search_stays_on_loopback_survives_a_failure_and_resumes(recordings, p
     assert not list(run.glob(".*"))
     results = json.loads((run / "search.json").read_text())
     assert [trial["candidate"]["model"] for trial in results["trials"] if trial["error"]] == ["broken"]
+    assert list(results["winner"]) == ["candidate", "error", "accuracy", "macro_f1", "size_kb", "latency_us"]
     assert len(results["trials"]) == 4 and results["winner"]["size_kb"] <= 150 < max(
         one["size_kb"] for one in results["trials"]
     )

@@ -29,6 +29,7 @@ from tsedge.cli.output import run_lines, say
 @click.option("--model", "models", multiple=True, callback=options.listed, metavar="A,B", help="Try only these models.")
 @click.option("--trials", type=click.IntRange(1), help="The most trials.")
 @click.option("--address", metavar="HOST:PORT", help="Of a running Ray cluster.  [default: start one on this machine]")
+@options.task
 @options.windows
 @options.labels
 @options.table

@@ -1,5 +1,7 @@
 """search.html: the trials of a search, as a plot of score against latency and as a table."""
 
+import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -17,6 +19,7 @@ _BUDGET_LINE_COLOUR = "#d55e00"
 _DENSE_TICKS = (1, 2, 3, 5, 7)  # within each power of ten
 _DENSE_TICKS_RANGE = 100  # the ratio of slowest to fastest from which the powers of ten are ticks enough
 _LATENCY_MARGIN = 1.5  # the factor by which the axis reaches beyond the fastest and the slowest trial
+_LETTER_AND_DIGIT = re.compile(r"[a-z]\d")
 
 
 @dataclass(frozen=True)
@@ -24,43 +27,59 @@ class Entry:
     """A trial that worked."""
 
     name: str
-    figures: Mapping[str, float]  # by their titles; trials are ranked by the first
+    merit: float  # by which trials are ranked; higher is better
+    figures: Mapping[str, float]  # by the names of their fields
     latency_us: float
     size_kb: float
     within_budget: bool
     is_winner: bool
 
-    @property
-    def score(self) -> float:
-        return next(iter(self.figures.values()))
+
+def figure_title(name: str) -> str:
+    """The name of a field as people write it: "macro F1" for `macro_f1`."""
+    return " ".join(word.upper() if _LETTER_AND_DIGIT.fullmatch(word) else word for word in name.split("_"))
 
 
 def search_page(entries: Sequence[Entry], failures: Mapping[str, str], max_latency_us: float | None) -> bytes:
     """`entries` come best first. `failures` has the error of each other trial, by its name."""
-    score_title = next(iter(entries[0].figures))
+    columns = _score_columns(entries)
+    score_title, scores = next(iter(columns.items()))
     explanation = (
         f"Validation {score_title} against the median time per decision on the searching machine, on a log scale. "
         "Green is the winner; grey is over the budget. The winner's own score is a little hopeful, having been chosen."
     )
-    plot = _scatter(entries, score_title, max_latency_us)
+    plot = _scatter(entries, score_title, scores, max_latency_us)
     sections = [
         Section("", [Text(Styled(explanation, "quiet")), plot], wide=True),
-        Section("Trials", [_table(entries, failures)], wide=True),
+        Section("Trials", [_table(entries, columns, failures)], wide=True),
     ]
     return render_page("tsedge search", "Accuracy against latency", sections)
 
 
-def _scatter(entries: Sequence[Entry], score_title: str, max_latency_us: float | None) -> Plot:
+def _score_columns(entries: Sequence[Entry]) -> dict[str, list[float]]:
+    """Each figure of every trial, by its title. The first is the one that ranks them."""
+    columns = {
+        figure_title(name): [entry.figures.get(name, math.nan) for entry in entries] for name in entries[0].figures
+    }
+    merits = [entry.merit for entry in entries]
+    errors = [-merit for merit in merits]  # a task that ranks by an error has its negative as the merit
+    for title, values in columns.items():
+        if values in (merits, errors):
+            return {title: values} | columns
+    return {"merit": merits} | columns
+
+
+def _scatter(entries: Sequence[Entry], score_title: str, scores: Sequence[float], max_latency_us: float | None) -> Plot:
     """Each point bears its number in the table."""
-    numbered = list(enumerate(entries, 1))
     latencies = [entry.latency_us for entry in entries]
     if max_latency_us:
         latencies.append(max_latency_us)
 
     def draw(axes: "Axes") -> None:
-        for number, entry in sorted(numbered, key=lambda pair: pair[1].is_winner):  # the winner lies on top
-            point = (entry.latency_us, entry.score)
-            axes.plot(*point, "o", markersize=12, color=_colour(entry), gid=str(number))
+        for number, (entry, score) in enumerate(zip(entries, scores, strict=True), 1):
+            point = (entry.latency_us, score)
+            layer = 3 if entry.is_winner else 2  # no other point hides the winner
+            axes.plot(*point, "o", markersize=12, color=_colour(entry), zorder=layer, gid=str(number))
             axes.annotate(str(number), point, xytext=(9, 0), textcoords="offset points", va="center")
         if max_latency_us:
             axes.axvline(max_latency_us, color=_BUDGET_LINE_COLOUR, linestyle="dashed")
@@ -69,7 +88,7 @@ def _scatter(entries: Sequence[Entry], score_title: str, max_latency_us: float |
         axes.ticklabel_format(axis="y", useOffset=False)
         axes.grid()
 
-    tooltips = {str(number): entry.name for number, entry in numbered}
+    tooltips = {str(number): entry.name for number, entry in enumerate(entries, 1)}
     return Plot(draw, width=760, height=460, tooltips=tooltips)
 
 
@@ -97,11 +116,11 @@ def _standing(entry: Entry) -> str:
     return "" if entry.within_budget else "over budget"
 
 
-def _table(entries: Sequence[Entry], failures: Mapping[str, str]) -> Table:
-    header = ["trial", *entries[0].figures, "µs", "kB", ""]
+def _table(entries: Sequence[Entry], columns: Mapping[str, Sequence[float]], failures: Mapping[str, str]) -> Table:
+    header = ["trial", *columns, "µs", "kB", ""]
     rows: list[list[str | Cell]] = []
     for number, entry in enumerate(entries, 1):
-        figures = [f"{value:.3f}" for value in entry.figures.values()]
+        figures = [f"{values[number - 1]:.3f}" for values in columns.values()]
         costs = [f"{entry.latency_us:.0f}", f"{entry.size_kb:.0f}"]
         rows.append([f"{number}. {entry.name}", *figures, *costs, Cell(_standing(entry), align="left")])
     for name, error in failures.items():

@@ -3,20 +3,23 @@
 import logging
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Data, Dataset
 from tsedge.data.windows import in_seconds
+from tsedge.errors import TsedgeError
 from tsedge.exporting import check_replaceable, export
+from tsedge.options import SearchKeywords
 from tsedge.runs.config import Config
 from tsedge.runs.folder import claim
 from tsedge.runs.record import scratch_folder
 from tsedge.searching import cluster
-from tsedge.searching.candidates import candidates, window_lengths
+from tsedge.searching.candidates import candidates, common_task, window_lengths
 from tsedge.searching.journal import Journal
 from tsedge.searching.results import write_results
 from tsedge.searching.selection import Budget, pick_winner, with_latencies
@@ -24,6 +27,8 @@ from tsedge.searching.trials import BYTES_PER_KB, Trial, run_trial
 from tsedge.training.api import configure, load_data
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from tsedge.runs.run import Run
 
 log = logging.getLogger(__name__)
@@ -37,24 +42,32 @@ def search(
     max_latency_us: float | None = None,
     max_size_kb: float | None = None,
     time_limit: float | str = "10min",
-    models: Sequence[str] = (),
+    models: str | Sequence[str] = (),
     trials: int | None = None,
     address: str | None = None,
     device: str = "auto",
     force: bool = False,
-    **options: Any,
+    **options: "Unpack[SearchKeywords]",
 ) -> "Run":
-    """Write the winner to `output` as an ordinary run, with its ONNX files. `options` are those of `train`."""
+    """Write the winner to `output` as an ordinary run, with its ONNX files.
+
+    `models` are the only ones to try. `options` are those of `train`, other than what the search chooses.
+    """
     folder = Path(output)
     budget = Budget(max_latency_us, max_size_kb)
     seconds = in_seconds("time-limit", time_limit)
+    model_names = [models] if isinstance(models, str) else models
     config = configure(data, test, None, options)
+    _refuse_what_is_searched(config)
+    task = common_task(config.task, model_names)
+    config = replace(config, task=task.name)
+
     with claim(folder, force):
         check_replaceable(folder / "model.onnx")
         dataset, held_out = load_data(config, data, test)
         windows = window_lengths(config, dataset)
-        wanted = candidates(models, windows, config.seed)[:trials]
-        identity = dataset.digest(config.seed, config.folds, dataset.hop, windows)
+        wanted = candidates(task, model_names, windows, config.seed)[:trials]
+        identity = dataset.digest(task.name, config.seed, config.folds, dataset.hop, windows)
         journal = Journal(scratch_folder(folder, "search"), identity)
 
         waiting = journal.still_to_try(wanted)
@@ -80,6 +93,14 @@ def search(
         write_results(folder, finished, winner, budget)
         shutil.rmtree(journal.folder)
     return run
+
+
+def _refuse_what_is_searched(config: Config) -> None:
+    if config.model or config.representation or config.settings:
+        raise TsedgeError(
+            "a search chooses the model, the representation and the settings; to try only some models, "
+            'give models=["NAME", ...]'
+        )
 
 
 def _train_winner(

@@ -9,15 +9,17 @@ from typing import Any
 
 from tsedge.data.dataset import Dataset
 from tsedge.data.windows import cut
-from tsedge.plugin.method import DEFAULT_MODEL
+from tsedge.errors import TsedgeError
+from tsedge.plugin.method import task_for
 from tsedge.plugin.registry import discover
 from tsedge.plugin.settings import describe
-from tsedge.plugin.specs import ModelSpec, RepresentationSpec, Spec
+from tsedge.plugin.specs import ModelSpec, RepresentationSpec, Spec, TaskSpec
 from tsedge.runs.config import Config
+from tsedge.storage.card import CLASSIFICATION, OWN_PACKAGE
+from tsedge.tasks import make_task
 
 SHORTEST_WINDOW = 8  # samples
 FEWEST_WINDOWS = 8  # of each class, without overlap, for a length to be tried
-_OWN_PACKAGE = "tsedge-kit"
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,19 @@ class Candidate:
 class _Turn(enum.IntEnum):
     """A search may run out of time, so the likeliest winners go first."""
 
-    FAVOURITES = enum.auto()  # the default model and what the user's plugins add, with nothing changed
+    FAVOURITES = enum.auto()  # the task's default model and what the user's plugins add, with nothing changed
     DEFAULT_MODEL_VARIANTS = enum.auto()  # with other settings or another window, but not both
     OTHER_MODELS = enum.auto()  # with nothing changed
     REST = enum.auto()
+
+
+def common_task(wanted: str | None, models: Sequence[str]) -> TaskSpec:
+    """The task whose scores rank the trials: the one that is wanted, or else that of the first model that is named."""
+    registry = discover()
+    if wanted or not models:
+        return registry.get(TaskSpec, wanted or CLASSIFICATION)
+    task = task_for(registry.get(ModelSpec, models[0]), None)
+    return registry.get(TaskSpec, task.refines) if task.refines else task
 
 
 def window_lengths(config: Config, dataset: Dataset) -> list[int]:
@@ -66,21 +77,26 @@ def window_lengths(config: Config, dataset: Dataset) -> list[int]:
     lengths = [dataset.window]
     if config.window or dataset.corpus.whole:
         return lengths
+    strata = make_task(config.method().task).strata(dataset.corpus)
     for length in (dataset.window // 2, dataset.window * 2):
-        if length >= SHORTEST_WINDOW and cut(dataset.corpus, length, length).class_counts().min() >= FEWEST_WINDOWS:
+        if length < SHORTEST_WINDOW:
+            continue
+        windows = cut(strata, length, length)
+        fewest = windows.class_counts().min() if strata.labels else len(windows)
+        if fewest >= FEWEST_WINDOWS:
             lengths.append(length)
     return lengths
 
 
-def candidates(models: Sequence[str], windows: Sequence[int], seed: int) -> list[Candidate]:
-    """Every combination of these models, or of all if none is named, in the order in which to try them."""
+def candidates(task: TaskSpec, models: Sequence[str], windows: Sequence[int], seed: int) -> list[Candidate]:
+    """Every variant of the named models, or else of all that suit the task, in the order in which to try them."""
     lottery = random.Random(seed)
     queue: list[tuple[_Turn, float, Candidate]] = []
-    for model, representation in _pairs(models):
+    for model, representation in _pairs(_models(task, models)):
         from_plugin = _is_from_plugin(model) or _is_from_plugin(representation)
         for window, settings in itertools.product(windows, _all_settings(model, representation)):
             candidate = Candidate(model.name, representation.name, settings, window)
-            turn = _turn(candidate, usual_window=windows[0], from_plugin=from_plugin)
+            turn = _turn(candidate, default_model=task.model, usual_window=windows[0], from_plugin=from_plugin)
             # Within a turn the order is random, but the default model's variants stay as declared, the smallest first.
             place = len(queue) if turn is _Turn.DEFAULT_MODEL_VARIANTS else lottery.random()
             queue.append((turn, place, candidate))
@@ -88,8 +104,8 @@ def candidates(models: Sequence[str], windows: Sequence[int], seed: int) -> list
     return [candidate for _, _, candidate in queue]
 
 
-def _turn(candidate: Candidate, usual_window: int, from_plugin: bool) -> _Turn:
-    is_default_model = candidate.model == DEFAULT_MODEL
+def _turn(candidate: Candidate, default_model: str, usual_window: int, from_plugin: bool) -> _Turn:
+    is_default_model = candidate.model == default_model
     other_settings = bool(candidate.settings)
     other_window = candidate.window != usual_window
     if not other_settings and not other_window:
@@ -99,17 +115,31 @@ def _turn(candidate: Candidate, usual_window: int, from_plugin: bool) -> _Turn:
     return _Turn.REST
 
 
-def _pairs(names: Sequence[str]) -> Iterator[tuple[ModelSpec, RepresentationSpec]]:
-    """Each model with each representation that it can read."""
+def _models(task: TaskSpec, names: Sequence[str]) -> list[ModelSpec]:
+    """A model that does not suit the task is an error if the user has named it, and else is left out."""
     registry = discover()
     models = [registry.get(ModelSpec, name) for name in names] if names else registry.all(ModelSpec)
-    for model, representation in itertools.product(models, registry.all(RepresentationSpec)):
+    suiting = []
+    for model in models:
+        try:
+            task_for(model, task.name)
+        except TsedgeError:
+            if names:
+                raise
+        else:
+            suiting.append(model)
+    return suiting
+
+
+def _pairs(models: Sequence[ModelSpec]) -> Iterator[tuple[ModelSpec, RepresentationSpec]]:
+    """Each model with each representation that it can read."""
+    for model, representation in itertools.product(models, discover().all(RepresentationSpec)):
         if representation.yields in model.accepts:
             yield model, representation
 
 
 def _is_from_plugin(spec: Spec) -> bool:
-    return discover().entry(spec.kind, spec.name).plugin.package != _OWN_PACKAGE
+    return discover().entry(spec.kind, spec.name).plugin.package != OWN_PACKAGE
 
 
 def _all_settings(model: ModelSpec, representation: RepresentationSpec) -> list[dict[str, Any]]:

@@ -1,9 +1,10 @@
 """Writes what a search found: search.json for programs, and search.html for people."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from tsedge.reports.search_page import Entry, search_page
 from tsedge.searching.selection import Budget
@@ -12,7 +13,11 @@ from tsedge.storage.files import replace_files
 
 
 def write_results(folder: Path, trials: Sequence[Trial], winner: Trial, budget: Budget) -> None:
-    results = {"budget": asdict(budget), "winner": asdict(winner), "trials": [asdict(trial) for trial in trials]}
+    results = {
+        "budget": asdict(budget),
+        "winner": _as_json(winner, winner.figures),
+        "trials": [_as_json(trial, winner.figures) for trial in trials],
+    }
     replace_files(
         {
             folder / "search.json": json.dumps(results, indent=1).encode(),
@@ -21,13 +26,25 @@ def write_results(folder: Path, trials: Sequence[Trial], winner: Trial, budget: 
     )
 
 
+def _as_json(trial: Trial, figure_names: Iterable[str]) -> dict[str, Any]:
+    """Every trial has the same keys. One that failed has 0 for each number."""
+    return {
+        "candidate": asdict(trial.candidate),
+        "error": trial.error,
+        **{name: trial.figures.get(name, 0.0) for name in figure_names},
+        "size_kb": trial.size_kb,
+        "latency_us": trial.latency_us,
+    }
+
+
 def _page(trials: Sequence[Trial], winner: Trial, budget: Budget) -> bytes:
     working = [trial for trial in trials if not trial.error]
-    working.sort(key=lambda trial: trial.macro_f1, reverse=True)
+    working.sort(key=lambda trial: trial.merit, reverse=True)
     entries = [
         Entry(
             name=trial.candidate.name,
-            figures={"macro F1": trial.macro_f1, "accuracy": trial.accuracy},
+            merit=trial.merit,
+            figures=trial.figures,
             latency_us=trial.latency_us,
             size_kb=trial.size_kb,
             within_budget=budget.allows(trial.latency_us, trial.size_kb),

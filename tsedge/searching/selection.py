@@ -52,4 +52,4 @@ def pick_winner(trials: Sequence[Trial], budget: Budget) -> Trial:
             f"none of {len(working)} trials fits the budget: the fastest takes {fastest:.0f} µs, "
             f"the smallest {smallest:.0f} kB. They are kept for another try, with any budget"
         )
-    return max(within_budget, key=lambda trial: (trial.macro_f1, -trial.latency_us))
+    return max(within_budget, key=lambda trial: (trial.merit, -trial.latency_us))

@@ -1,11 +1,13 @@
 """One trial of a search: a candidate's validation scores and its exported file."""
 
+import math
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tsedge.data.dataset import Dataset
 from tsedge.exporting import export
+from tsedge.reports.search_page import figure_title
 from tsedge.runs.config import Config
 from tsedge.searching.candidates import Candidate
 
@@ -17,14 +19,16 @@ _LONGEST_ERROR = 300  # characters
 class Trial:
     candidate: Candidate
     error: str | None = None  # why it failed, in which case it has no figures
-    accuracy: float = 0.0
-    macro_f1: float = 0.0
+    figures: dict[str, float] = field(default_factory=dict)  # the task's main scores on validation
+    merit: float = 0.0  # by which trials are ranked; higher is better
     size_kb: float = 0.0
     latency_us: float = 0.0  # measured once all trials are over
 
     def line(self) -> str:
-        result = self.error or f"macro F1 {self.macro_f1:.3f}, {self.size_kb:,.0f} kB"
-        return f"{self.candidate.name}: {result}"
+        if self.error:
+            return f"{self.candidate.name}: {self.error}"
+        figures = ", ".join(f"{figure_title(name)} {value:.3f}" for name, value in self.figures.items())
+        return f"{self.candidate.name}: {figures}, {self.size_kb:,.0f} kB"
 
 
 @dataclass(frozen=True)
@@ -42,16 +46,20 @@ def run_trial(candidate: Candidate, *, config: Config, dataset: Dataset, split_w
     try:
         config, dataset = candidate.apply(config, dataset)
         run = run_validation_only(config, dataset, device, split_window)
-        scores = run.record.validation if run else None
-        if run is None or scores is None:
+        if run is None or run.record.validation is None:
             return Outcome(Trial(candidate, error="the data is too small to hold any out"))
+        scores = run.record.validation
+        figures = {name: float(value) for name, value in scores.figures().items()}
+        merit = float(scores.merit)
+        if not math.isfinite(merit):
+            return Outcome(Trial(candidate, error=f"its score on validation is {merit}"))
         with tempfile.TemporaryDirectory() as scratch:
             exported = export(run, Path(scratch) / "model.onnx")
     except Exception as error:  # a plugin may raise anything
         return Outcome(Trial(candidate, error=_in_one_line(error)))
     model_file = (exported.step or exported.windowed).content
     size_kb = len(model_file) / BYTES_PER_KB
-    return Outcome(Trial(candidate, error=None, **scores.figures(), size_kb=size_kb), model_file)
+    return Outcome(Trial(candidate, figures=figures, merit=merit, size_kb=size_kb), model_file)
 
 
 def _in_one_line(error: Exception) -> str:

@@ -68,7 +68,7 @@ def load(source, **options):
     """The training data set and the test corpus, as `tsedge.train(source, **options)` reads them."""
     from tsedge.training.api import configure, load_data
 
-    return load_data(configure(source, None, None, options))
+    return load_data(configure(source, None, None, options), source)
 
 
 def archive_arrays(data, name):

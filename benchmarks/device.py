@@ -125,8 +125,8 @@ print(time.perf_counter() - start, peak() - before)
 """
 PANDAS_READER = READER.format(imports="import pandas", work="pandas.read_csv(sys.argv[1])")
 OUR_READER = READER.format(
-    imports="from tsedge.data.dataset import for_training; from tsedge.read_options import ReadOptions",
-    work="for_training(sys.argv[1], ReadOptions(), 128, 1, 1).check()",
+    imports="from tsedge.training.api import configure, load_data",
+    work="load_data(configure(sys.argv[1], None, None, {'window': 128, 'hop': 1, 'stride': 1}))",
 )
 
 

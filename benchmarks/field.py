@@ -15,7 +15,7 @@ from sklearn.metrics import f1_score
 import tsedge
 from tsedge.data.split.folds import requested_folds
 from tsedge.data.windows import cut
-from tsedge.fitting.examples import Examples
+from tsedge.fitting.examples import TrainingExamples
 from tsedge.fitting.sensor_check import SensorCheck
 
 DAPHNET = {"label": "N", "ignore_labels": ["0"], "pattern": "S{group}R{run}.txt"}
@@ -176,7 +176,7 @@ def faults_row(source, options, first_failing_channel=0, folds=5):
     for fold in its_folds:
         training = cut(corpus, dataset.window, dataset.stride, fold.train)
         check = SensorCheck(dataset.window)
-        check.fit(Examples(training, torch.device("cpu")), corpus.inputs.channels)
+        check.fit(TrainingExamples(training, torch.device("cpu")), corpus.inputs.channels)
 
         x = torch.tensor(cut(corpus, dataset.window, dataset.hop, fold.held_out).values())
         constant_channels = (x == x[:, :, :1]).all(dim=2).sum(dim=1)

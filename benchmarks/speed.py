@@ -14,6 +14,7 @@ from networks import CHANNELS
 from onnx import helper, numpy_helper
 
 import tsedge
+from tsedge.runs.run import Run
 from tsedge.runtime.bench import decider, race
 from tsedge.runtime.model import ExportedModel, Graph
 from tsedge.runtime.session import open_session
@@ -188,8 +189,8 @@ def int8():
 def export_without_sensor_check(case, path):
     run = networks.trained(case.network, case.window)
     run.predictor.check = None
-    run.record = replace(run.record, card=replace(run.card, faults=()))
-    tsedge.export(run, path, hop=case.hop)
+    record = replace(run.record, card=replace(run.card, faults=()))
+    tsedge.export(Run(record, run.predictor, run.windows), path, hop=case.hop)
 
 
 def faults():

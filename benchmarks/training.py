@@ -7,7 +7,7 @@ from common import chosen_parts, load, seconds, table
 
 from tsedge.fitting.devices import pick_device
 from tsedge.plugin.method import choose
-from tsedge.runs import predictor
+from tsedge.training.fit import fit as fit_predictor
 
 SHAPES = [(64, 100, 8), (128, 50, 16)]  # cases, steps, batch
 TURNS = 3
@@ -21,10 +21,11 @@ def epoch_seconds(fit, epochs):
 def ours(name, x, y, batch, device):
     """One fit, as the peer's is. `tsedge.train` would add those of the validation."""
     dataset, _ = load((x, y))
+    card = networks.trained(name, dataset.window).card  # of the same channels and classes
 
     def fit(epochs):
         method = choose(name, None, {"epochs": epochs, "batch_size": batch})
-        predictor.fit(method, dataset.windows, seed=0, device=pick_device(device))
+        fit_predictor(method, card, dataset.windows, seed=0, device=pick_device(device))
 
     return fit
 

@@ -14,7 +14,7 @@ import pytest
 from helpers import ROOT, TSEDGE, fails, json_lines, signal, succeeds, write, write_csv
 
 import tsedge
-from tsedge.data.simulation import write_demo
+from tsedge.data.demo_motors import write_demo
 from tsedge.storage import enrolment, files, locks
 
 

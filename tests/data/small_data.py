@@ -2,14 +2,11 @@
 
 import numpy as np
 from helpers import csv_text, signal, write, write_csv
+from loading import assemble, for_training
 from pasting import inspected
 
-from tsedge.data.condition.conditioning import condition
-from tsedge.data.label.labelling import Labelled
-from tsedge.data.needs import ModelNeeds
-from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import Recording, Runs, Times
-from tsedge.data.stages import Lengths, load_for_training, load_recordings
+from tsedge.data.stages import Lengths, load_for_training
 from tsedge.data.summary import summarise
 from tsedge.read_options import Inputs, ReadOptions
 
@@ -81,20 +78,7 @@ def random_corpus(random):
             one.values[:, 0], np.repeat(one.labels.names, np.diff([*one.labels.starts, len(one.values)])), strict=True
         )
     }
-    return conditioned(recordings), truth
-
-
-def loaded_recordings(path, options, inputs=None, labelled=True):
-    model = ModelNeeds(inputs, labels=(), window=16, whole_series=False) if inputs else None
-    return load_recordings(path, Purpose(options, model=model, labelled=labelled)).recordings
-
-
-def conditioned(recordings):
-    return condition(Labelled(recordings), Purpose(ReadOptions()))
-
-
-def dataset_of(data, options, window=None, hop=None, stride=None):
-    return load_for_training(data, options, Lengths(window, hop, stride)).dataset
+    return assemble(recordings, ReadOptions()), truth
 
 
 def load(data, test=None, **options):
@@ -104,7 +88,7 @@ def load(data, test=None, **options):
 
 
 def summary(path, window=10, **reading):
-    return summarise(dataset_of(path, ReadOptions(**reading), window, stride=window))
+    return summarise(for_training(path, ReadOptions(**reading), window, stride=window))
 
 
 def classes(*arguments):

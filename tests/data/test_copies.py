@@ -4,7 +4,8 @@ import shutil
 
 import numpy as np
 import pytest
-from small_data import dataset_of, load, names
+from loading import for_training
+from small_data import load, names
 
 from tsedge import TsedgeError
 from tsedge.data.split.units import find_units
@@ -22,5 +23,5 @@ def test_copies_count_once_and_are_no_test_data(recordings, tmp_path, caplog):
 
 def test_repeated_series_are_held_out_together(random):
     x = random.normal(size=(6, 2, 16))
-    dataset = dataset_of((np.r_[x, x[:2]], list("abababab")), ReadOptions())
+    dataset = for_training((np.r_[x, x[:2]], list("abababab")), ReadOptions())
     assert find_units(dataset.corpus, 16).of(dataset.windows).tolist() == [0, 1, 2, 3, 4, 5, 0, 1]

@@ -2,6 +2,7 @@
 
 import json
 
+import loading
 import numpy as np
 import pytest
 from helpers import fails, write
@@ -10,7 +11,6 @@ from small_data import (
     LINES,
     VALUES,
     XYZ,
-    loaded_recordings,
     table,
 )
 
@@ -73,7 +73,7 @@ def test_a_sensor_whose_holes_can_be_filled_stays(tmp_path):
 def test_the_time_does_not_stand_in_for_a_missing_channel(tmp_path):
     rows = (f"{at / 50},{x},{y}" for at, (x, y, _) in enumerate(VALUES))
     with pytest.raises(TsedgeError, match=r"has 2 channels .* but the model takes 3"):
-        loaded_recordings(write(tmp_path / "a.csv", table("", rows)), ReadOptions(), XYZ, labelled=False)
+        loading.read(write(tmp_path / "a.csv", table("", rows)), ReadOptions(), XYZ, labelled=False)
 
 
 @pytest.mark.parametrize("devices", [("#1", "#2"), ("#1", "B")])
@@ -81,7 +81,7 @@ def test_the_time_does_not_stand_in_for_a_missing_channel(tmp_path):
 def test_a_device_named_with_a_hash_is_no_comment(tmp_path, devices, header):
     rows = [f"{device},{line}" for line in LINES for device in devices]
     text = table(header, [*rows[:100], "#2 was moved here", *rows[100:]])
-    found = loaded_recordings(write(tmp_path / "a.csv", text), ReadOptions(group="1"), labelled=False)
+    found = loading.read(write(tmp_path / "a.csv", text), ReadOptions(group="1"), labelled=False)
     assert [(one.group, len(one.values)) for one in found] == [(device, 400) for device in devices]
     for lines_in_chunk in (1, 1000):
         groups = np.concatenate([rows.groups for rows in streamed(text, lines_in_chunk, group="1")])

@@ -1,9 +1,10 @@
 """Which files are data, and which part of it they are."""
 
+import loading
 import pytest
 from helpers import fails, signal, succeeds, write, write_csv
 from pasting import inspected
-from small_data import LABELS, files, load, loaded_recordings, names, plain_files, with_columns
+from small_data import LABELS, files, load, names, plain_files, with_columns
 
 from tsedge import TsedgeError
 from tsedge.data.find.parts import OfficialParts, official_parts
@@ -37,7 +38,7 @@ def test_a_run_folder_is_never_data(tmp_path, caplog, files):
         for run in ("run", "runs/first", "train/out"):
             write(tmp_path / run / name, "index,label\n1,walk\n")
     assert official_parts(tmp_path) == OfficialParts(tmp_path / "train", tmp_path / "test")
-    assert {one.name for one in loaded_recordings(tmp_path / "train", ReadOptions())} == {"walk/1.csv", "sit/1.csv"}
+    assert {one.name for one in loading.read(tmp_path / "train", ReadOptions())} == {"walk/1.csv", "sit/1.csv"}
     assert "left out" not in caplog.text
 
 

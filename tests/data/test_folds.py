@@ -5,9 +5,8 @@ import re
 import numpy as np
 import pytest
 from helpers import signal, write_csv
+from loading import assemble, for_training
 from small_data import (
-    conditioned,
-    dataset_of,
     random_corpus,
 )
 
@@ -27,7 +26,7 @@ def corpus_of(recordings, whole=False):
         Recording(str(at), signal("slow", length, at), labels=Runs.constant(label), group=group, whole=whole)
         for at, (label, group, length) in enumerate(recordings)
     ]
-    return conditioned(made)
+    return assemble(made, ReadOptions())
 
 
 def by_recording(length=100, **numbers):
@@ -152,7 +151,7 @@ def test_no_sample_is_on_both_sides_of_any_split(folds):
 def test_a_split_keeps_every_class_on_both_sides(tmp_path):
     for seed, name in enumerate(("a/1", "a/2", "a/3", "a/4", "a/5", "b/1", "b/2", "c/1")):
         write_csv(tmp_path / f"{name}.csv", signal("slow", 200, seed))
-    corpus = dataset_of(tmp_path, ReadOptions()).corpus
+    corpus = for_training(tmp_path, ReadOptions()).corpus
     for seed in range(10):
         _, folds = default_folds(corpus, 16, 5, seed)
         assert all(cut(corpus, 16, 4, fold.train).class_counts().all() for fold in folds)

@@ -2,16 +2,16 @@
 
 import json
 
+import loading
 import numpy as np
 import pytest
 from helpers import csv_text, fails, signal, succeeds, write, write_csv
+from loading import for_training
 from pasting import suggested
 from small_data import (
     classes,
-    dataset_of,
     files,
     load,
-    loaded_recordings,
     plain_files,
     samples_by_class,
     summary,
@@ -51,7 +51,7 @@ def test_intervals_may_name_a_file_that_starts_with_a_hash(tmp_path):
     data = plain_files(tmp_path / "data", "#1.csv", "b.csv")
     rows = ["#1.csv,0,400,fall", "#b.csv,0,200,fall", "b.csv,0,400,walk"]
     intervals = write(tmp_path / "intervals.csv", table("file,start_sample,end_sample,label", rows))
-    found = loaded_recordings(data, ReadOptions(intervals=str(intervals), background="none"))
+    found = loading.read(data, ReadOptions(intervals=str(intervals), background="none"))
     assert {one.name: one.labels.names[0] for one in found} == {"#1.csv": "fall", "b.csv": "walk"}
 
 
@@ -127,9 +127,9 @@ def test_intervals_in_another_unit_stop_until_the_header_states_it(bounds, unit,
     path, table = two_halves(tmp_path, "start,end", bounds, time)
     reading = ReadOptions(intervals=str(table), background="rest", rate=rate)
     with pytest.raises(TsedgeError, match=f"start_{unit} and end_{unit}"):
-        dataset_of(path, reading)
+        for_training(path, reading)
     two_halves(tmp_path, f"start_{unit},end_{unit}", bounds, time)
-    assert samples_by_class(dataset_of(path, reading).corpus) == {"fast": 600, "slow": 600}
+    assert samples_by_class(for_training(path, reading).corpus) == {"fast": 600, "slow": 600}
 
 
 @pytest.mark.parametrize("header", ["start,end", "start_s,end_s"])
@@ -141,4 +141,4 @@ def test_seconds_are_not_read_as_samples(header, tmp_path):
 @pytest.mark.parametrize(("bounds", "time"), [(1200, None), (24, ("t", 0.02)), (24_000, ("time", 20))])
 def test_intervals_in_the_unit_of_the_recording_need_no_more(bounds, time, tmp_path):
     path, table = two_halves(tmp_path, "start,end", bounds, time)
-    assert samples_by_class(dataset_of(path, ReadOptions(intervals=str(table))).corpus) == {"fast": 600, "slow": 600}
+    assert samples_by_class(for_training(path, ReadOptions(intervals=str(table))).corpus) == {"fast": 600, "slow": 600}

@@ -1,10 +1,12 @@
 """Recordings get the same channels, and sensors pass for neither classes nor recordings."""
 
+import loading
 import numpy as np
 import pytest
 from helpers import fails, signal, write_csv
+from loading import for_training
 from pasting import inspected, suggested
-from small_data import LABELS, VALUES, classes, dataset_of, files, load, loaded_recordings, names, with_column
+from small_data import LABELS, VALUES, classes, files, load, names, with_column
 
 from tsedge import TsedgeError
 from tsedge.read_options import ReadOptions
@@ -46,7 +48,7 @@ def test_folders_that_were_recorded_together_are_no_classes(tmp_path):
 def test_channels_are_put_in_the_order_of_the_first_file(tmp_path):
     write_csv(tmp_path / "a/1.csv", VALUES)
     write_csv(tmp_path / "b/1.csv", VALUES[:, [2, 0, 1]], header="time_s,Z,x,y")
-    first, second = loaded_recordings(tmp_path, ReadOptions())
+    first, second = loading.read(tmp_path, ReadOptions())
     assert second.channels == ("x", "y", "z")
     np.testing.assert_array_equal(second.values, first.values)
 
@@ -73,4 +75,4 @@ def test_a_file_that_is_left_out_for_lack_of_labels_has_no_say_in_the_channels(t
 
 def test_cases_with_different_numbers_of_channels_stop():
     with pytest.raises(TsedgeError, match="the array:2 has 3 channels, but the array:1 has 2"):
-        dataset_of(([np.zeros((2, 16)), np.zeros((3, 16))], ["a", "b"]), ReadOptions())
+        for_training(([np.zeros((2, 16)), np.zeros((3, 16))], ["a", "b"]), ReadOptions())

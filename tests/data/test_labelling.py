@@ -2,18 +2,18 @@
 
 import shutil
 
+import loading
 import numpy as np
 import pytest
 from helpers import fails, signal, write, write_csv
+from loading import for_training
 from pasting import inspected, suggested
 from small_data import (
     LABELS,
     classes,
-    dataset_of,
     files,
     labelled_text,
     load,
-    loaded_recordings,
     samples_by_class,
     summary,
     with_column,
@@ -96,7 +96,7 @@ def test_labels_that_differ_in_case(tmp_path):
 
 def test_a_last_line_with_a_label_of_its_own_is_whole(tmp_path):
     path = with_column(tmp_path / "a.csv", "label", ["walk"] * 40 + ["run"])
-    (recording,) = loaded_recordings(write(path, path.read_text().rstrip()), ReadOptions())
+    (recording,) = loading.read(write(path, path.read_text().rstrip()), ReadOptions())
     assert recording.labels.names == ("walk", "run")
 
 
@@ -109,7 +109,7 @@ def test_measurements_are_no_classes(y, tmp_path, random):
     with_column(tmp_path / "a.csv", "target", y.repeat(20))
     for data in [(x, y), (x, list(y)), (x, y.astype(object)), *tmp_path.iterdir()]:
         with pytest.raises(TsedgeError, match="measurements and not classes"):
-            dataset_of(data, ReadOptions())
+            for_training(data, ReadOptions())
 
 
 def test_the_estimator_refuses_measurements(random):
@@ -120,5 +120,5 @@ def test_the_estimator_refuses_measurements(random):
 def test_numbers_that_are_classes(tmp_path, random):
     x = random.normal(size=(60, 1, 16))
     for y, count in [(np.tile([1.0, 2.0], 30), 2), (np.tile(["0.5", "1.5"], 30), 2), (np.arange(60), 60)]:
-        assert len(dataset_of((x, y), ReadOptions()).corpus.labels) == count
+        assert len(for_training((x, y), ReadOptions()).corpus.labels) == count
     assert classes(with_column(tmp_path / "a.csv", "label", np.repeat([1.0, 2.0], 40))) == ["1.0", "2.0"]

@@ -1,12 +1,14 @@
 """Parquet, NumPy archives, and the files of the archives of series."""
 
+import loading
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
 from helpers import fails, signal, write
+from loading import for_training
 from pasting import inspected
-from small_data import dataset_of, loaded_recordings, summary
+from small_data import summary
 
 from tsedge import TsedgeError
 from tsedge.data.stages import load_for_model
@@ -28,7 +30,7 @@ def test_parquet_and_npz(tmp_path):
     np.savez(tmp_path / "long.npz", samples=values, labels=labels, channels=list("xyz"))
     np.savez(tmp_path / "cases.npz", X=values.reshape(6, 10, 3).swapaxes(1, 2), y=labels[::10], channels=list("xyz"))
     for name in ("long.npz", "cases.npz"):
-        np.testing.assert_array_equal(dataset_of(tmp_path / name, ReadOptions(), 10).corpus.samples, values)
+        np.testing.assert_array_equal(for_training(tmp_path / name, ReadOptions(), 10).corpus.samples, values)
     assert summary(tmp_path / "long.npz", channels=("z", "x")).channels == ("z", "x")
     np.savez(tmp_path / "pickled.npz", X=np.array([{}]))
     with pytest.raises(TsedgeError, match="plain arrays"):
@@ -39,7 +41,7 @@ def test_ts_with_timestamps_holes_and_unequal_lengths(tmp_path):
     header = "% about\n@problemName p\n@timeStamps True\n@classLabel true Maintenance b\n@data\n"
     cases = "(2007-01-01 00:00:00,1),(2007-01-01 00:01:00,?),(2007-01-01 00:02:00,3):Maintenance\n"
     cases += "(0,0),(1,4):b\n(0,1),(1,2),(2,3),(3,4),(4,5):b\n"
-    dataset = dataset_of(write(tmp_path / "a.ts", header + cases), ReadOptions())
+    dataset = for_training(write(tmp_path / "a.ts", header + cases), ReadOptions())
     assert dataset.corpus.labels == ("Maintenance", "b")
     assert dataset.windows.values()[:, 0].tolist() == [[1, 1, 3], [0, 2, 4], [1, 3, 5]]
     unlabelled = write(tmp_path / "b.ts", "@classLabel false\n@data\n0,8\n")
@@ -62,11 +64,11 @@ def test_ts_with_timestamps_holes_and_unequal_lengths(tmp_path):
 )
 def test_bad_series_files(name, text, message, tmp_path):
     with pytest.raises(TsedgeError, match=message):
-        loaded_recordings(write(tmp_path / name, text), ReadOptions())
+        loading.read(write(tmp_path / name, text), ReadOptions())
 
 
 def test_ucr_padding_is_dropped(tmp_path):
-    first, second = loaded_recordings(
+    first, second = loading.read(
         write(tmp_path / "A_TRAIN.tsv", "Run of 7\n-1\t1\t2\tNaN\n1\t3\t4\t5\n"), ReadOptions()
     )
     assert (first.labels.names, first.values.T.tolist(), second.values.T.tolist()) == (("-1",), [[1, 2]], [[3, 4, 5]])

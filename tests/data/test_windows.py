@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from helpers import signal, write, write_csv
+from loading import for_training
 from pasting import inspected
-from small_data import LINES, dataset_of, labelled_text, random_corpus, summary, table
+from small_data import LINES, labelled_text, random_corpus, summary, table
 
 from tsedge import TsedgeError
 from tsedge.data.windows import cut
@@ -20,12 +21,12 @@ def test_recordings_at_different_rates_are_brought_to_one(tmp_path):
 
 
 def test_durations_and_limits(recordings, tmp_path):
-    dataset = dataset_of(recordings, ReadOptions(), "2s", "100ms")
+    dataset = for_training(recordings, ReadOptions(), "2s", "100ms")
     assert (dataset.window, dataset.hop, dataset.stride) == (100, 5, 25)
-    assert dataset_of(recordings, ReadOptions(), 64, 1).stride == 16
+    assert for_training(recordings, ReadOptions(), 64, 1).stride == 16
     for window, message in {"0": "above 0", "1.5": "write 1.5s", 100_000: "limit of 65,536"}.items():
         with pytest.raises(TsedgeError, match=message):
-            dataset_of(recordings, ReadOptions(), window)
+            for_training(recordings, ReadOptions(), window)
     with pytest.raises(TsedgeError, match="1,001 classes are more than the limit"):
         summary(write(tmp_path / "a.csv", labelled_text(range(1001))), label="state")
 
@@ -45,9 +46,9 @@ def test_clips_in_one_file_get_a_window_that_the_class_with_short_ones_fills(tmp
 def test_a_class_without_windows_says_why(tmp_path):
     path = write(tmp_path / "a.csv", labelled_text(["a"] * 50 + ["blip"] * 3 + ["a"] * 50))
     with pytest.raises(TsedgeError, match="'blip' gets no windows: its longest run has 3 samples"):
-        dataset_of(path, ReadOptions(label="state"), 16).check_classes()
+        for_training(path, ReadOptions(label="state"), 16).check_classes()
     with pytest.raises(TsedgeError, match="103 samples, fewer than --window 200"):
-        dataset_of(path, ReadOptions(label="state"), 200).check_classes()
+        for_training(path, ReadOptions(label="state"), 200).check_classes()
 
 
 @pytest.mark.parametrize("seed", range(40))

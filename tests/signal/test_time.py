@@ -7,9 +7,9 @@ import numpy as np
 import pandas
 import pytest
 from helpers import csv_text, fails, json_lines, signal, succeeds, write, write_csv
+from loading import for_training
 
 import tsedge
-from tsedge.data.dataset import for_training
 from tsedge.read_options import ReadOptions
 
 VERBS = pytest.mark.parametrize("verb", ["predict", "stream"])

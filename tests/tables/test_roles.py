@@ -1,5 +1,6 @@
 """What each column and row of a table is taken for, in files and in streams."""
 
+import loading
 import numpy as np
 import pandas
 import pytest
@@ -8,7 +9,6 @@ from pasting import inspected, suggested
 
 import tsedge
 from tsedge import TsedgeError
-from tsedge.data import loading
 from tsedge.read_options import Inputs, ReadOptions
 from tsedge.tables import clocks
 from tsedge.tables.live_table import LiveTable

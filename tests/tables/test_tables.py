@@ -2,14 +2,14 @@
 
 import re
 
+import loading
 import numpy as np
 import pandas
 import pytest
 from helpers import csv_text, fails, json_lines, signal, succeeds, write
+from loading import for_training
 
 from tsedge import TsedgeError, limits
-from tsedge.data import loading
-from tsedge.data.dataset import for_training
 from tsedge.read_options import Inputs, ReadOptions
 
 VALUES = signal("slow", 60)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import ROOT, csv_text, json_lines, signal, succeeds, write, write_csv
+from loading import assemble
 from sklearn.metrics import f1_score
 
 import tsedge
 from tsedge import testing
-from tsedge.data.corpus import assemble
 from tsedge.data.recordings import Recording, Runs
 from tsedge.data.windows import cut
 from tsedge.read_options import ReadOptions

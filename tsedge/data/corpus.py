@@ -1,13 +1,12 @@
 """Recordings at one rate, with holes filled and gaps marked, laid end to end in one array."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tsedge.arrays import Array
-from tsedge.data.recordings import Recording, Times
-from tsedge.read_options import Inputs, ReadOptions
+from tsedge.data.recordings import Times
+from tsedge.read_options import Inputs
 from tsedge.signal.time_units import Guess
 
 NO_LABEL = -1
@@ -72,14 +71,3 @@ class Corpus:
 def span_lengths(spans: Array) -> Array:
     lengths: Array = spans[:, 1] - spans[:, 0]
     return lengths
-
-
-def assemble(recordings: Sequence[Recording], reading: ReadOptions, known: Sequence[str] = ()) -> Corpus:
-    """For callers that have yet to move to `condition.conditioning.condition`."""
-    from tsedge.data.condition.conditioning import condition
-    from tsedge.data.label.labelling import Labelled
-    from tsedge.data.needs import ModelNeeds
-    from tsedge.data.purpose import Purpose
-
-    model = ModelNeeds(Inputs(recordings[0].channel_names), tuple(known), 1, False) if known else None
-    return condition(Labelled(list(recordings)), Purpose(reading, model=model))

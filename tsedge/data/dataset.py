@@ -2,11 +2,9 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ from tsedge.data.needs import ModelNeeds
 from tsedge.data.windows import Windows, cut
 from tsedge.data.wording import MOST_FILES
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import Inputs, ReadOptions
+from tsedge.read_options import ReadOptions
 from tsedge.signal.timing import HOLE
 
 log = logging.getLogger(__name__)
@@ -126,12 +124,6 @@ def report_short_recordings(corpus: Corpus, window: int) -> None:
 # The rest is for callers that have yet to move to `stages`.
 
 
-def for_inspection(path: Path, reading: ReadOptions, *lengths: Length | None) -> Dataset:
-    from tsedge.data import stages
-
-    return stages.load_for_inspection(path, reading, Lengths(*lengths))
-
-
 def for_training(
     data: Data,
     reading: ReadOptions,
@@ -144,26 +136,3 @@ def for_training(
     from tsedge.data import stages
 
     return stages.load_for_training(data, reading, Lengths(window, hop, stride), labelled=labelled).dataset
-
-
-def with_test_groups(
-    data: Data, reading: ReadOptions, names: Sequence[str], *lengths: Length | None
-) -> tuple[Dataset, Corpus | None]:
-    from tsedge.data import stages
-
-    loaded = stages.load_for_training(data, reading, Lengths(*lengths), test_groups=names)
-    return loaded.dataset, loaded.test
-
-
-def for_model(
-    data: Data,
-    reading: ReadOptions,
-    inputs: Inputs,
-    labels: Sequence[str],
-    window: int,
-    whole: bool,
-    labelled: bool = True,
-) -> Corpus:
-    from tsedge.data import stages
-
-    return stages.load_for_model(data, reading, ModelNeeds(inputs, tuple(labels), window, whole), labelled=labelled)

@@ -83,7 +83,11 @@ class Recording:
     whole: bool = False  # one case of a data set, to be classified as a whole
     columns: int | None = None  # width of a table without a header
     notes: tuple[str, ...] = ()  # for the user
-    doubted_channels: tuple[str, ...] = ()  # columns left out as clocks, which other files may show to be channels
+
+    # A reader's guesses about columns, which the other files and the paths may overrule.
+    doubted_channels: tuple[str, ...] = ()  # left out as clocks, though a measurement can rise as evenly for a while
+    doubted_label: str | None = None  # gives the labels, though its name could be a measurement's
+    possible_labels: tuple[str, ...] = ()  # left out, though they hold a few values in long runs
 
     @property
     def channel_names(self) -> tuple[str, ...]:

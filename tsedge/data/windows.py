@@ -9,9 +9,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tsedge.arrays import Array
 from tsedge.data.corpus import Corpus, span_lengths
-from tsedge.data.lengths import Length as Length
-from tsedge.data.lengths import Lengths
-from tsedge.data.lengths import in_samples as in_samples
 from tsedge.data.lengths import in_seconds as in_seconds
 
 # Windows that are handled at once, since numpy makes temporary arrays several times the size of the result.
@@ -121,8 +118,3 @@ def _samples_with_target(corpus: Corpus, target: int, starts: Array, length: int
     before_starts = np.interp(starts, edges, before_edges)
     samples: Array = np.rint(before_stops - before_starts)
     return samples
-
-
-def check_lengths(**lengths: Length | None) -> None:
-    """For callers that have yet to move to `Lengths.check`."""
-    Lengths(**lengths).check()

@@ -87,11 +87,3 @@ def _is_run(folder: Path) -> bool:
 def _is_document(file: Path) -> bool:
     """A name such as notice.3f2a.csv may be a class's, so the content decides."""
     return bool(_DOCUMENT.fullmatch(file.name)) and is_prose(file)
-
-
-def official_parts(path: Path) -> tuple[Path, Path] | None:
-    """For callers that have yet to move to `stages.load_for_training`."""
-    from tsedge.data.find import parts
-
-    found = parts.official_parts(path)
-    return (found.training, found.test) if found else None

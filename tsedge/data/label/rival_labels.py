@@ -25,13 +25,13 @@ def refuse_files_without_column(files: RecordingsByFile, with_label_column: Sequ
 def refuse_rival_folders(root: Path, files: RecordingsByFile) -> None:
     """Stop where a column of numbers was taken for the labels, and folders named like classes say something else."""
     first_file = next(iter(files))
-    doubts = [note for note in files[first_file][0].notes if isinstance(note, TakenAsLabels)]
-    if not doubts:
+    column = files[first_file][0].doubted_label
+    column = column or next((n.column for n in files[first_file][0].notes if isinstance(n, TakenAsLabels)), None)
+    if column is None:
         return
     folders = path_labels.class_folders(root, list(files))
     if not folders or _folders_match_labels(files, folders):
         return
-    column = doubts[0].column
     pattern = path_labels.pattern_at(root, first_file, level=0)
     raise TsedgeError(
         f"the classes may be the folders of {root} or the numbers in column {quoted(column)}; give "
@@ -46,7 +46,8 @@ def refuse_rival_columns(root: Path, files: RecordingsByFile, classes: dict[Path
     """
     one_file_a_class = len(set(classes.values())) == len(classes)
     for file, name in classes.items():
-        columns = [note.column for note in files[file][0].notes if isinstance(note, MayBeLabels)]
+        columns = files[file][0].possible_labels
+        columns += tuple(note.column for note in files[file][0].notes if isinstance(note, MayBeLabels))
         rivals = [column for column in columns if one_file_a_class or cells.key(column) == "anomaly"]
         if rivals:
             pattern = _pattern_that_gives(name, root, file)

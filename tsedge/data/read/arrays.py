@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from tsedge.data.cases import check_labels as check_labels
-from tsedge.data.cases import check_order as check_order
-from tsedge.data.cases import from_arrays as from_arrays
+from tsedge.data.cases import check_order, from_arrays
 from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import Recording
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge.data.recordings import Recording, RecordingsByFile
-from tsedge.tables.columns import MayBeChannel
 
 _RISES_PER_FALL = 4  # a column with more rises than this for each fall may be a clock
 
@@ -15,7 +14,7 @@ _RISES_PER_FALL = 4  # a column with more rises than this for each fall may be a
 def channels_to_read_again(files: RecordingsByFile) -> dict[Path, tuple[str, ...]]:
     """The files that lack only columns which other files show to be measurements, and the channels to ask of them."""
     first_recordings = {file: recordings[0] for file, recordings in files.items()}
-    doubted = {file: _doubted(recording) for file, recording in first_recordings.items()}
+    doubted = {file: set(recording.doubted_channels) for file, recording in first_recordings.items()}
     all_doubted = set().union(*doubted.values())
     if not all_doubted:
         return {}
@@ -28,10 +27,6 @@ def channels_to_read_again(files: RecordingsByFile) -> dict[Path, tuple[str, ...
         if regained and regained.union(recording.channel_names) == set(all_channels):
             again[file] = all_channels
     return again
-
-
-def _doubted(recording: Recording) -> set[str]:
-    return {note.column for note in recording.notes if isinstance(note, MayBeChannel)} | set(recording.doubted_channels)
 
 
 def _measured(names: Collection[str], recordings: Iterable[Recording]) -> set[str]:

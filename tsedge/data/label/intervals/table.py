@@ -9,7 +9,7 @@ from tsedge.data.recordings import open_text
 from tsedge.errors import TsedgeError
 from tsedge.read_options import ReadOptions
 from tsedge.tables import cells, clocks
-from tsedge.tables.layout import is_blank
+from tsedge.tables.dialect import is_blank
 
 # What each column may be called, with the likeliest word first.
 _START_WORDS = ("start", "begin", "onset", "from")
@@ -63,9 +63,10 @@ def read_intervals(path: Path) -> list[Interval]:
         lines = list(enumerate(file, 1))
     filled_lines = [(number, line) for number, line in lines if not is_blank(line)]
     for number, line in filled_lines[:_MOST_LINES_TO_HEADER]:
-        header = _as_header(line)
-        if header:
-            return _read_rows(path, lines[number:], header)
+        for delimiter in _DELIMITERS:
+            header = _as_header(line, delimiter)
+            if header:
+                return _read_rows(path, lines[number:], header)
     raise TsedgeError(f"{path} needs a header with the columns start, end and label")
 
 
@@ -76,8 +77,8 @@ def options_for_test_data(options: ReadOptions) -> ReadOptions:
     return replace(options, intervals=None)
 
 
-def _as_header(line: str) -> _Header | None:
-    delimiter = max(_DELIMITERS, key=line.count)
+def _as_header(line: str, delimiter: str) -> _Header | None:
+    """None unless this delimiter splits the line into the columns start, end and label."""
     names = [cells.key(name) for name in cells.split(line, delimiter)]
     start = _find_column(names, _START_WORDS)
     end = _find_column(names, _END_WORDS)

@@ -290,5 +290,11 @@ def _read_held_out(data: Data, reading: ReadOptions, model: Imported) -> HeldOut
     corpus = load_for_model(data, reading.over(card.reading), needs, labelled=model.task.needs_labels)
     windows = cut(corpus, card.window, max(1, card.window // _HELD_OUT_OVERLAP))
     windows = windows[:: math.ceil(len(windows) * card.window / _MAX_HELD_OUT_STEPS)]
-    model.task.check_scored_data(windows, card.labels)
+    try:
+        model.task.check_scored_data(windows, card.labels)
+    except TsedgeError as error:
+        classes_lack_names = not model.windows_are_real and card.labels[:2] == ("0", "1")
+        if classes_lack_names:
+            raise TsedgeError(f"{error}; name the model's classes with --labels") from None
+        raise
     return HeldOut(windows.values(), model.task.targets(windows))

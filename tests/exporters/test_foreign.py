@@ -1,7 +1,7 @@
 """Models from elsewhere, and int8."""
 
+import dataclasses
 import json
-from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -11,7 +11,9 @@ from helpers import fails, signal, succeeds, windows_at, write
 from torch import nn
 
 import tsedge
+from tsedge.exporting import ExportKeywords, ExportOptions
 from tsedge.plugin.keras_model import import_keras
+from tsedge.read_options import ReadOptions
 from tsedge.testing import example_data
 from tsedge_exporters.targets.onnx import int8
 
@@ -71,7 +73,7 @@ def test_one_sigmoid_output_is_two_classes(tmp_path):
     assert_streams_as(tmp_path / "out.onnx", lambda x: (torch.tensor([1, 0]) - module(torch.tensor(x)).detach()).abs())
 
 
-def test_what_a_foreign_file_leaves_open_or_gets_wrong(tmp_path):
+def test_what_a_foreign_file_leaves_open_or_gets_wrong(recordings, tmp_path):
     source, out = saved(network(), tmp_path / "other.onnx"), tmp_path / "out.onnx"
     for arguments, message in [
         ([source], "say with -o"),
@@ -79,6 +81,7 @@ def test_what_a_foreign_file_leaves_open_or_gets_wrong(tmp_path):
         ([source, "-o", out, "--labels", "a,b"], "needs 3 different names"),
         ([source, "-o", out, "--window", 50], "takes 40 steps"),
         ([source, "-o", out, "--int8"], "give --data"),
+        ([source, "-o", out, "--data", recordings], "classes with --labels"),
         ([write(tmp_path / "junk.onnx", "junk"), "-o", out], "damaged"),
         ([write(tmp_path / "model.h5", "junk"), "-o", out], "cannot export"),
     ]:
@@ -127,7 +130,9 @@ def test_int8_is_smaller_window_exact_and_guarded(tmp_path, monkeypatch):
     np.testing.assert_allclose(streamed, model.predict_proba(windows_at(samples, range(40, 201, 4), 40)), atol=1e-3)
     for file in exported.files:
         assert "compiled for its hop" in fails("export", file, "--hop", 2, "-o", tmp_path / "again.onnx")
-    monkeypatch.setattr(int8, "POLICY", replace(int8.POLICY, max_product_integer=0.4))  # every weight rounds to zero
+    monkeypatch.setattr(
+        int8, "POLICY", dataclasses.replace(int8.POLICY, max_product_integer=0.4)
+    )  # every weight rounds to zero
     assert "int8 lowers the accuracy" in fails("export", "--onnx", tmp_path / "run", "--int8")
     assert exported.path.read_bytes() == exported.windowed.content
 
@@ -158,3 +163,8 @@ def test_a_graph_that_is_frozen_at_one_window_says_so(tmp_path):
     attention = nn.Sequential(nn.TransformerEncoderLayer(40, 2, 8, batch_first=True), nn.Flatten(), nn.Linear(120, 3))
     source = saved(attention.eval(), tmp_path / "attention.onnx")
     assert "dynamic batch axis" in fails("export", source, "-o", tmp_path / "out.onnx")
+
+
+def test_the_keywords_are_the_options():
+    fields = {field.name for kind in (ExportOptions, ReadOptions) for field in dataclasses.fields(kind)}
+    assert set(ExportKeywords.__annotations__) == fields - {"reading"}

@@ -17,7 +17,7 @@ from tsedge.tables.punctuation import Punctuation
 from tsedge.tables.reference_parser import ReferenceParser
 
 FAST_PATHS = {
-    "numpy": lambda lines, layout: NumpyParser(layout).parse(lines, layout),
+    "numpy": lambda lines, layout: NumpyParser(layout).parse(lines),
     "arrow": lambda lines, layout: arrow_parser.parse("".join(f"{line}\n" for line in lines), layout),
 }
 BAD = None

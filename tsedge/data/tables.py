@@ -1,7 +1,8 @@
 """For readers: makes recordings of a table, whatever its file format, and applies the options that choose columns."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TextIO
 
 import numpy as np
@@ -13,7 +14,7 @@ from tsedge.errors import TsedgeError, quoted
 from tsedge.read_options import is_numbered
 from tsedge.signal.timing import newest_first
 from tsedge.tables import later_rows, roles, typed_columns, wide
-from tsedge.tables.columns import Columns, MayBeLabels, TakenAsLabels, named_channels
+from tsedge.tables.columns import Columns, named_channels
 from tsedge.tables.layout import HEAD, NoTable
 from tsedge.tables.rows import Rows
 from tsedge.tables.text_file import TextFile
@@ -28,13 +29,13 @@ def from_text(request: Request, file: TextIO) -> list[Recording]:
     text = TextFile(file, str(request.path), request.reading, request.expected)
     table = _Table(request, text.layout.names, text.layout.columns)
     for rows in text.blocks():
-        table.add(rows)
+        table.add(_Block.of_rows(rows))
     last = text.last_sample
     if last is None:
         return table.recordings()
     if last.rows.bad_entries or table.cuts_a_label_short(last.rows):
         return note_cut_line(request, table.recordings(), last.line)
-    table.add(last.rows)
+    table.add(_Block.of_rows(last.rows))
     return table.recordings()
 
 
@@ -48,12 +49,12 @@ def from_columns(request: Request, names: Sequence[str], blocks: Iterable[Sequen
         try:
             columns = table.columns if table else _assign_roles(request, names, block)
             _check_end(names, block, columns)
-            rows = typed_columns.to_rows(block, columns)
+            converted = _Block.of_columns(block, columns)
         except ValueError as error:
             raise TsedgeError(f"{request.path}: {error}") from None
         if table is None:
             table = _Table(request, names, columns)
-        table.add(rows)
+        table.add(converted)
     if table is None:
         raise NoTable(f"{request.path} is empty")
     return table.recordings()
@@ -83,8 +84,10 @@ def note_cut_line(request: Request, recordings: list[Recording], line: int) -> l
 
 def without_padding(values: Array) -> Array:
     """A series (samples, channels) less the samples at its end that have no value at all."""
-    has_a_value = ~np.isnan(values).all(axis=1)
-    length = np.flatnonzero(has_a_value)[-1] + 1 if has_a_value.any() else 0
+    if values.size and not math.isnan(values[-1, 0]):  # most series have no padding
+        return values
+    with_a_value = np.flatnonzero(~np.isnan(values).all(axis=1))
+    length = with_a_value[-1] + 1 if len(with_a_value) else 0
     return values[:length]
 
 
@@ -124,6 +127,34 @@ def _channel_names(request: Request, names: Sequence[str], chosen: Sequence[int]
     return () if request.expected else tuple(names[position] for position in chosen)
 
 
+@dataclass(frozen=True)
+class _Block:
+    """The next rows of a table."""
+
+    values: Array
+    ticks: Array | None
+    labels: Runs | None
+    groups: Runs | None
+
+    @staticmethod
+    def of_rows(rows: Rows) -> "_Block":
+        return _Block(
+            values=rows.values,
+            ticks=rows.ticks,
+            labels=None if rows.labels is None else Runs.of(rows.labels),
+            groups=None if rows.groups is None else Runs.of(rows.groups),
+        )
+
+    @staticmethod
+    def of_columns(block: Sequence[Any], columns: Columns) -> "_Block":
+        return _Block(
+            values=typed_columns.channel_values([block[position] for position in columns.channels]),
+            ticks=None if columns.time is None else typed_columns.ticks(block[columns.time], columns.time_format),
+            labels=None if columns.label is None else Runs(*typed_columns.runs_of_names(block[columns.label])),
+            groups=None if columns.group is None else Runs(*typed_columns.runs_of_names(block[columns.group])),
+        )
+
+
 class _GrowingRuns:
     """The labels or the groups of a table, as its blocks come."""
 
@@ -131,12 +162,11 @@ class _GrowingRuns:
         self.starts: list[int] = []
         self.names: list[str] = []
 
-    def add(self, cells: Array, first_row: int) -> None:
-        runs = Runs.of(cells)
-        continues_last_run = bool(self.names) and runs.names[0] == self.names[-1]
-        first_new = 1 if continues_last_run else 0
-        self.starts += [first_row + start for start in runs.starts[first_new:]]
-        self.names += runs.names[first_new:]
+    def add(self, runs: Runs, first_row: int) -> None:
+        for start, name in zip(runs.starts, runs.names, strict=True):
+            if not self.names or name != self.names[-1]:
+                self.starts.append(first_row + start)
+                self.names.append(name)
 
 
 class _Table:
@@ -152,17 +182,17 @@ class _Table:
         self._values, self._ticks = bytearray(), bytearray()
         self._labels, self._groups = _GrowingRuns(), _GrowingRuns()
 
-    def add(self, rows: Rows) -> None:
-        if not len(rows.values):
+    def add(self, block: _Block) -> None:
+        if not len(block.values):
             return
-        self._values += np.ascontiguousarray(rows.values).data
-        if rows.ticks is not None:
-            self._ticks += np.ascontiguousarray(rows.ticks, np.float64).data
-        if rows.labels is not None:
-            self._labels.add(rows.labels, first_row=self._size)
-        if rows.groups is not None:
-            self._groups.add(rows.groups, first_row=self._size)
-        self._size += len(rows.values)
+        self._values += np.ascontiguousarray(block.values).data
+        if block.ticks is not None:
+            self._ticks += np.ascontiguousarray(block.ticks, np.float64).data
+        if block.labels is not None:
+            self._labels.add(block.labels, first_row=self._size)
+        if block.groups is not None:
+            self._groups.add(block.groups, first_row=self._size)
+        self._size += len(block.values)
 
     def cuts_a_label_short(self, last: Rows) -> bool:
         """Whether the label of a line without its end is only the start of an earlier one."""
@@ -208,8 +238,10 @@ class _Table:
             labels=labels,
             times=times,
             columns=len(names) if all(map(is_numbered, names)) else None,
-            notes=tuple(_marked(note, columns) for note in columns.remarks.notes),
+            notes=columns.remarks.notes,
             doubted_channels=columns.remarks.doubted_channels,
+            doubted_label=columns.remarks.doubted_label,
+            possible_labels=columns.remarks.possible_labels,
         )
 
     def _by_group(self, table: Recording) -> list[Recording]:
@@ -221,17 +253,6 @@ class _Table:
             name = f"{table.name} ({part.group})" if len(parts) > 1 else table.name
             recordings.append(replace(table.take(part.rows), name=name, group=part.group))
         return recordings
-
-
-def _marked(note: str, columns: Columns) -> str:
-    """The note in the form in which labelling looks for doubts about the labels."""
-    remarks = columns.remarks
-    if remarks.doubted_label is not None and note.startswith("the labels are"):
-        return TakenAsLabels(note, remarks.doubted_label)
-    for name in remarks.possible_labels:
-        if note.startswith(f"column {quoted(name)} is left out"):
-            return MayBeLabels(note, name)
-    return note
 
 
 def _oldest_first(recording: Recording) -> Recording:
@@ -259,6 +280,7 @@ def _rows_as_series(table: Recording, channels: int) -> list[Recording]:
                 group=table.group,
                 whole=True,
                 notes=table.notes,
+                doubted_label=table.doubted_label,
             )
         )
     return series

@@ -14,13 +14,11 @@ from tsedge.arrays import Array
 from tsedge.signal import dates
 from tsedge.tables import cells
 from tsedge.tables.layout import Layout
-from tsedge.tables.numpy_parser import has_one_type_for_each_column, suits_fast_paths
+from tsedge.tables.numpy_parser import MICROSECONDS, NO_MARK, layout_suits_fast_paths, text_suits_fast_paths
 from tsedge.tables.rows import Rows
 
 _NULLS = sorted({spelling for cell in cells.MISSING for spelling in (cell, cell.upper(), cell.title())})
-_NO_MARK = "\x01"  # as the decimal mark, it makes Arrow refuse every fraction
 _SHORTEST_DATE_AND_TIME = len("2024-03-01 10:00")  # Arrow would also read a day with only an hour
-_MICROSECONDS = 1e6  # in a second
 
 
 def parse(text: str, layout: Layout) -> Rows | None:
@@ -58,7 +56,7 @@ def _suits_arrow(text: str, layout: Layout) -> bool:
         return False
     if text.startswith("\ufeff") or ('"' in text and ' "' in text):
         return False  # Arrow drops a byte order mark, and keeps quotes that follow a space
-    return has_one_type_for_each_column(layout) and suits_fast_paths(text, layout)
+    return layout_suits_fast_paths(layout) and text_suits_fast_paths(text)
 
 
 def _read(text: str, layout: Layout) -> Any:
@@ -76,7 +74,9 @@ def _read(text: str, layout: Layout) -> Any:
             column_types=types,
             include_columns=list(types),
             null_values=_NULLS,
-            decimal_point=_NO_MARK if layout.decimal_open else layout.decimal,
+            decimal_point=NO_MARK
+            if layout.decimal_open
+            else layout.decimal,  # an open mark is the reference's to settle
         ),
         memory_pool=pa.system_memory_pool(),
     )
@@ -113,7 +113,7 @@ def _seconds(stamps: Any) -> Array:
     if (pyarrow.compute.binary_length(stamps).to_numpy() < _SHORTEST_DATE_AND_TIME).any():
         raise ValueError("a time is no date with a time of day")
     microseconds: Array = stamps.cast(pa.timestamp("us")).cast(pa.int64()).to_numpy()
-    return microseconds / _MICROSECONDS
+    return microseconds / MICROSECONDS
 
 
 def _names(column: Any) -> Array:

@@ -139,15 +139,15 @@ def number(cell: str, decimal: str = ".") -> float:
 
 def to_values(cells: Sequence[str], decimal: str = ".") -> Array:
     """The `number` of each cell, as float32. Spaces around a cell do not count."""
-    values = plain_numbers(cells, decimal)
-    if values is None:
-        values = np.array([number(cell.strip(), decimal) for cell in cells])
     with np.errstate(over="ignore"):
-        return values.astype(np.float32)
+        values = plain_numbers(cells, decimal, np.float32)
+        if values is None:
+            values = np.array([number(cell.strip(), decimal) for cell in cells], np.float32)
+    return values
 
 
-def plain_numbers(cells: Sequence[str], decimal: str) -> Array | None:
-    """A fast path: the `number` of each cell as float64, or None unless Python's `float` reads them all alike."""
+def plain_numbers(cells: Sequence[str], decimal: str, dtype: type = np.float64) -> Array | None:
+    """A fast path: the `number` of each cell, or None unless Python's `float` reads them all alike."""
     text = "".join(cells)
     if "_" in text:  # `float` takes 1_000 for a thousand
         return None
@@ -156,6 +156,6 @@ def plain_numbers(cells: Sequence[str], decimal: str) -> Array | None:
             return None
         cells = [cell.replace(",", ".") for cell in cells]
     try:
-        return np.fromiter(map(float, cells), np.float64, len(cells))
+        return np.array(cells, dtype)
     except ValueError:
         return None

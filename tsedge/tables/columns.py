@@ -32,10 +32,6 @@ class MayBeLabels(Doubt):
     """The note on one of `Remarks.possible_labels`."""
 
 
-class MayBeChannel(Doubt):
-    """The note on one of `Remarks.doubted_channels`."""
-
-
 @dataclass(frozen=True)
 class Remarks:
     """What the user should be told about the roles, and the guesses that one table cannot settle."""

@@ -41,7 +41,7 @@ def detect(entries: Sequence[Entry], options: ReadOptions, expected: Inputs | No
     # Boot noise may lie among messages, and status messages among rows. The samples are of the most common kind.
     object_count = sum(isinstance(entry, Message) and isinstance(entry.values, dict) for entry in entries)
     list_count = sum(isinstance(entry, Message) for entry in entries) - object_count
-    text_count = sum(map(has_values, lines))
+    text_count = sum(has_values(line) for line in lines if line)
     if object_count > max(list_count, text_count):
         head = _split_objects(entries, options, expected)
     elif list_count > text_count:

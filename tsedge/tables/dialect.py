@@ -51,14 +51,14 @@ class _Fit(NamedTuple):
     splits: bool  # whether a usual line has several cells
 
 
-def guess_delimiter(lines: Sequence[str], candidates: str = DELIMITERS) -> str:
+def guess_delimiter(lines: Sequence[str]) -> str:
     """The delimiter that leaves the fewest cells in which numbers run into other text. No line may be blank."""
     lines = lines[:: max(1, len(lines) // _LINES_FOR_DELIMITER)]
     text = "".join(lines)
     unsplit = _fit(lines, _NO_DELIMITER)
-    fits = {delimiter: _fit(lines, delimiter) if delimiter in text else unsplit for delimiter in candidates}
+    fits = {delimiter: _fit(lines, delimiter) if delimiter in text else unsplit for delimiter in DELIMITERS}
 
-    commas_fit_fully = "," in fits and fits[","].share_of_values == 1
+    commas_fit_fully = fits[","].share_of_values == 1
     if not commas_fit_fully:
         for delimiter, fit in fits.items():
             if delimiter in _DELIBERATE_DELIMITERS and fit.splits and fit.share_of_values > 0:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from tsedge.errors import TsedgeError
 from tsedge.read_options import is_numbered
 from tsedge.tables.columns import Columns
-from tsedge.tables.dialect import is_blank as is_blank
 from tsedge.tables.punctuation import NO_PUNCTUATION, Punctuation
 
 HEAD = 1000  # lines of a file that the layout is worked out from

@@ -117,7 +117,7 @@ class LiveTable:
         if isinstance(self._state, MixedSources):
             raise self._state
         try:
-            if at_end and not entries and self._state is self._search and self._search.head:
+            if at_end and not entries and isinstance(self._state, LayoutSearch) and self._state.head:
                 entries = yield from self._search_step([], at_end)
             while entries:
                 if isinstance(self._state, _Parsing):

@@ -25,10 +25,13 @@ class RowParser:
 
     def parse(self, entries: Sequence[Entry]) -> Rows:
         if are_text(entries):
-            rows = self._numpy.parse(cast(Sequence[str], entries), self.layout)
+            rows = self._numpy.parse(cast("Sequence[str]", entries))
             if rows is not None:
                 return rows
-        return self._reference.parse(entries)
+        rows = self._reference.parse(entries)
+        if self._numpy.layout is not self.layout:  # the decimal mark has shown
+            self._numpy = NumpyParser(self.layout)
+        return rows
 
     def try_large_text(self, text: str) -> Rows | None:
         """The rows of many whole lines at once, or None where they have to be split and given to `parse`."""

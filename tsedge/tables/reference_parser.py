@@ -5,8 +5,7 @@ The fast paths in `numpy_parser` and `arrow_parser` give exactly these rows, or 
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,7 +18,8 @@ from tsedge.tables.messages import BadMessage, Cell, Entry, as_text
 from tsedge.tables.rows import BadEntry, Rows
 
 
-class _Sample(NamedTuple):
+@dataclass(slots=True)
+class _Sample:
     values: list[float]
     tick: float | None
     label: str | None
@@ -61,15 +61,13 @@ class ReferenceParser:
 
     def _parse_row(self, row: Sequence[Cell]) -> _Sample:
         columns, decimal = self.layout.columns, self.layout.decimal
-        sample = _Sample(
-            values=[to_number(row[position], decimal) for position in columns.channels],
-            tick=None if columns.time is None else to_tick(row[columns.time], columns.time_format, decimal),
-            label=None if columns.label is None else as_text(row[columns.label]),
-            group=None if columns.group is None else as_text(row[columns.group]),
-        )
+        values = [to_number(row[position], decimal) for position in columns.channels]
+        tick = None if columns.time is None else to_tick(row[columns.time], columns.time_format, decimal)
+        label = None if columns.label is None else as_text(row[columns.label])
+        group = None if columns.group is None else as_text(row[columns.group])
         if columns.counter is not None:
             _check_counter(row[columns.counter], decimal)
-        return sample
+        return _Sample(values, tick, label, group)
 
     def _settle_decimal(self, row: Sequence[Cell]) -> None:
         numbers = [row[position] for position in self.layout.columns.with_numbers]
@@ -109,6 +107,8 @@ def split_entry(entry: Entry, layout: Layout) -> Sequence[Cell] | None:
 
 def to_number(cell: Cell, decimal: str) -> float:
     """NaN where the cell is missing."""
+    if isinstance(cell, float):
+        return cell
     if isinstance(cell, str):
         return cells.number(cell.strip(), decimal)
     if cell is None:

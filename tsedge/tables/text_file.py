@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from typing import TextIO
 
 from tsedge import limits
@@ -40,25 +42,34 @@ class TextFile:
             raise TsedgeError(f"{name} spreads its JSON over several lines; write one sample a line")
         self._is_log = sum(map(messages.is_message, head)) > len(head) / 2
         lines = "".join(head).split("\n")
-        entries = self._entries(lines if lines[-1] else lines[:-1])[:HEAD]
+        ends_in_whole_line = lines[-1] == ""
+        entries = self._entries(lines[:-1] if ends_in_whole_line else lines)[:HEAD]
         try:
             self.layout = _detect(entries, options, expected)
         except TsedgeError as error:
             raise type(error)(f"{name}: {error}") from None
 
         self._parser = RowParser(self.layout)
-        self._goes_past_head = len(entries) == HEAD
+        self._goes_past_head = HEAD in (len(head), len(entries))
         self._lines_read = count_lines(entries[: self.layout.skip])
-        self._unread = "\n".join(lines[self._lines_read :])
+        # A small file is read to its end, and its entries need not be made again.
+        is_complete = ends_in_whole_line and not self._goes_past_head
+        self._all_entries = entries[self.layout.skip :] if is_complete else None
+        self._unread = "" if is_complete else "\n".join(lines[self._lines_read :])
         self.last_sample: LastSample | None = None  # known once `blocks` has ended
 
     def blocks(self) -> Iterator[Rows]:
         """All samples but the `last_sample`."""
+        if self._all_entries is not None:
+            yield self._parse(self._all_entries)
+            return
         rest = self._unread
         while True:
             more = self._file.read(_BLOCK)
-            whole_lines, line_end, rest = (rest + more).rpartition("\n")
-            yield from self._parse_block(whole_lines + line_end)
+            text = rest + more
+            end_of_whole_lines = text.rfind("\n") + 1
+            yield from self._parse_block(text[:end_of_whole_lines])
+            rest = text[end_of_whole_lines:]
             if len(rest) > limits.LINE:
                 raise self._error(self._lines_read, f"is longer than the limit of {limits.LINE:,} characters")
             if len(more) < _BLOCK:
@@ -106,13 +117,8 @@ class TextFile:
 
 def _read_head(file: TextIO) -> list[str]:
     """The first lines, with their line ends. An overlong line comes in pieces."""
-    head: list[str] = []
-    while len(head) < HEAD:
-        line = file.readline(_LONGEST_READ)
-        if not line:
-            break
-        head.append(line)
-    return head
+    pieces = iter(partial(file.readline, _LONGEST_READ), "")
+    return list(islice(pieces, HEAD))
 
 
 def _detect(entries: Sequence[Entry], options: ReadOptions, expected: Inputs | None) -> Layout:

@@ -1,6 +1,6 @@
-"""Rows from columns that have a type of their own, as those of Parquet, HDF5 or a spreadsheet do.
+"""Reads columns that have a type of their own, as those of Parquet, HDF5 or a spreadsheet do.
 
-A column is a numpy array, a list, or anything else that has a length, slices, and converts to a numpy array.
+A column is a numpy array, a list, or anything else that has a length, slices, `tolist` and `__array__`.
 """
 
 from collections.abc import Sequence
@@ -11,9 +11,7 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge.tables import cells
-from tsedge.tables.columns import Columns
 from tsedge.tables.reference_parser import to_tick
-from tsedge.tables.rows import Rows
 from tsedge.tables.turns import run_starts
 
 _NUMBER_KINDS = "fiub"  # numpy's letters for floats, integers and truth values
@@ -25,18 +23,38 @@ def as_cells(column: Any) -> list[str]:
     return [_as_cell(value) for value in _python_values(column)]
 
 
-def to_rows(block: Sequence[Any], columns: Columns) -> Rows:
-    """`block` has a stretch of every column. Raises ValueError for a value that does not suit its role."""
-    values = np.empty((len(block[0]), len(columns.channels)), np.float32)
+def channel_values(channels: Sequence[Any]) -> Array:
+    """(samples, channels) float32. Raises ValueError for a value that is no number."""
+    values = np.empty((len(channels[0]), len(channels)), np.float32)
     with np.errstate(over="ignore"):
-        for channel, position in enumerate(columns.channels):
-            values[:, channel] = _numbers(block[position])
-    return Rows(
-        values=values,
-        ticks=None if columns.time is None else _ticks(block[columns.time], columns.time_format),
-        labels=None if columns.label is None else _names(block[columns.label]),
-        groups=None if columns.group is None else _names(block[columns.group]),
-    )
+        for position, column in enumerate(channels):
+            array = _as_array(column)
+            values[:, position] = array if array.dtype.kind in _NUMBER_KINDS else cells.to_values(as_cells(array))
+    return values
+
+
+def ticks(column: Any, time_format: str | None) -> Array:
+    """Numbers as they are, and dates and durations as seconds. Raises ValueError where a row has none."""
+    array = _as_array(column)
+    if array.dtype.kind in _TIME_KINDS:
+        epoch = np.zeros((), array.dtype)
+        times: Array = (array - epoch) / np.timedelta64(1, "s")
+    elif array.dtype.kind in _NUMBER_KINDS:
+        times = array.astype(np.float64, copy=False)
+    else:
+        times = np.array([to_tick(cell, time_format, ".") for cell in as_cells(array)], np.float64)
+    if not np.isfinite(times).all():
+        raise ValueError("a row has no time")
+    return times
+
+
+def runs_of_names(column: Any) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    """The rows at which a column of labels or groups takes a new value, and those values as text."""
+    array = _as_array(column)
+    if array.dtype.kind == "f" and np.isnan(array).any():
+        array = np.array(_python_values(column), object)  # integers beside nulls have lost digits as floats
+    starts = run_starts(array)
+    return tuple(starts.tolist()), tuple(map(_as_name, _python_values(array[starts])))
 
 
 def _as_array(column: Any) -> Array:
@@ -51,6 +69,8 @@ def _python_values(column: Any) -> list[Any]:
 
 
 def _as_cell(value: object) -> str:
+    if type(value) in (float, int):
+        return repr(value)
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -61,37 +81,6 @@ def _as_cell(value: object) -> str:
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     return str(value).strip()
-
-
-def _numbers(column: Any) -> Array:
-    array = _as_array(column)
-    if array.dtype.kind in _NUMBER_KINDS:
-        return array
-    return cells.to_values(as_cells(array))
-
-
-def _ticks(column: Any, time_format: str | None) -> Array:
-    array = _as_array(column)
-    if array.dtype.kind in _TIME_KINDS:
-        epoch = np.zeros((), array.dtype)
-        ticks: Array = (array - epoch) / np.timedelta64(1, "s")
-    elif array.dtype.kind in _NUMBER_KINDS:
-        ticks = array.astype(np.float64, copy=False)
-    else:
-        ticks = np.array([to_tick(cell, time_format, ".") for cell in as_cells(array)], np.float64)
-    if not np.isfinite(ticks).all():
-        raise ValueError("a row has no time")
-    return ticks
-
-
-def _names(column: Any) -> Array:
-    """Only the first value of each run is turned into text."""
-    array = _as_array(column)
-    if array.dtype.kind == "f" and np.isnan(array).any():
-        array = np.array(_python_values(column), object)  # integers beside nulls have lost digits as floats
-    starts = run_starts(array)
-    names = np.array([_as_name(value) for value in _python_values(array[starts])], object)
-    return np.repeat(names, np.diff(starts, append=len(array)))
 
 
 def _as_name(value: object) -> str:

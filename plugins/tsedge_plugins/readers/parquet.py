@@ -1,11 +1,13 @@
 """Recordings as Parquet tables."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
+from tsedge.arrays import Array
 from tsedge.data.recordings import Recording, Request
 from tsedge.data.tables import from_columns
 from tsedge.errors import TsedgeError
@@ -27,11 +29,28 @@ def read(request: Request) -> list[Recording]:
 
 def _quick_to_convert(column: Any) -> Any:
     """The column in a form that becomes a numpy array without a new Python object for each cell."""
-    if pa.types.is_decimal(column.type):
-        return column.cast(pa.float64()) if column.type.scale > 0 else column
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        column = column.dictionary_encode()
-    if not pa.types.is_dictionary(column.type):
-        return column
-    distinct = np.array([*column.dictionary.to_pylist(), None], object)
-    return distinct.take(column.indices.cast(pa.int64()).fill_null(len(distinct) - 1).to_numpy())
+    kind = column.type
+    if pa.types.is_decimal(kind) and kind.scale > 0:
+        return column.cast(pa.float64())
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_dictionary(kind):
+        return _RepeatedValues(column)
+    return column
+
+
+@dataclass(frozen=True)
+class _RepeatedValues:
+    """A column such as one of labels. It is converted only if it has a role, and then each different value once."""
+
+    column: Any
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    def __getitem__(self, rows: slice) -> Any:
+        return self.column[rows]
+
+    def __array__(self, dtype: object = None, copy: object = None) -> Array:
+        encoded = self.column.dictionary_encode()
+        values = np.array([*encoded.dictionary.to_pylist(), None], object)
+        codes: Array = encoded.indices.cast(pa.int64()).fill_null(len(values) - 1).to_numpy()
+        return values.take(codes)

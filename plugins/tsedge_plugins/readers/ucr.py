@@ -15,8 +15,8 @@ from tsedge.tables.cells import is_missing, is_number, split, to_values
 from tsedge.tables.dialect import guess_decimal, guess_delimiter, is_blank
 
 _ARCHIVE_ENDINGS = ("_TRAIN", "_TEST")  # of the names of the archive's files
-_WORD = re.compile(r'[^\s;,"]+')
-_LINES_FOR_DECIMAL = 10
+_WORD = re.compile(r'[^\s;,|"]+')
+_LINES_FOR_DECIMAL = 3
 _FEW_CLASSES = 20  # so many are plausible however few series there are
 _FEW_ROWS = 20  # too few to tell whether they follow each other as samples do
 _LONG_SERIES = 24  # values. A row of so many after a label is taken for a series without further evidence.

@@ -3,11 +3,16 @@
 import io
 import sys
 from collections.abc import Generator
-from contextlib import nullcontext
 from pathlib import Path
+from typing import BinaryIO
 
 from tsedge.errors import TsedgeError
 from tsedge.runtime.source import Chunk, Source
+
+STANDARD_INPUT = "-"  # as an address
+
+_SUFFIXES_WITHOUT_LINES = (".parquet", ".pq", ".npz", ".ts")  # of files that do not hold a sample to a line
+_MAX_CHUNK_BYTES = 65_536
 
 
 class FileSource(Source):
@@ -16,14 +21,29 @@ class FileSource(Source):
     live = False
 
     def __init__(self, address: str) -> None:
-        self._path = None if address == "-" else Path(address)
-        if self._path and self._path.suffix.lower() in (".parquet", ".pq", ".npz", ".ts"):
+        self._path: Path | None = None
+        if address == STANDARD_INPUT:
+            self.name = "standard input"
+            return
+        self._path = Path(address)
+        if self._path.suffix.lower() in _SUFFIXES_WITHOUT_LINES:
             raise TsedgeError(f"a stream is lines of samples; `tsedge predict` reads {address}")
-        self.name = address if self._path else "standard input"
-        self.strict = bool(self._path and self._path.is_file())
+        self.name = address
+        self.strict = self._path.is_file()  # and no named pipe or device
 
     def read(self) -> Generator[Chunk, None, None]:
-        with self._path.open("rb") if self._path else nullcontext(sys.stdin.buffer) as file:
-            assert isinstance(file, io.BufferedIOBase)
-            while data := file.read1(1 << 16):  # whatever has arrived, without waiting for more
-                yield Chunk(data)
+        if self._path is None:
+            yield from _chunks(sys.stdin.buffer)
+            return
+        try:
+            file = self._path.open("rb")
+        except OSError as error:
+            raise TsedgeError(f"{self._path}: {error.strerror}") from None
+        with file:
+            yield from _chunks(file)
+
+
+def _chunks(file: BinaryIO) -> Generator[Chunk, None, None]:
+    assert isinstance(file, io.BufferedIOBase)
+    while data := file.read1(_MAX_CHUNK_BYTES):  # whatever has arrived, without waiting for more
+        yield Chunk(data)

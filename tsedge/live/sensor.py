@@ -1,112 +1,88 @@
-"""One sensor of a live source: its stream, and reports of what is wrong with its samples."""
+"""One sensor of a live source: takes its batches of rows through a stream."""
 
-from collections import Counter
-
-import numpy as np
-
-from tsedge.arrays import Array
-from tsedge.errors import TsedgeError, quoted
+from tsedge.errors import TsedgeError
 from tsedge.live.feed import Batch
+from tsedge.live.sensor_report import SensorReport
 from tsedge.read_options import ReadOptions
+from tsedge.runtime.events import EventDetector
 from tsedge.runtime.model import ExportedModel
 from tsedge.runtime.problems import ProblemLog
 from tsedge.runtime.stream import Decision
 from tsedge.signal.resample import rate_ratio
 from tsedge.signal.time_units import TimeColumn
-from tsedge.signal.timeline import Timeline, report_rate
+from tsedge.signal.timeline import Timeline
 from tsedge.tables.layout import Layout
-
-_PROBLEMS = {
-    "filled samples": "samples are missing, infinite or huge, and take the values before them",
-    "gaps": "a gap; the next decision needs a full window",
-    "repeated samples": "samples came twice, and count once",
-    "changes of rate": "the sample rate has changed",
-    "withheld decisions": "the values are too large for the model, so a decision is withheld",
-}
 
 
 class Sensor:
-    def __init__(self, name: str, model: ExportedModel, reading: ReadOptions, problems: ProblemLog) -> None:
-        self.name = name
+    """`push` and `gap` raise, with the sensor's name, where its samples cannot be brought to the model's rate."""
+
+    def __init__(
+        self,
+        *,
+        name: str,
+        output_name: str | None,
+        model: ExportedModel,
+        reading: ReadOptions,
+        problems: ProblemLog,
+        events: EventDetector | None,
+    ) -> None:
+        self.name = name  # in messages
+        self.output_name = output_name  # beside its results; None for a source's only sensor
         self.stream = model.stream()
-        self._card, self._reading, self._problems = model.card, reading, problems
+        self.events = events
+        self.last_heard = 0.0  # when its last rows came
+        self.silent = False  # whether its stream was ended since
+        self._inputs = model.card.inputs
+        self._reading = reading
         self._layout: Layout | None = None
-        self._first_window: list[Array] | None = []  # its samples so far; None once it has been looked at
-        self._told_rate = False
-        self._counts: Counter[str] = Counter()  # as last reported
+        self._report = SensorReport(name, self.stream, model.card, reading.rate, problems)
 
     def push(self, batch: Batch) -> list[Decision]:
-        """Raises where the timestamps cannot be brought to the model's rate."""
         try:
-            decisions = self._begin(batch) if batch.layout is not self._layout or batch.anew else []
-            before = self.stream.count
-            decisions += self.stream.push(batch.values, batch.ticks)
+            return self._push(batch)
         except TsedgeError as error:
-            raise TsedgeError(f"{self.name}: {error}") from None
-        self._report(before)
-        self._look_at(batch.values)
-        return decisions
+            raise self._named(error) from None
 
     def gap(self) -> list[Decision]:
-        before = self.stream.count
         try:
-            decisions = self.stream.gap()
+            return self._gap()
         except TsedgeError as error:
-            raise TsedgeError(f"{self.name}: {error}") from None
-        self._report(before)
+            raise self._named(error) from None
+
+    def _named(self, error: TsedgeError) -> TsedgeError:
+        return TsedgeError(f"{self.name}: {error}")
+
+    def _push(self, batch: Batch) -> list[Decision]:
+        decisions = []
+        if batch.layout is not self._layout or batch.anew:
+            decisions = self._gap()
+            self._begin(batch)
+        count_before = self.stream.count
+        decisions += self.stream.push(batch.values, batch.ticks)
+        self._report.update(count_before)
+        self._report.check_first_window(batch.values)
         return decisions
 
-    def _begin(self, batch: Batch) -> list[Decision]:
+    def _gap(self) -> list[Decision]:
+        count_before = self.stream.count
+        decisions = self.stream.gap()
+        self._report.update(count_before)
+        return decisions
+
+    def _begin(self, batch: Batch) -> None:
         """A table with another layout, or another recording, has its own clock."""
-        decisions = self.gap()
         if batch.anew:
             self.stream.reset()
-        columns, inputs = batch.layout.columns, self._card.inputs
+        columns = batch.layout.columns
         if columns.time is None:
-            self.stream.retime(rate_ratio(self._reading.rate, inputs.rate), None)
+            self.stream.retime(rate_ratio(self._reading.rate, self._inputs.rate), None)
         else:
-            column = TimeColumn(batch.layout.names[columns.time], columns.time_scale, columns.time_format)
-            self.stream.retime(1.0, Timeline(column, self._reading, inputs))
-        self._told_rate = self._told_rate and batch.layout is self._layout
-        self._layout, self._counts = batch.layout, self._count()
-        return decisions
+            name = batch.layout.names[columns.time]
+            column = TimeColumn(name, scale=columns.time_scale, form=columns.time_format)
+            self.stream.retime(1.0, Timeline(column, self._reading, self._inputs))
 
-    def _count(self) -> Counter[str]:
-        conditioner, timeline = self.stream.conditioner, self.stream.timeline
-        return Counter(
-            {
-                "filled samples": conditioner.missing,
-                "gaps": conditioner.gaps,
-                "repeated samples": timeline.sorter.repeats if timeline else 0,
-                "changes of rate": timeline.changes if timeline else 0,
-                "withheld decisions": self.stream.overflows,
-            }
-        )
-
-    def _report(self, count_before: int) -> None:
-        counts = self._count()
-        if counts != self._counts:
-            where = f"{self.name}, among samples {count_before + 1:,} to {max(count_before + 1, self.stream.count):,}"
-            for kind, count in (counts - self._counts).items():
-                self._problems.add(kind, f"{where}: {_PROBLEMS[kind]}", count)
-            self._told_rate = self._told_rate and counts["changes of rate"] == self._counts["changes of rate"]
-            self._counts = counts
-        if not self._told_rate and self.stream.count > count_before:
-            self._told_rate = True
-            report_rate(self.name, self.stream.timeline, self._reading.rate, self._card.sample_rate)
-
-    def _look_at(self, values: Array) -> None:
-        """Say once if the first window has an empty channel, or values unlike those of training."""
-        if self._first_window is None:
-            return
-        card = self._card
-        self._first_window.append(values[: card.window])
-        if sum(map(len, self._first_window)) < card.window:
-            return
-        window, self._first_window = np.concatenate(self._first_window)[: card.window], None
-        for at in np.flatnonzero(np.isnan(window).all(axis=0))[:1]:
-            self._problems.add(
-                "empty channels", f"{self.name}: the channel {quoted(card.channels[at])} has no values so far"
-            )
-        if card.scale and (doubt := card.scale.doubt(window, card.channels)):
-            self._problems.add("sensors unlike the training data", f"{self.name}: {doubt}")
+        self._report.restart_counts()
+        if batch.layout is not self._layout:
+            self._report.expect_new_rate()
+        self._layout = batch.layout

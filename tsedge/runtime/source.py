@@ -1,4 +1,4 @@
-"""What a source plugin implements."""
+"""What a source plugin implements. A source needs no other module of the runtime."""
 
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ class Chunk:
     """Bytes from one sensor, cut anywhere. Without any, it only says that the source is waiting."""
 
     data: bytes = b""
-    sensor: str | None = None
+    sensor: str | None = None  # None if the source has only one
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Source:
     strict = False  # whether bad lines, which are always skipped, make the command fail at the end
 
     def __init__(self, address: str) -> None:
-        self.name = address
+        self.name = address  # in messages
 
     @cached_property
     def problems(self) -> ProblemLog:

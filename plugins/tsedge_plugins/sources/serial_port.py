@@ -11,7 +11,8 @@ import serial
 
 from tsedge.errors import TsedgeError, quoted
 from tsedge.runtime.source import Chunk, Outage, Source
-from tsedge_plugins.sources.address import split_options, waits
+from tsedge_plugins.sources.address import split_options
+from tsedge_plugins.sources.backoff import backoff
 from tsedge_plugins.sources.inbox import Inbox
 
 # pyserial's own errors are OSErrors, and it raises ValueError for a setting that the driver refuses.
@@ -21,11 +22,13 @@ if sys.platform != "win32":
 
     PORT_ERRORS += (termios.error,)  # pyserial lets it through when a port vanishes while it is being set up
 
+DEFAULT_BAUD = "115200"
 MAX_BAUD = 2**31 - 1  # pyserial passes the rate to the driver as a C int
-GATHER_SECONDS = 0.02  # for which bytes collect, since waking for each costs more than classifying
+GATHER_SECONDS = 0.02  # for which bytes collect, since waking for each costs more than running the model
 MAX_GATHER_BAUD = 460_800  # at higher rates, collecting would fill too much of the port's buffer
 PORT_BUFFER_BYTES = 4095  # what Linux holds ready for a reader; pyserial asks Windows for 4096
-READ_TIMEOUT_SECONDS = 0.25
+MAX_GATHER_BYTES = PORT_BUFFER_BYTES // 4  # with more waiting, the device sends too fast for collecting
+READ_TIMEOUT_SECONDS = 0.25  # after which a read returns empty, so that `close` is noticed
 STALL_SECONDS = 2 * READ_TIMEOUT_SECONDS  # a read that took longer was held up by something other than the device
 LINE_END = re.compile(rb"[\r\n]")
 CAUSES: dict[int | None, str] = {
@@ -38,11 +41,11 @@ CAUSES: dict[int | None, str] = {
 
 class SerialSource(Source):
     def __init__(self, address: str) -> None:
-        self.name, options = split_options(address, {"baud": "115200"})
+        self.name, options = split_options(address, {"baud": DEFAULT_BAUD})
         if not self.name:
             raise TsedgeError(f"write {address} as serial:///dev/ttyUSB0?baud=115200 or serial://COM3")
         self._baud = _parse_baud(options["baud"])
-        self._inbox = Inbox(self.name, self.problems)
+        self._inbox = Inbox(self)
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -56,29 +59,31 @@ class SerialSource(Source):
             self._thread.join(STALL_SECONDS)
 
     def _keep_open(self) -> None:
-        pauses = waits()
+        waits = backoff()
         while not self._closed.is_set():
+            opened_at = time.monotonic()
             try:
                 with serial.Serial(self.name, self._baud, timeout=READ_TIMEOUT_SECONDS, exclusive=True) as port:
-                    pauses = waits()
-                    self._receive(port)
+                    waits = backoff()
+                    self._receive(port, opened_at)
             except NotImplementedError:
                 raise TsedgeError(f"this system has only the standard baud rates, and not {self._baud}") from None
             except PORT_ERRORS as error:
                 self._inbox.put(Outage(f"{self.name}: {_explain(error)}; trying again"))
-            self._closed.wait(next(pauses))
+            self._closed.wait(next(waits))
 
-    def _receive(self, port: serial.Serial) -> None:
+    def _receive(self, port: serial.Serial, opened_at: float) -> None:
         # A sensor that was already sending is joined in mid-line, and the rest of a number would read as a number.
         time.sleep(GATHER_SECONDS)
         in_mid_line = port.in_waiting > 0
-        last_read = time.monotonic()
+        last_read = opened_at
         while not self._closed.is_set():
             data = self._read_some(port)
             now = time.monotonic()
-            overflowed = now - last_read > STALL_SECONDS and len(data) >= PORT_BUFFER_BYTES
+            was_held_up = now - last_read > STALL_SECONDS
             last_read = now
-            if overflowed:
+            # What piled up is in `data` if the process was held up before the read, and still in the port if after.
+            if was_held_up and len(data) + port.in_waiting >= PORT_BUFFER_BYTES:
                 port.reset_input_buffer()  # the hole could be anywhere in what still waits
                 self._inbox.put(Outage(f"{self.name}: samples are lost, as tsedge was held up and the port filled up"))
                 in_mid_line = True
@@ -89,13 +94,14 @@ class SerialSource(Source):
                     continue
                 data = data[line_end.end() :]
                 in_mid_line = False
-            if data and not self._inbox.put(Chunk(data)):
-                in_mid_line = True
+            if data:
+                had_room = self._inbox.put(Chunk(data))
+                in_mid_line = not had_room
 
     def _read_some(self, port: serial.Serial) -> bytes:
         first = port.read(1)
-        # A USB device may send far faster than its baud rate says.
-        if first and self._baud <= MAX_GATHER_BAUD and port.in_waiting < PORT_BUFFER_BYTES // 4:
+        # A USB device may send far faster than its baud rate says, so the bytes that wait are looked at too.
+        if first and self._baud <= MAX_GATHER_BAUD and port.in_waiting < MAX_GATHER_BYTES:
             time.sleep(GATHER_SECONDS)
         return first + port.read(port.in_waiting)
 

@@ -19,7 +19,6 @@ from helpers import TSEDGE, Process, add_plugin, csv_text, fails, signal, until,
 
 import tsedge
 from tsedge.live.service import Service
-from tsedge.runtime.problems import ProblemLog
 from tsedge.runtime.source import Chunk, Outage, Source
 from tsedge_plugins.sources import inbox
 from tsedge_plugins.sources.serial_port import STALL_SECONDS, SerialSource
@@ -118,7 +117,7 @@ def test_a_port_is_emptied_while_the_model_is_busy():
 
 def test_a_full_inbox_drops_and_says_so(monkeypatch):
     monkeypatch.setattr(inbox, "MAX_BYTES", 1000)
-    waiting = inbox.Inbox("port", ProblemLog())
+    waiting = inbox.Inbox(Source("port"))
     kept = [waiting.put(Chunk(b"%d,2,3\n" % number)) for number in range(7)]
     assert kept == [True] * 4 + [False] + [True] * 2
     items = waiting.read()
@@ -129,7 +128,7 @@ def test_a_full_inbox_drops_and_says_so(monkeypatch):
 def test_samples_that_wait_long_are_reported(monkeypatch, caplog):
     now = [100.0]
     monkeypatch.setattr(inbox, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    waiting = inbox.Inbox("port", ProblemLog())
+    waiting = inbox.Inbox(Source("port"))
     for delay, reports in [(1, 0), (7, 1)]:
         waiting.put(Chunk(b"1,2,3\n"))
         now[0] += delay

@@ -16,43 +16,43 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from tsedge.runtime.problems import ProblemLog
-from tsedge.runtime.source import Chunk, Outage
-from tsedge_plugins.sources.address import waits
+from tsedge.runtime.source import Chunk, Outage, Source
+from tsedge_plugins.sources.backoff import backoff
 from tsedge_plugins.sources.inbox import Inbox
 from tsedge_plugins.sources.mqtt.losses import Backlog, SkippedIdentifiers
 from tsedge_plugins.sources.mqtt.outbox import Outbox
 from tsedge_plugins.sources.mqtt.settings import MqttSettings
 from tsedge_plugins.sources.mqtt.topics import has_wildcard
 
-KEEPALIVE_SECONDS = 15
+KEEPALIVE_SECONDS = 15  # without traffic, after which the broker is asked whether it is still there
 TURN_SECONDS = 0.25  # the longest wait for the socket, after which timers are looked at
-WAKE_BYTES = 4096  # read at a time from the socket that ends that wait
+WAKE_BYTES = 4096  # read at a time from the socket through which another thread wakes this one
 
 
 class Connection:
     def __init__(
         self,
+        *,
+        source: Source,
         settings: MqttSettings,
         inbox: Inbox,
         outbox: Outbox,
-        problems: ProblemLog,
         on_refusal: Callable[[str], None],
     ) -> None:
         """`on_refusal` is told what the broker has refused, and may raise."""
         self._settings = settings
         self._inbox = inbox
         self._outbox = outbox
-        self._problems = problems
+        self._problems = source.problems
         self._on_refusal = on_refusal
         self._wildcard = has_wildcard(settings.topic)
         self._skipped = SkippedIdentifiers()
         self._backlog = Backlog()
-        self._subscribe_at = math.inf
-        self._subscribe_pauses = waits()
+        self._subscribe_at = math.inf  # when the next subscription is due; none is before the handshake
+        self._subscribe_waits = backoff()
         self.refused = False  # whether the broker turned the connection down
         self.ready = False  # whether the broker has answered the subscription, in either way
-        self.subscribed = False
+        self.subscribed = False  # whether the broker has granted the subscription
 
         self._client = Client(CallbackAPIVersion.VERSION2)
         if settings.username:
@@ -80,7 +80,8 @@ class Connection:
             return False
         decrypted = isinstance(link, ssl.SSLSocket) and link.pending() > 0  # select cannot see such bytes
         to_write = [link] if client.want_write() else []
-        readable, writable, _ = select.select([link, wake], to_write, [], 0 if decrypted else TURN_SECONDS)
+        timeout = 0 if decrypted else TURN_SECONDS
+        readable, writable, _ = select.select([link, wake], to_write, [], timeout)
         if wake in readable:
             wake.recv(WAKE_BYTES)
         if decrypted or link in readable:
@@ -95,7 +96,8 @@ class Connection:
             self._outbox.send(self._client)
         self.ready = False
         self._client.disconnect()
-        if link := self._socket():  # still open if the goodbye could not be written
+        link = self._socket()
+        if link:  # still open if the goodbye could not be written
             link.close()
         self._outbox.connection_lost()
 
@@ -104,7 +106,7 @@ class Connection:
 
     def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         if not reason.is_failure:
-            self._subscribe_at = 0.0
+            self._subscribe_at = time.monotonic()
         elif reason != "Server unavailable":  # which is no refusal, but a broker that is still starting
             self.refused = True
             self._on_refusal(f"the broker refuses the connection: {reason}")
@@ -112,7 +114,7 @@ class Connection:
     def _on_subscribe(self, _client: Client, _data: Any, _id: int, reasons: list[ReasonCode], _properties: Any) -> None:
         self.ready = True
         if reasons[0].is_failure:
-            self._subscribe_at = time.monotonic() + next(self._subscribe_pauses)
+            self._subscribe_at = time.monotonic() + next(self._subscribe_waits)
             self._on_refusal("the broker refuses the subscription")
         else:
             self.subscribed = True
@@ -125,14 +127,19 @@ class Connection:
         if message.retain:  # from the past
             return
         sensor = message.topic if self._wildcard else None
-        results = self._settings.result_topic
-        if sensor and results and f"{sensor}/".startswith(f"{results}/"):  # the wildcard brought back a result
+        if sensor and self._is_own_result(sensor):
             return
         self._inbox.put(Chunk(_as_lines(message.payload), sensor))
 
+    def _is_own_result(self, topic: str) -> bool:
+        """Whether a wildcard has brought back what was published: at the result topic, or below it."""
+        results = self._settings.result_topic
+        return bool(results) and (topic == results or topic.startswith(f"{results}/"))
+
     def _look_for_losses(self, message: MQTTMessage) -> None:
-        if message.qos and (count := self._skipped.before(message.mid)):
-            reason = f"the broker dropped {count:,} messages, as tsedge fell behind"
+        dropped = self._skipped.before(message.mid) if message.qos else 0  # at QoS 0, messages have no identifier
+        if dropped:
+            reason = f"the broker dropped {dropped:,} messages, as tsedge fell behind"
             self._inbox.put(Outage(f"{self._settings.name}: {reason}"))
         link = self._socket()
         if link and self._backlog.is_long(link):
@@ -146,6 +153,8 @@ class Connection:
 def _as_lines(payload: bytes | bytearray) -> bytes:
     """A message's samples, with a JSON document that spans several lines put on one."""
     text = bytes(payload).strip()
-    if text.startswith((b"{", b"[")) and b"}\n{" not in text:
+    is_json = text.startswith((b"{", b"["))
+    has_an_object_on_each_line = b"}\n{" in text
+    if is_json and not has_an_object_on_each_line:
         text = b" ".join(text.splitlines())
     return text + b"\n"

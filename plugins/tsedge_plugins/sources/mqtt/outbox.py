@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from paho.mqtt.client import Client
 
-from tsedge.runtime.problems import ProblemLog
+from tsedge.runtime.source import Source
 
 MAX_EVENTS = 10_000  # that may wait; beyond that the oldest go, so that the latest state gets through
-MAX_BYTES = 1 << 23  # of the events that wait, since a sensor's name may be long
+MAX_BYTES = 8 * 2**20  # of the events that wait, since a sensor's name may be long
 MAX_DECISIONS = 100_000  # that may wait for a slow link
 MAX_IN_FLIGHT = 20  # events that are sent and not yet acknowledged
 MAX_ATTEMPTS = 5  # connections in a row that may end on one event, before its topic is taken for the cause
-BAN_SECONDS = 600.0  # for which such a topic is then skipped
+BAN_SECONDS = 600.0  # for which a topic that ends connections is skipped
 SHOWN_CHARACTERS = 60  # of a topic in a message
 UNPUBLISHED = "unpublished results"  # the kind of problem
 
@@ -31,11 +31,11 @@ class Message:
 
 
 class Outbox:
-    """The classifying thread adds results, and the connection's thread sends them."""
+    """The model's thread adds results, and the connection's thread sends them."""
 
-    def __init__(self, name: str, problems: ProblemLog) -> None:
-        self._name = name
-        self._problems = problems
+    def __init__(self, source: Source) -> None:
+        self._name = source.name
+        self._problems = source.problems
         self._changed = threading.Condition()
         self._decisions: deque[Message] = deque()
         self._events: deque[Message] = deque()
@@ -75,7 +75,8 @@ class Outbox:
                     detail = f"{self._name}: an event is skipped, as the broker hangs up on {shorten(event.topic)}"
                     self._problems.add(UNPUBLISHED, detail)
                 else:
-                    self._in_flight[client.publish(event.topic, event.line, qos=1).mid] = event
+                    identifier = client.publish(event.topic, event.line, qos=1).mid
+                    self._in_flight[identifier] = event
             self._changed.notify_all()
 
     def acknowledge(self, identifier: int) -> None:

@@ -5,7 +5,7 @@ import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from tsedge.errors import TsedgeError
 from tsedge_plugins.sources.address import split_options
@@ -15,6 +15,7 @@ PASSWORD_VARIABLE = "TSEDGE_MQTT_PASSWORD"
 PLAIN_PORT = 1883
 TLS_PORT = 8883
 DEFAULT_OPTIONS = {"publish": "", "password_file": "", "cafile": "", "certfile": "", "keyfile": "", "qos": "0"}
+QOS_LEVELS = ("0", "1", "2")
 USAGE = "write the address as mqtt://[user@]host[:port]/topic[?qos=0], with + or # as whole levels"
 
 
@@ -35,31 +36,25 @@ class MqttSettings:
 
 
 def parse_address(address: str) -> MqttSettings:
-    before_last_at = address.partition("://")[2].rpartition("@")[0]
-    if ":" in before_last_at.partition("/")[0]:
-        raise TsedgeError(
-            f"a password in the address would show in process lists; set {PASSWORD_VARIABLE}, or give "
-            "?password_file=. Write an @ in a topic as %40"
-        )
+    _refuse_password(address)
     place, options = split_options(address, DEFAULT_OPTIONS)
     authority, _, quoted_topic = place.partition("/")
     topic = unquote(quoted_topic)
-    try:
-        server = urlsplit(f"//{authority}")
-        port = server.port
-    except ValueError:
-        raise TsedgeError(USAGE) from None
-    if not server.hostname or not topic or options["qos"] not in ("0", "1", "2"):
+    server = _parse_server(authority)
+    if not server.hostname or not topic or options["qos"] not in QOS_LEVELS:
         raise TsedgeError(USAGE)
-    if problem := subscribe_problem(topic):
+    problem = subscribe_problem(topic)
+    if problem:
         raise TsedgeError(f"the topic {problem}; {USAGE}")
     _check_result_topic(options["publish"], topic)
+
     secure = address.startswith("mqtts")
     if not secure and (options["cafile"] or options["certfile"]):
         raise TsedgeError("certificates need TLS: start the address with mqtts://")
+    default_port = TLS_PORT if secure else PLAIN_PORT
     return MqttSettings(
         host=server.hostname,
-        port=port or (TLS_PORT if secure else PLAIN_PORT),
+        port=server.port or default_port,
         topic=topic,
         qos=int(options["qos"]),
         result_topic=options["publish"],
@@ -69,10 +64,33 @@ def parse_address(address: str) -> MqttSettings:
     )
 
 
+def _refuse_password(address: str) -> None:
+    """This comes before any parsing, since a password may hold / or ?, and must not show in another message."""
+    after_scheme = address.partition("://")[2]
+    before_last_at = after_scheme.rpartition("@")[0]
+    user = before_last_at.partition("/")[0]
+    if ":" in user:
+        raise TsedgeError(
+            f"a password in the address would show in process lists; set {PASSWORD_VARIABLE}, or give "
+            "?password_file=. Write an @ in a topic as %40"
+        )
+
+
+def _parse_server(authority: str) -> SplitResult:
+    """The parts of [user@]host[:port]."""
+    try:
+        server = urlsplit(f"//{authority}")
+        _ = server.port  # it is checked only when it is read
+    except ValueError:
+        raise TsedgeError(USAGE) from None
+    return server
+
+
 def _check_result_topic(result_topic: str, topic: str) -> None:
     if not result_topic:
         return
-    if problem := publish_problem(result_topic):
+    problem = publish_problem(result_topic)
+    if problem:
         raise TsedgeError(f"nothing can be published to the topic of ?publish=, as it {problem}")
     # Under a wildcard, all messages below the result topic are taken for results, and ignored.
     hides_the_samples = has_wildcard(topic) and topic.startswith(f"{result_topic}/")
@@ -81,9 +99,12 @@ def _check_result_topic(result_topic: str, topic: str) -> None:
 
 
 def _password(file: str) -> str | None:
-    if file:
+    if not file:
+        return os.environ.get(PASSWORD_VARIABLE)
+    try:
         return Path(file).read_text(encoding="utf-8-sig").rstrip("\r\n")
-    return os.environ.get(PASSWORD_VARIABLE)
+    except OSError as error:
+        raise TsedgeError(f"{file}: {error.strerror}") from None
 
 
 def _tls_context(options: Mapping[str, str]) -> ssl.SSLContext:

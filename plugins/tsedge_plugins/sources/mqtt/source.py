@@ -10,7 +10,7 @@ from collections.abc import Generator
 
 from tsedge.errors import TsedgeError
 from tsedge.runtime.source import Chunk, Outage, Source
-from tsedge_plugins.sources.address import FIRST_WAIT, waits
+from tsedge_plugins.sources.backoff import FIRST_WAIT_SECONDS, backoff
 from tsedge_plugins.sources.inbox import Inbox
 from tsedge_plugins.sources.mqtt.connection import Connection
 from tsedge_plugins.sources.mqtt.outbox import UNPUBLISHED, Message, Outbox, shorten
@@ -29,16 +29,16 @@ WRONG_HOST_CODES = (62, 64)
 
 
 class MqttSource(Source):
-    """A thread of its own connects, receives and sends, while the caller's classifies."""
+    """A thread of its own connects, receives and sends, while the caller's runs the model."""
 
     def __init__(self, address: str) -> None:
         self._settings = parse_address(address)
         self.name = self._settings.name
-        self._inbox = Inbox(self.name, self.problems)
-        self._outbox = Outbox(self.name, self.problems)
+        self._inbox = Inbox(self)
+        self._outbox = Outbox(self)
         self._thread: threading.Thread | None = None
         self._connection: Connection | None = None
-        self._has_worked = False
+        self._has_worked = False  # whether a subscription was ever granted
         self._last_failure = ""
         self._last_failure_time = 0.0
         self._closing = threading.Event()  # only the last events are left to send
@@ -58,7 +58,8 @@ class MqttSource(Source):
             self._wake()
 
     def publish_event(self, sensor: str | None, line: str) -> None:
-        if topic := self._result_topic(sensor):
+        topic = self._result_topic(sensor)
+        if topic:
             self._outbox.add_event(Message(topic, line))
             self._wake()
 
@@ -72,15 +73,20 @@ class MqttSource(Source):
             self._wake()
             if self._thread:
                 self._thread.join(GOODBYE_SECONDS)
-            if count := self._outbox.undelivered_events:
-                log.warning("%s: stopping with events that the broker has not received: %d", self.name, count)
+            else:  # the thread closes its own end
+                self._wake_reader.close()
+            undelivered = self._outbox.undelivered_events
+            if undelivered:
+                log.warning("%s: stopping with events that the broker has not received: %d", self.name, undelivered)
             self._wake_writer.close()
 
     def _result_topic(self, sensor: str | None) -> str | None:
         """Where a sensor's results go, if anywhere. Its name comes from the data, and may be any text."""
         base = self._settings.result_topic
-        if not base or not sensor:
-            return base or None
+        if not base:
+            return None
+        if not sensor:
+            return base
         topic = f"{base}/{sensor}"
         problem = "is that of the samples" if topic == self._settings.topic else publish_problem(topic)
         if problem:
@@ -94,18 +100,24 @@ class MqttSource(Source):
             self._wake_writer.send(b"\0")
 
     def _keep_connected(self) -> None:
-        pauses = waits()
+        waits = backoff()
         with self._wake_reader:
             while not self._closed:
-                connection = Connection(self._settings, self._inbox, self._outbox, self.problems, self._refuse)
+                connection = Connection(
+                    source=self,
+                    settings=self._settings,
+                    inbox=self._inbox,
+                    outbox=self._outbox,
+                    on_refusal=self._refuse,
+                )
                 self._connection = connection
                 self._attempt(connection)
                 if connection.subscribed:
-                    pauses = waits()
-                if self._closing.is_set():
-                    time.sleep(0 if self._closed else FIRST_WAIT)
-                else:
-                    self._closing.wait(next(pauses))
+                    waits = backoff()
+                if not self._closing.is_set():
+                    self._closing.wait(next(waits))
+                elif not self._closed:  # the last events have little time, so the waits do not grow
+                    time.sleep(FIRST_WAIT_SECONDS)
 
     def _attempt(self, connection: Connection) -> None:
         """Run one connection to its end, and report why it ended."""

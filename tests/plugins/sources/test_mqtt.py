@@ -6,6 +6,7 @@ import socket
 import ssl
 import subprocess
 from contextlib import closing, contextmanager
+from functools import partial
 
 import pytest
 from brokers import Broker, Link, ScriptedBroker
@@ -13,6 +14,7 @@ from helpers import Process, csv_text, fails, signal, until, write
 
 from tsedge.errors import TsedgeError
 from tsedge.runtime.source import Outage
+from tsedge.testing.sources import check_source
 from tsedge_plugins.sources.mqtt import outbox
 from tsedge_plugins.sources.mqtt.losses import BROKER_QUEUE_MESSAGES, Backlog, SkippedIdentifiers
 from tsedge_plugins.sources.mqtt.settings import PASSWORD_VARIABLE, parse_address
@@ -35,6 +37,14 @@ def reading(address):
 def next_event(client):
     event = client.user_data_get().get(timeout=60)[1]
     return event["event"], event["label"]
+
+
+@pytest.mark.parametrize("topic", ["in/a", "in/+"])
+def test_the_mqtt_source_passes_the_conformance_check(topic, tmp_path):
+    with Broker(tmp_path) as broker, broker.client() as client:
+        server = f"127.0.0.1:{broker.port}"
+        bad = [f"mqtt://{server}", f"mqtt://{server}/a+", f"mqtt://ann@{server}/in?password_file={tmp_path}/absent"]
+        check_source(f"mqtt://{server}/{topic}?publish=out", partial(client.publish, "in/a"), bad_addresses=bad)
 
 
 def test_mqtt_gives_each_sensor_a_stream_publishes_back_and_outlives_its_broker(model_file, tmp_path):

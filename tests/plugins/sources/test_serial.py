@@ -1,27 +1,23 @@
-"""Serial input on a pseudo-terminal, and what all live sources share."""
+"""Serial input on a pseudo-terminal."""
 
-import json
 import os
 import pty
 import signal as signals
-import subprocess
-import sys
 import termios
 import time
 import tty
 from contextlib import closing, contextmanager
+from itertools import pairwise
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import serial
-from helpers import TSEDGE, Process, add_plugin, csv_text, fails, signal, until, write
+from helpers import Process, csv_text, fails, signal, until
 
-import tsedge
-from tsedge.live.service import Service
-from tsedge.runtime.source import Chunk, Outage, Source
-from tsedge_plugins.sources import inbox
-from tsedge_plugins.sources.serial_port import STALL_SECONDS, SerialSource
+from tsedge.runtime.source import Chunk, Outage
+from tsedge.testing.sources import check_source
+from tsedge_plugins.sources import serial_port
+from tsedge_plugins.sources.serial_port import PORT_BUFFER_BYTES, STALL_SECONDS, SerialSource
 
 
 def rows(label, count):
@@ -115,109 +111,6 @@ def test_a_port_is_emptied_while_the_model_is_busy():
     assert received == text
 
 
-def test_a_full_inbox_drops_and_says_so(monkeypatch):
-    monkeypatch.setattr(inbox, "MAX_BYTES", 1000)
-    waiting = inbox.Inbox(Source("port"))
-    kept = [waiting.put(Chunk(b"%d,2,3\n" % number)) for number in range(7)]
-    assert kept == [True] * 4 + [False] + [True] * 2
-    items = waiting.read()
-    assert "dropped 30 bytes" in next(items).reason
-    assert next(items) == Chunk(b"5,2,3\n6,2,3\n")
-
-
-def test_samples_that_wait_long_are_reported(monkeypatch, caplog):
-    now = [100.0]
-    monkeypatch.setattr(inbox, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    waiting = inbox.Inbox(Source("port"))
-    for delay, reports in [(1, 0), (7, 1)]:
-        waiting.put(Chunk(b"1,2,3\n"))
-        now[0] += delay
-        assert next(waiting.read()).data and len(caplog.records) == reports
-    assert "7 s behind" in caplog.text
-
-
-RECORDER = """
-from tsedge.runtime.source import Chunk, Source
-
-class Recorder(Source):
-    def read(self):
-        for sensor in "ab":
-            yield Chunk(open(self.name.partition("://")[2], "rb").read(), sensor)
-        while True:
-            yield Chunk()
-
-    def publish(self, sensor, line):
-        click.echo(f"published {sensor} {line}", err=True)
-
-@tsedge.hookimpl
-def tsedge_sources():
-    return [tsedge.SourceSpec("recorder", "", Recorder)]
-"""
-
-
-def test_a_plugins_publish_gets_every_end_also_when_ctrl_c_has_closed_the_pipe(model_file, tmp_path):
-    add_plugin(tmp_path, "recorder", RECORDER)
-    path = os.pathsep.join([str(tmp_path), *sys.path])
-    arguments = [
-        *TSEDGE,
-        "stream",
-        model_file,
-        f"recorder://{write(tmp_path / 'a.csv', rows('slow', 100))}",
-        "--events",
-    ]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(arguments, env=os.environ | {"PYTHONPATH": path}, text=True, **pipes) as process:
-        assert all('"start"' in process.stdout.readline() for _ in "ab")
-        process.stdout.close()
-        time.sleep(0.2)
-        process.send_signal(signals.SIGINT)
-        said = [line.split(" ", 2) for line in process.stderr if line.startswith("published")]
-    assert process.returncode == 0
-    published = [(sensor, json.loads(line)["event"]) for _, sensor, line in said]
-    assert published == [("a", "start"), ("b", "start"), ("a", "end"), ("b", "end")]
-
-
-@pytest.mark.parametrize("size", [1, 7])
-def test_an_outage_resets_the_stream_and_closes_its_event(model_file, size):
-    class Script(Source):
-        def read(self):
-            for label in ("slow", "fast"):
-                data = rows(label, 50).encode()
-                yield from (Chunk(data[at : at + size]) for at in range(0, len(data), size))
-                yield Outage("dropped")
-
-    found = []
-    Service(tsedge.load(model_file), Script("script"), lambda _, __, events: found.extend(events), events=True).run()
-    assert [(one.kind, one.label, one.index) for one in found] == [
-        ("start", "slow", 32),
-        ("end", "slow", 48),
-        ("start", "fast", 82),
-        ("end", "fast", 98),
-    ]
-    assert all(one.time[:2] == "20" for one in found)
-
-
-def test_a_sensor_that_falls_silent_is_named_once_and_all_problems_share_one_sum(model_file, monkeypatch, caplog):
-    clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr("tsedge.live.service.time", SimpleNamespace(monotonic=lambda: clock.now))
-
-    class Script(Source):
-        def read(self):
-            yield Chunk(rows("slow", 50).encode(), "quiet")
-            for _ in range(20):
-                clock.now += 1
-                yield Chunk(rows("fast", 50).encode(), "busy")
-
-        def close(self):
-            self.problems.add("unpublished results", "a result is not published")
-
-    Service(tsedge.load(model_file), Script("script"), lambda *_: None).run()
-    assert [line for line in caplog.messages if "no sample" in line or "in all" in line] == [
-        "quiet has sent no sample for 5 s; its next decision needs a full window",
-        "problems in all (silences: 1, unpublished results: 1)",
-    ]
-
-
 def test_a_port_that_is_missing_or_taken_is_explained(tmp_path):
     def reason(port):
         with closing(SerialSource(f"serial://{port}")) as source:
@@ -227,3 +120,87 @@ def test_a_port_that_is_missing_or_taken_is_explained(tmp_path):
     ours, theirs = pty.openpty()
     with os.fdopen(ours), os.fdopen(theirs), serial.Serial(os.ttyname(theirs), exclusive=True):
         assert "another program has the port open" in reason(os.ttyname(theirs))
+
+
+def test_the_serial_source_passes_the_conformance_check():
+    ours, theirs = pty.openpty()
+    tty.setraw(theirs)
+    address = f"serial://{os.ttyname(theirs)}"
+    with os.fdopen(ours, "wb", buffering=0) as device, os.fdopen(theirs):
+        check_source(address, device.write, bad_addresses=["serial://", f"{address}?baud=0", f"{address}?bad=1"])
+
+
+class StallingPort:
+    """A port and a clock in one. Before their call number `stall_at`, the process stands still and the port fills."""
+
+    READS = 12  # after which the device is unplugged
+
+    def __init__(self, stall_at, bytes_in_stall):
+        self.calls, self.reads, self.lines, self.now = 0, 0, 0, 0.0
+        self.stall_at, self.bytes_in_stall = stall_at, bytes_in_stall
+        self.is_open, self.buffer = False, b""
+
+    def arrive(self, lines):
+        data = b"".join(b"%07d\n" % number for number in range(self.lines, self.lines + lines))
+        self.lines += lines
+        self.buffer = (self.buffer + data)[:PORT_BUFFER_BYTES]
+
+    def call(self):
+        self.calls += self.is_open
+        if self.is_open and self.calls == self.stall_at:
+            self.now += 2 * STALL_SECONDS
+            self.arrive(self.bytes_in_stall // 8)
+
+    def monotonic(self):
+        self.call()
+        return self.now
+
+    def sleep(self, seconds):
+        self.call()
+        self.now += seconds
+        self.arrive(3)
+
+    @property
+    def in_waiting(self):
+        self.call()
+        return len(self.buffer)
+
+    def read(self, size):
+        self.call()
+        self.reads += 1
+        if self.reads > self.READS:
+            raise OSError("unplugged")
+        self.arrive(0 if self.buffer else 1)
+        data, self.buffer = self.buffer[:size], self.buffer[size:]
+        return data
+
+    def reset_input_buffer(self):
+        self.buffer = b""
+
+    def __enter__(self):
+        self.is_open = True
+        return self
+
+    def __exit__(self, *_):
+        self.is_open = False
+
+
+@pytest.mark.parametrize("stall_at", range(1, 16))
+@pytest.mark.parametrize("bytes_in_stall", [800, 2 * PORT_BUFFER_BYTES])
+def test_an_overflow_is_seen_wherever_the_process_is_held_up(stall_at, bytes_in_stall, monkeypatch):
+    port = StallingPort(stall_at, bytes_in_stall)
+    monkeypatch.setattr(serial_port, "time", port)
+    monkeypatch.setattr(serial, "Serial", lambda *_, **__: port)
+    unbroken = [b""]
+    with closing(SerialSource("serial://port")) as source:
+        for item in source.read():
+            if isinstance(item, Chunk):
+                unbroken[-1] += item.data
+            elif "the port filled up" in item.reason:
+                unbroken.append(b"")
+            else:
+                break
+    assert len(unbroken) == (2 if bytes_in_stall > PORT_BUFFER_BYTES else 1) and unbroken[-1]
+    for data in unbroken:
+        numbers = [int(line) for line in data.split(b"\n")[:-1]]
+        assert all(later == earlier + 1 for earlier, later in pairwise(numbers))

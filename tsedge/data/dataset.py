@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 
 from tsedge.data.corpus import Corpus, span_lengths
-from tsedge.data.lengths import Length, Lengths
 from tsedge.data.needs import ModelNeeds
 from tsedge.data.windows import Windows, cut
 from tsedge.data.wording import MOST_FILES
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import ReadOptions
 from tsedge.signal.timing import HOLE
 
 log = logging.getLogger(__name__)
@@ -60,10 +58,6 @@ class Dataset:
         for array in (self.corpus.samples, self.windows.starts, self.windows.targets):
             digest.update(array.data)
         return digest.hexdigest()
-
-    def check(self) -> None:
-        self.check_classes()
-        self.check_windows()
 
     def check_classes(self) -> None:
         """For tasks with classes: refuse fewer than two, or one without windows, and say why it has none."""
@@ -119,20 +113,3 @@ def report_short_recordings(corpus: Corpus, window: int) -> None:
         log.warning(
             "%d recordings have no %d unbroken samples and give no window, such as %s", len(short), window, examples
         )
-
-
-# The rest is for callers that have yet to move to `stages`.
-
-
-def for_training(
-    data: Data,
-    reading: ReadOptions,
-    window: Length | None = None,
-    hop: Length | None = None,
-    stride: Length | None = None,
-    *,
-    labelled: bool = True,
-) -> Dataset:
-    from tsedge.data import stages
-
-    return stages.load_for_training(data, reading, Lengths(window, hop, stride), labelled=labelled).dataset

@@ -7,7 +7,6 @@ from tsedge.data.label import path_labels
 from tsedge.data.recordings import RecordingsByFile, label_key
 from tsedge.errors import TsedgeError, quoted
 from tsedge.tables import cells
-from tsedge.tables.columns import MayBeLabels, TakenAsLabels
 
 
 def refuse_files_without_column(files: RecordingsByFile, with_label_column: Sequence[Path]) -> None:
@@ -26,7 +25,6 @@ def refuse_rival_folders(root: Path, files: RecordingsByFile) -> None:
     """Stop where a column of numbers was taken for the labels, and folders named like classes say something else."""
     first_file = next(iter(files))
     column = files[first_file][0].doubted_label
-    column = column or next((n.column for n in files[first_file][0].notes if isinstance(n, TakenAsLabels)), None)
     if column is None:
         return
     folders = path_labels.class_folders(root, list(files))
@@ -47,7 +45,6 @@ def refuse_rival_columns(root: Path, files: RecordingsByFile, classes: dict[Path
     one_file_a_class = len(set(classes.values())) == len(classes)
     for file, name in classes.items():
         columns = files[file][0].possible_labels
-        columns += tuple(note.column for note in files[file][0].notes if isinstance(note, MayBeLabels))
         rivals = [column for column in columns if one_file_a_class or cells.key(column) == "anomaly"]
         if rivals:
             pattern = _pattern_that_gives(name, root, file)

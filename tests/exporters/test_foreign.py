@@ -130,9 +130,8 @@ def test_int8_is_smaller_window_exact_and_guarded(tmp_path, monkeypatch):
     np.testing.assert_allclose(streamed, model.predict_proba(windows_at(samples, range(40, 201, 4), 40)), atol=1e-3)
     for file in exported.files:
         assert "compiled for its hop" in fails("export", file, "--hop", 2, "-o", tmp_path / "again.onnx")
-    monkeypatch.setattr(
-        int8, "POLICY", dataclasses.replace(int8.POLICY, max_product_integer=0.4)
-    )  # every weight rounds to zero
+    all_weights_zero = dataclasses.replace(int8.POLICY, max_product_integer=0.4)
+    monkeypatch.setattr(int8, "POLICY", all_weights_zero)
     assert "int8 lowers the accuracy" in fails("export", "--onnx", tmp_path / "run", "--int8")
     assert exported.path.read_bytes() == exported.windowed.content
 

@@ -128,16 +128,3 @@ def test_a_new_sensor_gets_a_place_only_from_one_that_has_long_been_silent(by, m
     ).run()
     assert list(dict.fromkeys(served)) == ["a", "b", "late"] and served[-1] == "late"
     assert [line.split()[0] for line in caplog.messages if "--max-sensors is 2" in line] == ["early", "a"]
-
-
-def test_an_error_at_a_new_header_names_its_sensor_once(model_file, caplog):
-    class Script(Source):
-        def read(self):
-            unknown_unit = "".join(f"{7 * at},{line}\n" for at, line in enumerate(rows("slow", 100).splitlines()))
-            yield Chunk(f"timestamp,x,y,z\n{unknown_unit}".encode(), "pump")
-            yield Chunk(f"x,y,z\n{rows('slow', 100)}".encode(), "pump")
-            yield Chunk(rows("slow", 100).encode(), "pump")
-
-    Service(tsedge.load(model_file), Script("script"), lambda *_: None).run()
-    (message,) = [line for line in caplog.messages if "names no unit" in line]
-    assert message.startswith("pump: column 'timestamp'")

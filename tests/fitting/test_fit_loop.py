@@ -115,7 +115,7 @@ def test_siamese_takes_its_encoders_precision_and_keeps_float32_for_distances(ob
 
     monkeypatch.setattr(loop, "_has_bfloat16", lambda _: True)
     monkeypatch.setattr(Fcn, "__init__", watched_build)
-    monkeypatch.setattr("tsedge_plugins.models.siamese.triplet_loss", watched_loss)
+    monkeypatch.setattr("tsedge_plugins.models.siamese.embedder.triplet_loss", watched_loss)
     if objector:
         monkeypatch.setattr(objector, "mixed_precision", False, raising=False)
     tsedge.train(example_data(), model="siamese", settings=SETTINGS["siamese"], device="cpu")

@@ -102,7 +102,7 @@ def tsedge_models() -> list[ModelSpec]:
         _model(
             "siamese",
             "Triplet-loss embedder; rejects unknown input and enrols classes",
-            "siamese:Siamese",
+            "siamese.embedder:Siamese",
             SiameseSettings,
             wraps="encoder",
             tasks=("embedding",),
@@ -111,7 +111,7 @@ def tsedge_models() -> list[ModelSpec]:
         _model(
             "attention",
             "Transformer on tokens",
-            "attention:Attention",
+            "attention.transformer:Attention",
             AttentionSettings,
             accepts=("tokens",),
             representation="lsh",

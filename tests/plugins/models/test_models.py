@@ -11,10 +11,10 @@ from tsedge.plugin.settings import Recipe
 from tsedge_plugins.layers.product import product
 from tsedge_plugins.layers.triplets import triplet_loss
 from tsedge_plugins.models import AttentionSettings, DisjointSettings, SiameseSettings
-from tsedge_plugins.models.attention import Attention, Layer
+from tsedge_plugins.models.attention.transformer import Attention, Layer
 from tsedge_plugins.models.convnets.blocks import Convolution, Disjoint, NormedLinear, Taps
 from tsedge_plugins.models.convnets.disjoint import DisjointCnn
-from tsedge_plugins.models.siamese import Siamese
+from tsedge_plugins.models.siamese.embedder import Siamese
 from tsedge_plugins.representations import LshSettings
 from tsedge_plugins.representations.lsh import Lsh
 

@@ -1,0 +1,1 @@
+"""The embedder that is trained by triplet loss on another model's body."""

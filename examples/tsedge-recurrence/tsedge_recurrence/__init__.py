@@ -17,10 +17,24 @@ class TinySettings(tsedge.Recipe):
 
 @tsedge.hookimpl
 def tsedge_representations() -> list[tsedge.RepresentationSpec]:
-    target = "tsedge_recurrence.plot:RecurrencePlot"
-    return [tsedge.RepresentationSpec("recurrence", "Recurrence plot", target, PlotSettings, yields="image")]
+    return [
+        tsedge.RepresentationSpec(
+            name="recurrence",
+            summary="Recurrence plot",
+            target="tsedge_recurrence.plot:RecurrencePlot",
+            settings=PlotSettings,
+            yields="image",
+        )
+    ]
 
 
 @tsedge.hookimpl
 def tsedge_models() -> list[tsedge.ModelSpec]:
-    return [tsedge.ModelSpec("tiny-tcn", "Three dilated convolutions", "tsedge_recurrence.tiny:TinyTcn", TinySettings)]
+    return [
+        tsedge.ModelSpec(
+            name="tiny-tcn",
+            summary="Three dilated convolutions",
+            target="tsedge_recurrence.tiny:TinyTcn",
+            settings=TinySettings,
+        )
+    ]

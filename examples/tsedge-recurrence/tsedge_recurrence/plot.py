@@ -2,20 +2,25 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 import tsedge
 from tsedge_recurrence import PlotSettings
 
+TINY = 1e-6  # keeps a constant window from dividing by zero
+
 
 class RecurrencePlot(tsedge.Representation):
-    shrink: Tensor
+    shrink: Tensor  # (window, size): averages a window down to `size` steps
 
     def __init__(self, settings: PlotSettings, channels: int, window: int) -> None:
         super().__init__(settings, channels, window)
         self.shape = (channels, settings.size, settings.size)
-        self.register_buffer("shrink", torch.nn.functional.adaptive_avg_pool1d(torch.eye(window), settings.size))
+        # Pooling is linear, so pooling the identity gives its matrix.
+        self.register_buffer("shrink", functional.adaptive_avg_pool1d(torch.eye(window), settings.size))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = (x - x.mean(dim=2, keepdim=True)) @ self.shrink  # (batch, channels, size)
-        distances = (x[:, :, :, None] - x[:, :, None]).abs()
-        return distances / (distances.mean(dim=(2, 3), keepdim=True) + 1e-6)
+        centred = x - x.mean(dim=2, keepdim=True)  # (batch, channels, time)
+        steps = centred @ self.shrink  # (batch, channels, size)
+        distances = (steps[:, :, :, None] - steps[:, :, None]).abs()  # (batch, channels, size, size)
+        return distances / (distances.mean(dim=(2, 3), keepdim=True) + TINY)

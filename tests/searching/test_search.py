@@ -28,7 +28,7 @@ def __getattr__(name):  # `slow` is edge-rocket, but it hangs on the marked node
 
 @tsedge.hookimpl
 def tsedge_models():
-    from tsedge_plugins.models import RocketSettings
+    from tsedge_plugins.models.rocket.settings import RocketSettings
     return [tsedge.ModelSpec("broken", "", "extra:absent"), tsedge.ModelSpec("slow", "", "extra:slow", RocketSettings)]
 """
 

@@ -5,5 +5,9 @@ from torch import Tensor
 
 
 def patches(x: Tensor, steps: Tensor) -> Tensor:
-    """`x[:, steps]` for (batch, time, channels), in the form that exports as one Gather."""
-    return torch.unflatten(x.index_select(1, steps.flatten()), 1, steps.shape)
+    """`x[:, steps]`, in the form that exports as one Gather.
+
+    `x` is (batch, time, channels), `steps` is (positions, taps), and the result (batch, positions, taps, channels).
+    """
+    gathered = x.index_select(1, steps.flatten())
+    return torch.unflatten(gathered, 1, steps.shape)

@@ -9,14 +9,16 @@ from torch import Tensor
 def product(x: Tensor, matrix: Tensor) -> Tensor:
     """`x @ matrix`. oneDNN's has no gradient, and is for float32 on a CPU."""
     needs_gradient = torch.is_grad_enabled() and (x.requires_grad or matrix.requires_grad)
-    if needs_gradient or not (x.is_cpu and x.dtype == torch.float32 and _use_onednn()):
-        return x @ matrix
-    return _onednn_product(x, matrix)
+    suits_onednn = x.is_cpu and x.dtype == torch.float32 and not needs_gradient
+    if suits_onednn and _use_onednn():
+        return _onednn_product(x, matrix)
+    return x @ matrix
 
 
 def _onednn_product(x: Tensor, matrix: Tensor) -> Tensor:
     if not matrix.T.is_contiguous():  # with gaps between its rows, oneDNN is a thousand times slower
         matrix = matrix.contiguous()
+    # A linear layer with no bias, and no activation fused to it. The last two arguments would describe that activation.
     result: Tensor = torch.ops.mkldnn._linear_pointwise(x.contiguous(), matrix.T, None, "none", [], "")
     return result
 

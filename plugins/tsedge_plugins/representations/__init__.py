@@ -1,4 +1,4 @@
-"""Representations and their settings."""
+"""The list of built-in representations, and their settings. Every command may import it, so it imports no torch."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,34 +10,43 @@ from tsedge.plugin.specs import RepresentationSpec
 
 @dataclass(frozen=True)
 class GridSettings:
-    m: int | None = setting(None, "rows (value bands); auto is 28, or grid-1nn's search", 1, 256)
-    n: int | None = setting(None, "columns (time bins); auto as for m", 1, 256)
+    m: int | None = setting(None, "rows (value bands); auto is 28, or grid-1nn's search", low=1, high=256)
+    n: int | None = setting(None, "columns (time bins); auto as for m", low=1, high=256)
 
 
 @dataclass(frozen=True)
 class LshSettings:
-    sample_hashes: int = setting(32, "hashes of each sample", 1, 1024)
-    patch_hashes: int = setting(128, "hashes of each patch", 2, 4096)
-    patch: int | None = setting(None, "samples in a patch; auto is an eighth of the window", 1, 4096)
-    patch_stride: int | None = setting(None, "samples between patches; auto is half a patch", 1, 4096)
-    width: int = setting(64, "size of a token", 1, 1024)
+    sample_hashes: int = setting(32, "hashes of each sample", low=1, high=1024)
+    patch_hashes: int = setting(128, "hashes of each patch", low=2, high=4096)
+    patch: int | None = setting(None, "samples in a patch; auto is an eighth of the window", low=1, high=4096)
+    patch_stride: int | None = setting(None, "samples between patches; auto is half a patch", low=1, high=4096)
+    width: int = setting(64, "size of a token", low=1, high=1024)
     projection: Literal["gaussian", "uniform"] = setting("gaussian", "uniform is the original's all-positive hash")
-    bucket: float = setting(0.1, "width of a hash bucket, in standard deviations", 1e-3, 100)
+    bucket: float = setting(0.1, "width of a hash bucket, in standard deviations", low=1e-3, high=100)
     contrastive: bool = setting(True, "train the embedding by triplet loss first")
 
 
 @hookimpl
 def tsedge_representations() -> list[RepresentationSpec]:
     return [
-        RepresentationSpec("series", "The samples, each channel standardised", f"{__name__}.series:Series"),
         RepresentationSpec(
-            "grid",
-            "Counts of samples in an m×n grid, a plane per channel",
-            f"{__name__}.grid:Grid",
-            GridSettings,
-            "image",
+            name="series",
+            summary="The samples, each channel standardised",
+            target="tsedge_plugins.representations.series:Series",
+            yields="series",
         ),
         RepresentationSpec(
-            "lsh", "Tokens from locality-sensitive hashes of patches", f"{__name__}.lsh:Lsh", LshSettings, "tokens"
+            name="grid",
+            summary="Counts of samples in an m×n grid, a plane per channel",
+            target="tsedge_plugins.representations.grid:Grid",
+            settings=GridSettings,
+            yields="image",
+        ),
+        RepresentationSpec(
+            name="lsh",
+            summary="Tokens from locality-sensitive hashes of patches",
+            target="tsedge_plugins.representations.lsh:Lsh",
+            settings=LshSettings,
+            yields="tokens",
         ),
     ]

@@ -8,11 +8,13 @@ from torch import Tensor
 from tsedge.plugin.representation import Representation
 from tsedge.plugin.trainer import Trainer
 
+_MIN_DEVIATION = 1e-30  # up to which a channel counts as constant
+
 
 class Series(Representation):
     per_sample = True
-    mean: Tensor
-    gain: Tensor
+    mean: Tensor  # (channels, 1)
+    gain: Tensor  # (channels, 1)
 
     def __init__(self, settings: Any, channels: int, window: int) -> None:
         super().__init__(settings, channels, window)
@@ -21,15 +23,22 @@ class Series(Representation):
 
     def fit(self, trainer: Trainer) -> None:
         data = trainer.data
-        origin = data[data.sample(1)][0, :, :1].double()  # sums about a near value keep their digits
-        sums = torch.zeros(2, self.channels, 1, dtype=torch.float64, device=data.device)
-        for chosen in data.batches():
-            x = data[chosen].double() - origin
-            sums += torch.stack([x.sum((0, 2)), x.square().sum((0, 2))])[..., None]
-        mean, square = sums / (len(data) * self.window)
-        deviation = (square - mean.square()).clamp(min=0).sqrt()
+        # Sums of the distances from a value nearby keep their digits, even where the level is far from zero.
+        origin = data[data.sample(1)][0, :, :1].double()  # (channels, 1)
+        total = torch.zeros_like(origin)
+        total_of_squares = torch.zeros_like(origin)
+        for positions in data.batches():
+            x = data[positions].double() - origin
+            total += x.sum(dim=(0, 2))[:, None]
+            total_of_squares += x.square().sum(dim=(0, 2))[:, None]
+
+        samples = len(data) * self.window
+        mean = total / samples
+        variance = total_of_squares / samples - mean.square()
+        deviation = variance.clamp(min=0).sqrt()
         self.mean.copy_(mean + origin)
-        self.gain.copy_(torch.where(deviation > 1e-30, 1 / deviation, 0))  # a constant channel teaches nothing
+        # A channel that is constant in training teaches nothing, so it is ignored from then on.
+        self.gain.copy_(torch.where(deviation > _MIN_DEVIATION, 1 / deviation, 0))
 
     def forward(self, x: Tensor) -> Tensor:
         return (x - self.mean) * self.gain

@@ -5,35 +5,57 @@ from torch import Tensor, nn
 
 from tsedge.plugin.model import Network
 from tsedge.plugin.settings import Recipe
-from tsedge_plugins.models.convnets.blocks import Convolution, Pool, Temporal, TimeFirst, dense
+from tsedge_plugins.models.convnets.blocks import DENSE_UNITS, Convolution, Pool, Temporal, TimeFirst, dense
+from tsedge_plugins.models.convnets.normed_linear import HE
+
+_FILTERS = 64
 
 
-class _Ablation(Network):
+class TemporalCnn(Network):
     def __init__(self, settings: Recipe, shape: tuple[int, ...], classes: int) -> None:
         super().__init__(settings, shape, classes)
-        self.body = nn.Sequential(TimeFirst(), *self.layers(shape[0]), dense(64))
-        self.head = nn.Linear(128, classes)
+        self.body = nn.Sequential(
+            TimeFirst(),
+            Temporal(kernel=8, filters=_FILTERS),  # (batch, time, channels × filters)
+            Pool(size=5),  # (batch, channels × filters)
+            _ChannelMean(),  # (batch, filters)
+            dense(_FILTERS),
+        )
+        self.head = nn.Linear(DENSE_UNITS, classes)
 
-    def layers(self, channels: int) -> list[nn.Module]:
-        """From (batch, time, channels) to (batch, 64)."""
-        raise NotImplementedError
+
+class SpatialCnn(Network):
+    def __init__(self, settings: Recipe, shape: tuple[int, ...], classes: int) -> None:
+        super().__init__(settings, shape, classes)
+        channels, _ = shape
+        self.body = nn.Sequential(
+            TimeFirst(),
+            Convolution(channels, kernel=1, filters=_FILTERS, initialiser=HE),  # (batch, time, filters)
+            nn.ELU(),
+            Pool(size=5),  # (batch, filters)
+            dense(_FILTERS),
+        )
+        self.head = nn.Linear(DENSE_UNITS, classes)
+
+
+class SpatioTemporalCnn(Network):
+    def __init__(self, settings: Recipe, shape: tuple[int, ...], classes: int) -> None:
+        super().__init__(settings, shape, classes)
+        channels, _ = shape
+        self.body = nn.Sequential(
+            TimeFirst(),
+            Convolution(channels, kernel=1, filters=_FILTERS, initialiser=HE),  # (batch, time, filters)
+            nn.ELU(),
+            Convolution(_FILTERS, kernel=8, filters=_FILTERS, initialiser=HE),
+            nn.ELU(),
+            Pool(size=5),  # (batch, filters)
+            dense(_FILTERS),
+        )
+        self.head = nn.Linear(DENSE_UNITS, classes)
 
 
 class _ChannelMean(nn.Module):
+    """(batch, channels × filters) to (batch, filters)."""
+
     def forward(self, x: Tensor) -> Tensor:
-        return torch.unflatten(x, 1, (-1, 64)).mean(dim=1)
-
-
-class TemporalCnn(_Ablation):
-    def layers(self, channels: int) -> list[nn.Module]:
-        return [Temporal(8, 64), Pool(5), _ChannelMean()]
-
-
-class SpatialCnn(_Ablation):
-    def layers(self, channels: int) -> list[nn.Module]:
-        return [Convolution(channels, 1, 64, he=True), nn.ELU(), Pool(5)]
-
-
-class SpatioTemporalCnn(_Ablation):
-    def layers(self, channels: int) -> list[nn.Module]:
-        return [Convolution(channels, 1, 64, he=True), nn.ELU(), Convolution(64, 8, 64, he=True), nn.ELU(), Pool(5)]
+        return torch.unflatten(x, 1, (-1, _FILTERS)).mean(dim=1)

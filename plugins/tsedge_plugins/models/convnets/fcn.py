@@ -5,15 +5,25 @@ from torch import nn
 from tsedge.plugin.model import Network
 from tsedge.plugin.settings import Recipe
 from tsedge_plugins.models.convnets.blocks import Convolution, Pool, TimeFirst
+from tsedge_plugins.models.convnets.normed_linear import GLOROT, Initialiser
 
 
-def fcn_layers(channels: int, he: bool = False) -> list[nn.Module]:
-    table = [(channels, 8, 128), (128, 5, 256), (256, 3, 128)]
-    return [nn.Sequential(Convolution(*row, he), nn.ReLU()) for row in table]
+def fcn_blocks(channels: int, initialiser: Initialiser) -> list[nn.Module]:
+    """From (batch, time, channels) to (batch, time, 128)."""
+    return [
+        nn.Sequential(Convolution(channels, kernel=8, filters=128, initialiser=initialiser), nn.ReLU()),
+        nn.Sequential(Convolution(128, kernel=5, filters=256, initialiser=initialiser), nn.ReLU()),
+        nn.Sequential(Convolution(256, kernel=3, filters=128, initialiser=initialiser), nn.ReLU()),
+    ]
 
 
 class Fcn(Network):
     def __init__(self, settings: Recipe, shape: tuple[int, ...], classes: int) -> None:
         super().__init__(settings, shape, classes)
-        self.body = nn.Sequential(TimeFirst(), *fcn_layers(shape[0]), Pool())
+        channels, _ = shape
+        self.body = nn.Sequential(
+            TimeFirst(),
+            *fcn_blocks(channels, GLOROT),  # (batch, time, 128)
+            Pool(),  # (batch, 128)
+        )
         self.head = nn.Linear(128, classes)

@@ -6,31 +6,12 @@ from torch import Tensor, nn
 from tsedge.plugin.model import Network
 from tsedge.plugin.settings import Recipe
 from tsedge_plugins.models.convnets.blocks import Pool, TimeFirst
-from tsedge_plugins.models.convnets.fcn import fcn_layers
+from tsedge_plugins.models.convnets.fcn import fcn_blocks
+from tsedge_plugins.models.convnets.normed_linear import HE
 
-
-class Excite(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        narrow = width // 16
-        self.gate = nn.Sequential(
-            nn.Linear(width, narrow, bias=False), nn.ReLU(), nn.Linear(narrow, width, bias=False), nn.Sigmoid()
-        )
-
-    def forward(self, x: Tensor) -> Tensor:
-        result: Tensor = x * self.gate(x.mean(dim=1))[:, None]
-        return result
-
-
-class Branches(nn.Module):
-    def __init__(self, channels: int, length: int) -> None:
-        super().__init__()
-        first, second, third = fcn_layers(channels, he=True)
-        self.convolutions = nn.Sequential(TimeFirst(), first, Excite(128), second, Excite(256), third, Pool())
-        self.lstm, self.dropout = nn.LSTM(length, 8, batch_first=True), nn.Dropout(0.8)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.cat([self.dropout(self.lstm(x)[0][:, -1]), self.convolutions(x)], dim=1)
+_LSTM_UNITS = 8
+_LSTM_DROPOUT = 0.8
+_REDUCTION_RATIO = 16  # of squeeze-and-excite
 
 
 class MlstmFcn(Network):
@@ -38,5 +19,49 @@ class MlstmFcn(Network):
 
     def __init__(self, settings: Recipe, shape: tuple[int, ...], classes: int) -> None:
         super().__init__(settings, shape, classes)
-        self.body = Branches(*shape)
-        self.head = nn.Linear(8 + 128, classes)
+        channels, length = shape
+        self.body = _LstmBesideFcn(channels, length)
+        self.head = nn.Linear(_LSTM_UNITS + 128, classes)
+
+
+class _LstmBesideFcn(nn.Module):
+    """(batch, channels, time) to (batch, LSTM units + 128)."""
+
+    def __init__(self, channels: int, length: int) -> None:
+        super().__init__()
+        first, second, third = fcn_blocks(channels, HE)
+        self.convolutions = nn.Sequential(
+            TimeFirst(),
+            first,  # (batch, time, 128)
+            _SqueezeAndExcite(128),
+            second,  # (batch, time, 256)
+            _SqueezeAndExcite(256),
+            third,  # (batch, time, 128)
+            Pool(),  # (batch, 128)
+        )
+        # The paper's dimension shuffle: each step of the LSTM reads one whole channel.
+        self.lstm = nn.LSTM(input_size=length, hidden_size=_LSTM_UNITS, batch_first=True)
+        self.dropout = nn.Dropout(_LSTM_DROPOUT)
+
+    def forward(self, x: Tensor) -> Tensor:
+        states, _ = self.lstm(x)  # (batch, channels, LSTM units)
+        last_state = self.dropout(states[:, -1])
+        return torch.cat([last_state, self.convolutions(x)], dim=1)
+
+
+class _SqueezeAndExcite(nn.Module):
+    """Scales each filter of (batch, time, filters) by a gate that reads the means of all of them over time."""
+
+    def __init__(self, filters: int) -> None:
+        super().__init__()
+        hidden = filters // _REDUCTION_RATIO
+        self.gate = nn.Sequential(
+            nn.Linear(filters, hidden, bias=False),
+            nn.ReLU(),
+            nn.Linear(hidden, filters, bias=False),
+            nn.Sigmoid(),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        gates: Tensor = self.gate(x.mean(dim=1))  # (batch, filters)
+        return x * gates[:, None]

@@ -1,6 +1,17 @@
-"""What a ridge classifier gets wrong when whole blocks of windows are held out, and the prior that minimises it."""
+"""Ridge regression in its dual form, which suits few windows with many features.
 
-from typing import NamedTuple
+For features X (windows, features) and targets Y (windows, outputs):
+
+    Gram matrix          K = X Xᵀ
+    dual coefficients    A = (K + penalty I)⁻¹ Y
+    weights              W = Xᵀ A
+
+A window is weighted by multiplying its row of X and of Y by the square root of its weight.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -9,78 +20,70 @@ from torch import Tensor
 from tsedge.arrays import Array
 from tsedge_plugins.layers.product import product
 
-INTERCEPT = 10.0  # the square of a constant feature, large enough to go unpenalised
-_PENALTIES = np.logspace(-3, 1, 7).tolist()  # for features scaled to a total variance of 1
-_BAND = 384  # rows
-_EMPHASES = (0.3, 3.0)
+# The intercept is the weight of a constant feature. This is that feature's square, large enough to go unpenalised.
+INTERCEPT_SQUARE = 10.0
+_BAND_ROWS = 384  # of the Gram matrix, computed at a time
+_DEVIATION_FLOOR = 0.01  # as a share of the mean deviation, so that a nearly constant feature is not blown up
+_TINY = 1e-6
 
 
-class Blocks:
-    def __init__(self, blocks: Array, device: torch.device) -> None:
-        members = [np.flatnonzero(blocks == block) for block in np.unique(blocks)]
-        by_size = [[rows for rows in members if len(rows) == size] for size in {len(rows) for rows in members}]
-        self._stacks = [torch.from_numpy(np.stack(stack)).to(device) for stack in by_size]
+@dataclass(frozen=True)
+class Standardisation:
+    """`(features - mean) * gain` has a total variance of about 1, so that one penalty suits any number of features."""
 
-    def errors(self, factor: Tensor, wanted: Tensor) -> Tensor:
-        """`factor` is the Cholesky factor of the penalised Gram matrix.
+    mean: Tensor  # (features,)
+    gain: Tensor  # (features,)
 
-        With G that matrix's inverse, the errors on block b are inv(G[b, b]) (G y)[b], so nothing is refitted.
-        """
-        inverse = torch.cholesky_inverse(factor)
-        dual, errors = inverse @ wanted, torch.empty_like(wanted)
-        for rows in self._stacks:
-            errors[rows] = torch.linalg.solve(inverse[rows[:, :, None], rows[:, None]], dual[rows])
-        return errors
+    @staticmethod
+    def of(features: Tensor) -> "Standardisation":
+        deviation, mean = torch.std_mean(features, dim=0)
+        floored_deviation = deviation + _DEVIATION_FLOOR * deviation.mean() + _TINY
+        return Standardisation(mean, gain=1 / (floored_deviation * math.sqrt(len(mean))))
 
 
 def lower_gram(x: Tensor) -> Tensor:
-    """`x @ x.T` on and below the diagonal, which is all that `factorise` reads, in little over half the time."""
-    x, gram = x.contiguous(), x.new_zeros(len(x), len(x))  # one copy, not one for each band
-    for start in range(0, len(x), _BAND):
-        gram[start : start + _BAND, : start + _BAND] = product(x[start : start + _BAND], x[: start + _BAND].T)
+    """`x @ x.T` on and below the diagonal, which is all that Cholesky reads, in little over half the time."""
+    x = x.contiguous()  # or else `product` would copy it for each band
+    gram = x.new_zeros(len(x), len(x))
+    for start in range(0, len(x), _BAND_ROWS):
+        end = start + _BAND_ROWS
+        gram[start:end, :end] = product(x[start:end], x[:end].T)
     return gram
 
 
-def factorise(gram: Tensor, root: Tensor, penalty: float) -> Tensor:
-    """Add the intercept and the penalty. `root` (windows, 1) is the root of each window's weight."""
-    gram = gram.double().addmm(root.double(), root.double().T, alpha=INTERCEPT)
-    gram.diagonal().add_(penalty)
-    factor: Tensor = torch.linalg.cholesky(gram)
-    return factor
+def penalised_cholesky(gram: Tensor, sqrt_weights: Tensor, penalty: float) -> Tensor:
+    """The Cholesky factor, in float64, of the Gram matrix with the constant feature and the penalty added.
 
-
-class _Prior(NamedTuple):
-    error: float
-    penalty: float
-    factors: Tensor  # for each kind of feature
-
-
-def choose_prior(x: Tensor, traits: Tensor, root: Tensor, wanted: Tensor, blocks: Blocks) -> tuple[Tensor, float]:
-    """A factor for each feature, and the penalty. Traits are tried one after the other.
-
-    Level, say, is all that tells postures or temperatures apart, and a trap where each wearer's sensor sits
-    differently. Only held-out groups can tell which.
+    `sqrt_weights` (windows, 1) is the square root of each window's weight.
     """
-    kinds, kind_of = traits.unique(dim=0, return_inverse=True)
-    parts = (x[:, kind_of == kind] for kind in range(len(kinds)))
-    grams, shares = torch.stack([lower_gram(part) for part in parts]), kind_of.bincount() / len(kind_of)
+    sqrt_weights = sqrt_weights.double()
+    penalised = gram.double().addmm(sqrt_weights, sqrt_weights.T, alpha=INTERCEPT_SQUARE)
+    penalised.diagonal().add_(penalty)
+    cholesky: Tensor = torch.linalg.cholesky(penalised)
+    return cholesky
 
-    def best(factor_sets: list[Tensor], penalties: list[float]) -> _Prior:
-        tries = []
-        for factors in factor_sets:
-            factors = factors / (factors.square() @ shares).sqrt()
-            gram = torch.tensordot(factors.square(), grams, 1)
-            for penalty in penalties:
-                errors = blocks.errors(factorise(gram, root, penalty), wanted.double())
-                tries.append(_Prior(float(errors.square().sum()), penalty, factors))
-        return min(tries, key=lambda prior: prior.error)
 
-    prior = first = best([torch.ones_like(shares)], _PENALTIES)
-    for marked in kinds.T:
-        if marked.any() and not marked.all():
-            tried = best([torch.where(marked, prior.factors * by, prior.factors) for by in _EMPHASES], [prior.penalty])
-            if tried.error < (1 - len(x) ** -0.5) * prior.error:  # more than luck
-                prior = tried
-    if prior is not first:
-        prior = best([prior.factors], [prior.penalty / 4, prior.penalty, prior.penalty * 4])
-    return prior.factors[kind_of], max(prior.penalty, _PENALTIES[0])
+class LeaveBlockOut:
+    """Cross-validation that holds out each block of windows in turn, in closed form."""
+
+    def __init__(self, blocks: Array, device: torch.device) -> None:
+        """`blocks` has the block of each window."""
+        rows_by_size: dict[int, list[Array]] = defaultdict(list)
+        for block in np.unique(blocks):
+            rows = np.flatnonzero(blocks == block)
+            rows_by_size[len(rows)].append(rows)
+        # Blocks of one size are solved for as one batch. Each tensor is (blocks, size).
+        self._batches = [torch.from_numpy(np.stack(same_size)).to(device) for same_size in rows_by_size.values()]
+
+    def residuals(self, cholesky: Tensor, y: Tensor) -> Tensor:
+        """`y` less what a fit without each window's block predicts for it.
+
+        With G the inverse of the penalised Gram matrix, that is G[b, b]⁻¹ (G y)[b] on block b, so nothing is refitted.
+        """
+        inverse = torch.cholesky_inverse(cholesky)
+        dual_coefficients = inverse @ y
+        residuals = torch.empty_like(y)
+        for rows in self._batches:
+            diagonal_blocks = inverse[rows[:, :, None], rows[:, None]]  # (blocks, size, size)
+            residuals[rows] = torch.linalg.solve(diagonal_blocks, dual_coefficients[rows])
+        return residuals

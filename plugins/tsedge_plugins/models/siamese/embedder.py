@@ -7,28 +7,31 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tsedge.errors import TsedgeError
+from tsedge.plugin.inputs import Input
 from tsedge.plugin.model import Network
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ModelSpec
 from tsedge.plugin.trainer import Trainer
 from tsedge.tasks.embedding.embedder import Embedder
 from tsedge_plugins.layers.invented import Scramble
-from tsedge_plugins.layers.triplets import triplet_loss
-from tsedge_plugins.models import SiameseSettings
+from tsedge_plugins.layers.triplets import triplet_batch_size, triplet_loss
+from tsedge_plugins.models.siamese.settings import SiameseSettings
+
+_MAX_DEFAULT_BATCH_SIZE = 256
+_EFFORT = 2  # times the default number of epochs
+_MOMENT_WINDOWS = 1024  # from which each channel's mean and deviation are estimated
+_TINY = 1e-30
 
 
 class Siamese(Embedder):
     def __init__(self, settings: SiameseSettings, shape: tuple[int, ...], classes: int) -> None:
         super().__init__(settings, shape, classes)
-        spec = discover().get(ModelSpec, settings.encoder)
-        if not issubclass(kind := spec.load(), Network):
-            raise TsedgeError(f"{spec.name} has no encoder; try --set encoder=disjoint-cnn, fcn or cnn")
-        encoder = kind.create(spec.settings(), self.input, classes)
-        self.body = encoder.body
+        encoder = _make_encoder(settings.encoder, self.input, classes)
         self.replayable = encoder.replayable
         self.mixed_precision = encoder.mixed_precision
-        # No ReLU before the normalisation: it could leave nothing to normalise.
-        self.projection = nn.Linear(encoder.head.in_features, settings.width)
+        self.body = encoder.body  # (batch, features)
+        # No ReLU follows the projection: it could leave nothing to normalise.
+        self.projection = nn.Linear(encoder.head.in_features, settings.width)  # (batch, width)
         self.register_buffer("prototypes", torch.zeros(classes, settings.width))
 
     def embed(self, x: Tensor) -> Tensor:
@@ -38,22 +41,37 @@ class Siamese(Embedder):
         return functional.normalize(self.projection(features))
 
     def fit(self, trainer: Trainer) -> None:
-        data, settings = trainer.data, self.settings
+        data = trainer.data
+        settings = self.settings
+        deviation, mean = torch.std_mean(data.raw(data.sample(_MOMENT_WINDOWS)), dim=(0, 2), keepdim=True)
+        deviation += _TINY
 
-        deviation, mean = torch.std_mean(data.raw(data.sample(1024)), dim=(0, 2), keepdim=True)
-        deviation += 1e-30
+        def scrambled(raw: Tensor) -> Tensor:
+            """Channels change places in standard units, so that each stays within its own range."""
+            scramble = Scramble(channels=raw.shape[1], device=raw.device)
+            return scramble((raw - mean) / deviation) * deviation + mean
 
-        def loss(chosen: Tensor) -> Tensor:
-            x, targets = data.raw(chosen, settings.warp), data.targets[chosen]
-            scrambles = [Scramble(x.shape[1], x.device) for _ in range(settings.invented)]
-            others = [scramble((x - mean) / deviation) * deviation + mean for scramble in scrambles]
-            targets = torch.cat([targets + self.classes * number for number in range(1 + len(others))])
-            features = self.body(data.represent(torch.cat([x, *others])))
-            with torch.autocast(
-                data.device.type, enabled=False
-            ):  # the distances between embeddings are small differences
+        def loss(positions: Tensor) -> Tensor:
+            raw = data.raw(positions, settings.warp)
+            copies = [raw] + [scrambled(raw) for _ in range(settings.invented)]
+            # Each scrambled copy has classes of its own.
+            targets = torch.cat([data.targets[positions] + number * self.classes for number in range(len(copies))])
+            features = self.body(data.represent(torch.cat(copies)))
+            # Distances between embeddings are small differences, which need float32.
+            with torch.autocast(data.device.type, enabled=False):
                 return triplet_loss(self._project(features.float()), targets, settings.margin, settings.mining)
 
-        recipe = replace(settings, batch_size=settings.batch_size or min(256, max(32, 3 * self.classes)))
-        trainer.descend(self, loss, recipe, "triplet", effort=2, mixed=self.mixed_precision)
+        default_batch_size = min(_MAX_DEFAULT_BATCH_SIZE, triplet_batch_size(self.classes))
+        recipe = replace(settings, batch_size=settings.batch_size or default_batch_size)
+        trainer.descend(self, loss, recipe, stage="triplet", effort=_EFFORT, mixed=self.mixed_precision)
         self.place_prototypes(data)
+
+
+def _make_encoder(name: str, represented: Input, classes: int) -> Network:
+    """The model of this name, with its default settings."""
+    spec = discover().get(ModelSpec, name)
+    model_class = spec.load()
+    if not issubclass(model_class, Network):
+        raise TsedgeError(f"{spec.name} has no encoder; try --set encoder=disjoint-cnn, fcn or cnn")
+    encoder: Network = model_class.create(spec.settings(), represented, classes)
+    return encoder

@@ -1,0 +1,12 @@
+"""The settings of edge-rocket and edge-embedder."""
+
+from dataclasses import dataclass
+
+from tsedge.plugin.settings import setting
+
+
+@dataclass(frozen=True)
+class RocketSettings:
+    kernels: int = setting(
+        1920, "random kernels: size and time against accuracy", low=12, high=32_768, search=(160, 480, 1920, 7680)
+    )

@@ -12,7 +12,7 @@ from helpers import ROOT, install, signal, succeeds, write, write_csv
 
 from tsedge.cli.main import cli
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page):

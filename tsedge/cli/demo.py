@@ -3,6 +3,7 @@ import dataclasses
 import io
 import json
 import shlex
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from tsedge.storage import locks
 _PATTERN = "{label}/motor_{group}.csv"
 _WINDOW = 512
 _HOP = 8
+_LINES_SHOWN = 2  # of the stream's decisions
 
 
 @click.command("demo")
@@ -31,34 +33,42 @@ def command(context: click.Context, output: Path) -> None:
 def _demonstrate(context: click.Context, output: Path) -> None:
     from tsedge.data.simulation import write_demo
 
-    def run(*arguments: object) -> None:
-        group, words = context.find_root().command, list(map(str, arguments))
-        group.main(words, "tsedge", standalone_mode=False)
-
-    def show(*arguments: object) -> tuple[object, ...]:
-        say(["", f"$ tsedge {shlex.join(map(str, arguments))}"])
-        return arguments
-
     truth = write_demo(output)
     _check_models_are_the_demos(output)
     say([f"Wrote simulated vibration recordings of 24 motors to {output / 'data'}. No real sensor made them."])
-    training = ["--pattern", _PATTERN, "--window", _WINDOW, "--hop", _HOP]
-    run(*show("train", output / "data", *training, "-o", output / "run", "--force"))
-    run(*show("export", "--onnx", output / "run", "-o", output / "model.onnx"))
-    arguments = show("stream", output / "model.stream.onnx", output / "unseen.csv")
+
+    windows = ["--window", _WINDOW, "--hop", _HOP]
+    _run(context, _shown("train", output / "data", "--pattern", _PATTERN, *windows, "-o", output / "run", "--force"))
+    _run(context, _shown("export", "--onnx", output / "run", "-o", output / "model.onnx"))
+
+    stream = ["stream", output / "model.stream.onnx", output / "unseen.csv"]
+    words = _shown(*stream)
     with contextlib.redirect_stdout(io.StringIO()) as printed:
-        run(*arguments)
-    lines = printed.getvalue().splitlines()
+        _run(context, words)
+    say(_summary(printed.getvalue().splitlines(), truth))
+    _run(context, _shown(*stream, "--events"))
+
+
+def _shown(*arguments: object) -> list[str]:
+    """Print a command as the user would type it, and return its words."""
+    words = list(map(str, arguments))
+    say(["", f"$ tsedge {shlex.join(words)}"])
+    return words
+
+
+def _run(context: click.Context, words: list[str]) -> None:
+    context.find_root().command.main(words, "tsedge", standalone_mode=False)
+
+
+def _summary(lines: list[str], truth: Sequence[str]) -> list[str]:
+    """Of a stream's output. `truth` has the label of each sample, and a decision is for the middle of its window."""
     decisions = [json.loads(line) for line in lines]
-    right = sum(one["label"] == truth[one["index"] - _WINDOW // 2] for one in decisions)
-    say(
-        [
-            *lines[:2],
-            f"... {len(lines):,} decisions on a motor that training never saw; {right / len(lines):.0%} are right",
-        ]
-    )
-    say([f"It went through: {', '.join(label for label, _ in groupby(truth))}"])
-    run(*show("stream", output / "model.stream.onnx", output / "unseen.csv", "--events"))
+    right = sum(decision["label"] == truth[decision["index"] - _WINDOW // 2] for decision in decisions)
+    return [
+        *lines[:_LINES_SHOWN],
+        f"... {len(lines):,} decisions on a motor that training never saw; {right / len(lines):.0%} are right",
+        f"It went through: {', '.join(label for label, _ in groupby(truth))}",
+    ]
 
 
 def _check_models_are_the_demos(output: Path) -> None:

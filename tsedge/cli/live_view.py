@@ -6,66 +6,93 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tsedge.cli.output import CLEAR_TO_END_OF_SCREEN
 from tsedge.errors import printable
+from tsedge.runtime.decision import Decision
 from tsedge.runtime.events import Event
-from tsedge.runtime.stream import Decision
 
-_REDRAW = 0.1  # seconds
+_CURSOR_UP = "\x1b[A"
+_SECONDS_BETWEEN_DRAWS = 0.1
+_SECONDS_BETWEEN_RATES = 1.0
+_ANSWER_WIDTH = 16  # characters
+_BAR_WIDTH = 20  # characters
+_SPARE_LINES = 2  # of the terminal, so that the view never scrolls
 
 
 @dataclass
-class _Row:
-    decision: Decision
-    since: float  # when the rate was last worked out
-    index: int  # at that time
-    rate: float | None = None
+class _Sensor:
+    decision: Decision  # the latest
+    counted_time: float  # when the rate was last worked out
+    counted_index: int  # the index at `counted_time`
+    rate: float | None = None  # samples a second
+
+    def count(self, now: float) -> None:
+        seconds = now - self.counted_time
+        if seconds >= _SECONDS_BETWEEN_RATES:
+            self.rate = max(0, self.decision.index - self.counted_index) / seconds
+            self.counted_time = now
+            self.counted_index = self.decision.index
+
+    def line(self) -> str:
+        decision = self.decision
+        line = _answer(decision).ljust(_ANSWER_WIDTH)
+        if decision.label is not None and len(decision.probabilities):
+            confidence = float(decision.probabilities.max())
+            bar = ("#" * round(_BAR_WIDTH * confidence)).ljust(_BAR_WIDTH, ".")
+            line += f" {bar} {confidence:4.0%}"
+        for name, value in (decision.values or {}).items():
+            line += f" {name} {value:.4g}"
+        line += f"  sample {decision.index:,}"
+        if self.rate:
+            line += f"  {self.rate:,.0f} samples/s"
+        return line
 
 
 class LiveView:
     """A line for each sensor, redrawn in place, under a history of events or of changes of label."""
 
     def __init__(self) -> None:
-        self._drawn = 0.0
-        self._rows: dict[str | None, _Row] = {}
+        self._draw_time = 0.0
+        self._sensors: dict[str | None, _Sensor] = {}
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, *_: object) -> None:
-        sys.stdout.write("\r\x1b[J" + "".join(f"{line}\n" for line in self._lines()))
+        _write(self._lines())
 
-    def update(self, sensor: str | None, decisions: Sequence[Decision], events: Sequence[Event], history: bool) -> None:
+    def update(self, name: str | None, decisions: Sequence[Decision], events: Sequence[Event], history: bool) -> None:
+        """With `history`, each change of the answer is kept above the view. Events always are."""
         now = time.monotonic()
-        past = [f"{_when(event)}  {_shown(event)} {'began' if event.kind == 'start' else 'ended'}" for event in events]
+        kept = [f"{_when(event)}  {_answer(event)} {'began' if event.kind == 'start' else 'ended'}" for event in events]
         for decision in decisions:
-            row = self._rows.setdefault(sensor, _Row(decision, now, decision.index))
-            if history and (decision.fresh or _shown(decision) != _shown(row.decision)):
-                past.append(f"{_when(decision)}  {_shown(decision)}")
-            row.decision = decision
-            if now - row.since >= 1 and decision is decisions[-1]:
-                row.rate, row.since, row.index = (
-                    max(0, decision.index - row.index) / (now - row.since),
-                    now,
-                    decision.index,
-                )
-        if past or now - self._drawn >= _REDRAW:
-            self._drawn, lines = now, self._lines()
-            past = [printable(f"{sensor}  {line}" if sensor else line) for line in past]
-            # The cursor goes back to the view's top, from where the next output clears it.
-            sys.stdout.write("\r\x1b[J" + "".join(f"{line}\n" for line in past + lines) + "\x1b[A" * len(lines))
+            sensor = self._sensors.setdefault(name, _Sensor(decision, now, decision.index))
+            has_changed = decision.fresh or _answer(decision) != _answer(sensor.decision)
+            if history and has_changed and _answer(decision):
+                kept.append(f"{_when(decision)}  {_answer(decision)}")
+            sensor.decision = decision
+        if decisions:
+            self._sensors[name].count(now)
+
+        if kept or now - self._draw_time >= _SECONDS_BETWEEN_DRAWS:
+            self._draw_time = now
+            view = self._lines()
+            _write([_of_sensor(name, line) for line in kept] + view)
+            sys.stdout.write(_CURSOR_UP * len(view))  # back to the view's top, from where the next output clears it
             sys.stdout.flush()
 
     def _lines(self) -> list[str]:
         width, height = shutil.get_terminal_size()
-        lines = []
-        for sensor, row in list(self._rows.items())[: max(1, height - 2)]:
-            confidence = float(row.decision.probabilities.max())
-            bar = ("#" * round(20 * confidence)).ljust(20, ".")
-            certainty = "" if row.decision.label is None else f" {bar} {confidence:4.0%}"
-            rate = f"  {row.rate:,.0f} samples/s" if row.rate else ""
-            line = f"{_shown(row.decision):<16}{certainty}  sample {row.decision.index:,}{rate}"
-            lines.append(_cut(printable(f"{sensor}  {line}" if sensor else line), width - 1))
-        return lines
+        shown = list(self._sensors.items())[: max(1, height - _SPARE_LINES)]
+        return [_cut(_of_sensor(name, sensor.line()), width - 1) for name, sensor in shown]
+
+
+def _write(lines: Sequence[str]) -> None:
+    sys.stdout.write(CLEAR_TO_END_OF_SCREEN + "".join(f"{line}\n" for line in lines))
+
+
+def _of_sensor(name: str | None, line: str) -> str:
+    return printable(f"{name}  {line}" if name else line)
 
 
 def _cut(line: str, width: int) -> str:
@@ -73,8 +100,13 @@ def _cut(line: str, width: int) -> str:
     return line if len(line) <= width else f"{line[: width - 3]}..."
 
 
-def _shown(item: Decision | Event) -> str:
-    return f"(fault: {item.fault})" if item.fault else item.label or "(unknown)"
+def _answer(item: Decision | Event) -> str:
+    """Empty for a decision that consists of values alone."""
+    if item.fault:
+        return f"(fault: {item.fault})"
+    if item.label is not None:
+        return item.label
+    return "" if isinstance(item, Decision) and item.values else "(unknown)"
 
 
 def _when(item: Decision | Event) -> str:

@@ -11,6 +11,7 @@ import click
 
 from tsedge import process
 from tsedge.cli import interrupts
+from tsedge.cli.output import CLEAR_TO_END_OF_SCREEN
 from tsedge.errors import TsedgeError, exhausted_memory, explain_missing, printable
 
 COMMANDS = (
@@ -27,16 +28,15 @@ COMMANDS = (
     "plugins",
 )
 TRAINING_COMMANDS = ("train", "search")
-CLEAR_TO_END_OF_SCREEN = "\r\x1b[J"
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*COMMANDS, *_added()]
+        return [*COMMANDS, *_plugin_commands()]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            return _added().get(cmd_name)
+            return _plugin_commands().get(cmd_name)
         command: click.Command = importlib.import_module(f"tsedge.cli.{cmd_name}").command
         return command
 
@@ -80,13 +80,10 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _added() -> dict[str, click.Command]:
-    from tsedge.plugin.registry import discover
+def _plugin_commands() -> dict[str, click.Command]:
+    from tsedge.plugin.registry import COMMAND, discover
 
-    registry = discover()
-    return {
-        entry.name: entry.item for entry in registry.entries if entry.kind == "command" and entry.name not in COMMANDS
-    }
+    return {entry.name: entry.item for entry in discover().of_kind(COMMAND) if entry.name not in COMMANDS}
 
 
 class Messages(logging.Handler):

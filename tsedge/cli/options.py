@@ -25,7 +25,11 @@ def numbers(context: click.Context, parameter: click.Parameter, value: tuple[str
 def _settings(_context: click.Context, _parameter: click.Parameter, value: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in pair for pair in value):
         raise click.BadParameter("write it as KEY=VALUE")
-    return {key.strip().replace("-", "_"): text.strip() for key, _, text in (pair.partition("=") for pair in value)}
+    settings = {}
+    for pair in value:
+        name, _, text = pair.partition("=")
+        settings[name.strip().replace("-", "_")] = text.strip()
+    return settings
 
 
 def _together(*options: Decorator) -> Decorator:

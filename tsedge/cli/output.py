@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tsedge.runs.record import Record
 
 columns = aligned
+CLEAR_TO_END_OF_SCREEN = "\r\x1b[J"
 
 
 def say(lines: Iterable[str]) -> None:

@@ -162,7 +162,8 @@ def _exports_set_aside(folder: Path) -> Iterator[None]:
 
     A link under the name of a run's file is kept there too, and what it leads to is left alone.
     """
-    aside = next(path for number in count(1) if not os.path.lexists(path := folder / f"earlier-{number}"))
+    names = (folder / f"earlier-{number}" for number in count(1))
+    aside = next(path for path in names if not os.path.lexists(path))
     exports = _earlier_exports(folder)
     links = [folder / name for name in RUN_FILES if (folder / name).is_symlink()]
     with ExitStack() as undo:
@@ -185,7 +186,8 @@ def _exports_set_aside(folder: Path) -> Iterator[None]:
 
 def _earlier_exports(folder: Path) -> list[Path]:
     """Links, other programs' files and other runs' models are not among them."""
-    model_id, usual = _model_id(folder), folder / "model.onnx"
+    model_id = _model_id(folder)
+    usual = folder / "model.onnx"
     exports: set[Path] = set()
     for path in folder.glob("*.onnx"):
         if path.is_symlink() or not path.is_file():

@@ -118,7 +118,8 @@ def _turn(model: Path, card: Card) -> AbstractContextManager[None]:
 def _write(model: Path, card: Card, enrolled: Enrolled) -> Path:
     classes = {label: one.embeddings.tolist() for label, one in enrolled.items()}
     faults = {label: one.faults for label, one in enrolled.items() if one.faults}
-    text = json.dumps(vars(_Stored(FORMAT, card.model_id, classes, faults)), allow_nan=False)
+    stored = _Stored(format=FORMAT, model_id=card.model_id, classes=classes, faults=faults)
+    text = json.dumps(vars(stored), allow_nan=False)
     path = path_for(model, card)
     replace_files({path: text.encode()})
     return path

@@ -46,7 +46,8 @@ def from_stored(kind: type[T], fields: dict[str, Any], origin: object) -> T:
 
 def convert(kind: Any, value: Any) -> Any:
     """`value` as the annotated type `kind`. Raises TypeError on a mismatch."""
-    origin, arguments = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    arguments = get_args(kind)
     if kind is Any:
         return value
     if origin in (Union, types.UnionType):
@@ -76,6 +77,7 @@ def _convert_fields(kind: type, fields: dict[str, Any]) -> Any:
         if key not in hints:
             raise UnknownName(f"the key {key!r:.40} is unknown")
     for field in dataclasses.fields(kind):
-        if field.name not in fields and field.default is field.default_factory is dataclasses.MISSING:
+        has_default = field.default is not dataclasses.MISSING or field.default_factory is not dataclasses.MISSING
+        if field.name not in fields and not has_default:
             raise TypeError(f"it lacks the key {field.name!r}")
     return kind(**{key: convert(hints[key], item) for key, item in fields.items()})

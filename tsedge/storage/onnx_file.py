@@ -21,6 +21,7 @@ _ENTRY_VALUE = 2
 # The two protobuf wire types that those messages use.
 _VARINT = 0
 _LENGTH_PREFIXED = 2
+_WIRE_TYPES = 8  # a field's tag is its number times this, plus its wire type
 _MAX_VARINT_BYTES = 10
 
 
@@ -74,7 +75,7 @@ def _fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
     position = 0
     while position < len(message):
         tag, position = _varint(message, position)
-        number, wire_type = divmod(tag, 8)
+        number, wire_type = divmod(tag, _WIRE_TYPES)
         if number == 0 or wire_type not in (_VARINT, _LENGTH_PREFIXED):
             raise ValueError("it holds bytes that do not belong in one")
         value, position = _varint(message, position)

@@ -6,12 +6,11 @@ An importer, chosen by the source, makes an `Imported`. A target, chosen by name
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from tsedge import export_files
 from tsedge.arrays import Array
 from tsedge.data.dataset import Data
 from tsedge.data.lengths import Length, Lengths, in_samples
@@ -23,7 +22,10 @@ from tsedge.options import ReadKeywords, merged
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ImporterSpec, TargetSpec
 from tsedge.read_options import ReadOptions
+from tsedge.runs.record import RECORD, read_record_alone
+from tsedge.storage import export_files
 from tsedge.storage.card import FORMAT, Card
+from tsedge.storage.files import same_file
 from tsedge.tasks import task_of
 from tsedge.tasks.base import Task
 
@@ -170,23 +172,10 @@ class Exported:
         return [*lines, *self.notes]
 
 
-class Target:
+class Target(export_files.FileSet):
     """Set `suffix`, and implement `wrote` and `build`. A target returns its files, and never writes them."""
 
-    suffix: ClassVar[str]  # of the main file
     has_int8: ClassVar[bool] = False
-
-    def main_file(self, output: Path) -> Path:
-        """For the file or the folder that -o names."""
-        return output / f"model{self.suffix}" if output.is_dir() else output
-
-    def companions(self, path: Path) -> list[Path]:
-        """The other files that belong to a main file. One that `build` does not return is removed."""
-        return []
-
-    def wrote(self, content: bytes) -> bool:
-        """Whether a file is from an earlier export to this target, and so may be replaced."""
-        raise NotImplementedError
 
     def build(self, model: Imported, job: Job) -> Exported:
         """`model.card` has the hop that was asked for. With --int8, `model.held_out` is given."""
@@ -227,13 +216,22 @@ def export(
     job = Job(source, path, chosen)
     model = _with_options(importer.load()(job), chosen)
     exported = maker.build(model, job)
-    export_files.write(maker, path, exported, run_folder=origin if is_run else None)
+    export_files.write(maker, path, exported.files, partial(_check_run_is_current, origin, exported.card))
     return exported
 
 
 def check_replaceable(path: Path) -> None:
     """Refuse an export of ONNX files to `path` that would replace anything but an earlier export."""
     export_files.check_replaceable(_target_named(DEFAULT_TARGET), path)
+
+
+def _check_run_is_current(origin: Path | None, card: Card, folder: Path) -> None:
+    """An export into its own run folder must not pass for that of a run which has taken its place meanwhile."""
+    is_into_own_run = origin is not None and same_file(folder, origin) and (folder / RECORD).exists()
+    if is_into_own_run and read_record_alone(folder).card.model_id != card.model_id:
+        raise TsedgeError(
+            f"another training has replaced the run in {origin}; export that, or give an -o outside the folder"
+        )
 
 
 def _target_named(name: str) -> Target:

@@ -3,9 +3,9 @@
 import dataclasses
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
-from tsedge.errors import TsedgeError, unknown
+from tsedge.errors import TsedgeError
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,6 @@ class ReadOptions:
             raise TsedgeError(f"--row-channels must be at least 1, not {self.row_channels}")
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise TsedgeError(f"--rate must be above 0, not {self.rate}")
-
-    @staticmethod
-    def take(options: dict[str, Any]) -> "ReadOptions":
-        """Remove the reading options from those of a call, and return them."""
-        given = {name: options.pop(name) for name in vars(ReadOptions()) if name in options}
-        for name in given.keys() & {"ignore_labels", "channels"}:
-            given[name] = tuple(map(str, [given[name]] if isinstance(given[name], str) else given[name]))
-        return ReadOptions(**given)
-
-    @staticmethod
-    def only(options: dict[str, Any]) -> "ReadOptions":
-        """For a call that has no other options."""
-        for name in options.keys() - vars(ReadOptions()).keys():
-            raise unknown("option", name, vars(ReadOptions()))
-        return ReadOptions.take(dict(options))
 
     @property
     def labels_in_paths(self) -> bool:

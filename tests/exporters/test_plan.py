@@ -96,7 +96,7 @@ def edge_marks(rows):
 
 
 def test_the_manuals_example_is_the_real_plan():
-    page = (ROOT / "docs/compiler.md").read_text()
+    page = (ROOT / "docs/architecture.md").read_text()
     analysis = example()
     plan = make_plan(analysis, 2)
     layers = dict(zip(["samples", "conv 1", "ReLU 1", "conv 2", "ReLU 2"], plan.stages, strict=True))

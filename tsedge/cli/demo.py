@@ -31,7 +31,7 @@ def command(context: click.Context, output: Path) -> None:
 
 
 def _demonstrate(context: click.Context, output: Path) -> None:
-    from tsedge.data.simulation import write_demo
+    from tsedge.data.demo_motors import write_demo
 
     truth = write_demo(output)
     _check_models_are_the_demos(output)
@@ -73,7 +73,7 @@ def _summary(lines: list[str], truth: Sequence[str]) -> list[str]:
 
 def _check_models_are_the_demos(output: Path) -> None:
     """The demo replaces its own run and model, but none that the user has put in their place."""
-    from tsedge.data.simulation import STATES
+    from tsedge.data.demo_motors import STATES
     from tsedge.plugin.method import DEFAULT_MODEL
     from tsedge.runs.config import Config
     from tsedge.runs.record import RECORD, read_record_alone

@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tsedge.errors import printable
-from tsedge.reports.alignment import aligned
 
 if TYPE_CHECKING:
     from tsedge.runs.record import Record
 
-columns = aligned
 CLEAR_TO_END_OF_SCREEN = "\r\x1b[J"
 
 

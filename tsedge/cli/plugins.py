@@ -3,7 +3,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tsedge.cli import options
-from tsedge.cli.output import columns, say, say_json
+from tsedge.cli.output import say, say_json
+from tsedge.reports.alignment import aligned
 
 if TYPE_CHECKING:
     from tsedge.plugin.registry import Entry, Problem
@@ -64,5 +65,5 @@ def _lines(items: list[Item]) -> list[str]:
         for setting in item["settings"]:
             default = "auto" if setting.default is None else setting.default
             rows.append([f"{setting.name}={default}", setting.type, setting.help])
-        lines += [f"      {line}" for line in columns(rows)]
+        lines += [f"      {line}" for line in aligned(rows)]
     return lines

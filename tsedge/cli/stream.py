@@ -40,10 +40,11 @@ def command(
     from tsedge.cli.live_view import LiveView
     from tsedge.live.service import Service
     from tsedge.options import read_options
+    from tsedge.plugin.sources import open_source
 
     loaded = tsedge.load(model, device)
     reading = read_options(given)
-    opened = _open(source)
+    opened = open_source(source)
     view = LiveView() if sys.stdout.isatty() and not as_json else None
     output = _Output(opened, JsonLines(loaded.labels), view, events)
     with contextlib.suppress(KeyboardInterrupt), view or contextlib.nullcontext():
@@ -92,16 +93,3 @@ class _Output:
         failure, self._failure = self._failure, None
         if failure:
             raise failure
-
-
-def _open(address: str) -> "Source":
-    scheme, found, _ = address.partition("://")
-    if not found:
-        from tsedge.live.file_source import FileSource
-
-        return FileSource(address)
-    from tsedge.plugin.registry import discover
-    from tsedge.plugin.specs import SourceSpec
-
-    source: Source = discover().get(SourceSpec, scheme).load()(address)
-    return source

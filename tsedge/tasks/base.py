@@ -122,7 +122,7 @@ class Task:
         return None
 
     def quality(self, outputs: Outputs, targets: Array) -> float:
-        """The score in points, of which `--int8` may cost at most `--max-loss`. Higher is better."""
+        """The score in per cent, of which `--int8` may cost at most `--max-loss`. Higher is better."""
         raise TsedgeError("this model's task has no measure of what --int8 costs; export it without")
 
     # Enrolment

@@ -11,6 +11,8 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import RepresentationSpec
+from tsedge.testing.readers import check_reader as check_reader
+from tsedge.testing.sources import check_source as check_source
 
 if TYPE_CHECKING:
     from tsedge.exporting import Exported

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Dataset
-from tsedge.data.naming import listed
 from tsedge.data.summary import summarise
 from tsedge.data.windows import Windows, cut
+from tsedge.data.wording import listed
 from tsedge.errors import TsedgeError
 from tsedge.fitting.checkpoint import Checkpoints, serialise
 from tsedge.fitting.devices import pick_device

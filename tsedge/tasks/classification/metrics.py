@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsedge.arrays import Array
-from tsedge.data.naming import listed
 from tsedge.data.recordings import in_order
 from tsedge.data.split.units import samples_in
+from tsedge.data.wording import listed
 from tsedge.storage.card import Card
 from tsedge.tasks.classification.event_scores import EventScores, score_events
 from tsedge.tasks.classification.predictions import NO_ANSWER, ClassPredictions

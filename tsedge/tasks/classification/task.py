@@ -10,8 +10,8 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Dataset
-from tsedge.data.naming import listed
 from tsedge.data.windows import Windows
+from tsedge.data.wording import listed
 from tsedge.errors import TsedgeError
 from tsedge.plugin.sections import Section
 from tsedge.read_options import ReadOptions

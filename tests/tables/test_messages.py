@@ -133,3 +133,8 @@ def test_a_second_device_shows_in_later_messages(read):
     devices = ["A"] * 1100 + ["B", "A"] * 500
     with pytest.raises(TsedgeError, match="--group 'device'"):
         read(log({"device": device, **OBJECTS[number % 80]} for number, device in enumerate(devices)))
+
+
+def test_json_that_is_spread_over_lines_is_named_as_that(read):
+    with pytest.raises(TsedgeError, match="log spreads its JSON over several lines"):
+        read(json.dumps(OBJECTS, indent=2))

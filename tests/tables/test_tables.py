@@ -171,12 +171,13 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(text, message, optio
         ("x,y,z\n1,2x,3\n3,4,5\n6,1,1\n", "line 2: '2x' is not a number"),
         ("x,y\n1,2\n#DIV/0!,4\n6,1\n", "line 3: '#DIV/0!' is not a number"),
         ('{"x": 1, "y": 2}\n{"x": 5, "y": 1}\n{"x": 3}\n', "line 3: is no valid JSON, or lacks a channel"),
+        ('x,y,note\n1,2,"two\nlines"\n3,4,a\n6,1,b\n', "line 3: has 1 field .* no cell may hold a line break"),
         ("x,X\n1,2\n", "two columns named"),
         ("x,é\n1,2\n".encode("cp1252"), "not UTF-8"),
         ("x,y\n1,2\n" + "1" * 100_000 + "\n", "more than the limit of 65,536"),
         (",".join(["1.5", "2"] * limits.CHANNELS) + "\n", "more than the limit of 1,024"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_table_gets_a_message(text, message, tmp_path):
     with pytest.raises(TsedgeError, match=f"数据.csv.*{message}"):

@@ -13,25 +13,6 @@ from tsedge.tables import cells
 _RANGE = re.compile(r"(\d{1,6})-(\d{1,6})")
 
 
-class Doubt(str):
-    """A note on a column that one table cannot settle. Labelling weighs it against the paths of all files."""
-
-    column: str
-
-    def __new__(cls, note: str, column: str = "") -> "Doubt":
-        doubt = super().__new__(cls, note)
-        doubt.column = column
-        return doubt
-
-
-class TakenAsLabels(Doubt):
-    """The note on `Remarks.doubted_label`."""
-
-
-class MayBeLabels(Doubt):
-    """The note on one of `Remarks.possible_labels`."""
-
-
 @dataclass(frozen=True)
 class Remarks:
     """What the user should be told about the roles, and the guesses that one table cannot settle."""

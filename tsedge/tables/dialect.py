@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from statistics import median
-from typing import NamedTuple
 
 from tsedge.errors import TsedgeError, quoted
 from tsedge.tables import cells
@@ -44,11 +44,13 @@ def may_hold_comments(text: str) -> bool:
     return has_a_mark and _COMMENT_AFTER_LINE_END.search("\n" + text) is not None
 
 
-class _Fit(NamedTuple):
-    """How well a delimiter splits lines. A greater one is better."""
+@dataclass(frozen=True)
+class _Fit:
+    """What a delimiter makes of a usual line."""
 
-    share_of_values: float  # among the filled cells of a usual line
-    splits: bool  # whether a usual line has several cells
+    values: float  # how many of its cells are numbers or dates
+    share_of_values: float  # among its filled cells
+    splits: bool  # whether it has several cells
 
 
 def guess_delimiter(lines: Sequence[str]) -> str:
@@ -63,21 +65,22 @@ def guess_delimiter(lines: Sequence[str]) -> str:
         for delimiter, fit in fits.items():
             if delimiter in _DELIBERATE_DELIMITERS and fit.splits and fit.share_of_values > 0:
                 return delimiter
-    return max(fits, key=lambda delimiter: fits[delimiter])
+    # The space within a date leaves one value and one long text, which is a good share where most columns hold text.
+    if fits[" "].share_of_values < 1 and any(fit.values > fits[" "].values for fit in fits.values()):
+        del fits[" "]
+    return max(fits, key=lambda delimiter: (fits[delimiter].share_of_values, fits[delimiter].splits))
 
 
 def _fit(lines: Sequence[str], delimiter: str) -> _Fit:
     rows = [cells.split(line, delimiter) for line in lines]
     below_titles = rows[len(rows) // 2 :]
-    return _Fit(
-        share_of_values=median(map(_share_of_values, below_titles)),
-        splits=median(map(len, rows)) > 1,
-    )
-
-
-def _share_of_values(row: Sequence[str]) -> float:
-    filled = [cell for cell in row if cell]
-    return sum(map(cells.is_value, filled)) / len(filled) if filled else 0.0
+    counts, shares = [], []
+    for row in below_titles:
+        filled = [cell for cell in row if cell]
+        count = sum(map(cells.is_value, filled))
+        counts.append(count)
+        shares.append(count / len(filled) if filled else 0.0)
+    return _Fit(values=median(counts), share_of_values=median(shares), splits=median(map(len, rows)) > 1)
 
 
 def shows_decimal(cell: str) -> bool:

@@ -8,7 +8,7 @@ from tsedge.read_options import Inputs, ReadOptions
 from tsedge.tables import objects
 from tsedge.tables.detection import detect, has_values
 from tsedge.tables.layout import HEAD, Layout, NoTable
-from tsedge.tables.messages import BadMessage, Entry, Message, count_lines, unnamed_cells
+from tsedge.tables.messages import SPREAD_JSON, BadMessage, Entry, Message, count_lines, unnamed_cells
 
 _MAX_TITLES = 64  # lines without numbers that outlast the rows below them
 _OVERLONG = "..."  # stands for a line that is longer than the limit
@@ -91,6 +91,8 @@ class LayoutSearch:
 
     def _explain(self, error: TsedgeError) -> str:
         """The most telling cause. That there is no table says less than an earlier failure does."""
+        if self.head.count(BadMessage(SPREAD_JSON)) > 1:  # a single such object may be a device's greeting
+            return SPREAD_JSON
         if self._problem_of_last_message():
             return self._problem_of_last_message()
         if isinstance(error, NoTable) and self._last_failure:

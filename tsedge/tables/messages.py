@@ -17,6 +17,8 @@ Cell = (
     str | float | None
 )  # text, or a value of a message with its own type. Integers and truth values stay as they are.
 
+SPREAD_JSON = "spreads its JSON over several lines; write one sample a line"
+
 _NO_SAMPLE = "has JSON that is no sample"
 _JSON = json.JSONDecoder()
 _CONTAINERS = (dict, list)
@@ -98,6 +100,8 @@ def _decode_line(line: str) -> Sequence[Entry]:
     if stamp:
         line = line[stamp.end() :]
     text = line.strip()
+    if text == "{":
+        return [BadMessage(SPREAD_JSON)]
     try:
         if text.startswith("{"):
             return [Message(_flatten(_parse_json(text)))]

@@ -140,7 +140,12 @@ def _split_line(line: str, layout: Layout) -> Sequence[Cell] | None:
     if dialect.is_blank(line) and not _is_row_with_numbered_name(line, layout):
         return None
     limits.check("characters in a line", len(line), limits.LINE)
-    return _fit_width(cells.split(line, layout.delimiter), layout)
+    try:
+        return _fit_width(cells.split(line, layout.delimiter), layout)
+    except ValueError as error:
+        if line.count('"') % 2:
+            raise ValueError(f"{error}, and a quote without its partner; no cell may hold a line break") from None
+        raise
 
 
 def _is_row_with_numbered_name(line: str, layout: Layout) -> bool:

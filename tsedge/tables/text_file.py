@@ -39,7 +39,7 @@ class TextFile:
         self._file, self._name = file, name
         head = _read_head(file)
         if head and head[0].strip() in ("[", "{"):
-            raise TsedgeError(f"{name} spreads its JSON over several lines; write one sample a line")
+            raise TsedgeError(f"{name} {messages.SPREAD_JSON}")
         self._is_log = sum(map(messages.is_message, head)) > len(head) / 2
         lines = "".join(head).split("\n")
         ends_in_whole_line = lines[-1] == ""

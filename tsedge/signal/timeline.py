@@ -96,11 +96,13 @@ class Timeline:
         while taken < count:
             rest = rows[taken:] if taken else rows
             if self._checks is None:
-                taken += self._search_clock(rest, stretches)
+                length, released = self._search_clock(rest)
             elif self._clock is None:  # the stamps stand still, and tell nothing
                 return stretches + self._stretches_of(rest)
             else:
-                taken += self._follow_clock(rest, self._clock, self._checks, stretches)
+                length, released = self._follow_clock(rest, self._clock, self._checks)
+            taken += length
+            stretches += released
         return stretches
 
     def finish(self) -> list[Stretch]:
@@ -110,23 +112,22 @@ class Timeline:
         self._last_two_ticks = None
         return stretches
 
-    def _search_clock(self, rows: Stamped, stretches: list[Stretch]) -> int:
-        """Take rows up to the search's next look. Adds to `stretches`, and returns how many rows it took."""
+    def _search_clock(self, rows: Stamped) -> tuple[int, list[Stretch]]:
+        """Take rows up to the search's next look. Returns how many those are, and what they release."""
         rows = rows[: self._search.wanted]
         finding = self._search.add(rows)
-        if finding:
-            stretches += self._adopt(finding)
-        return len(rows)
+        released = self._adopt(finding) if finding else []
+        return len(rows), released
 
-    def _follow_clock(self, rows: Stamped, clock: Clock, checks: _Checks, stretches: list[Stretch]) -> int:
-        """Take rows up to where the clock may change. Adds to `stretches`, and returns how many rows it took."""
+    def _follow_clock(self, rows: Stamped, clock: Clock, checks: _Checks) -> tuple[int, list[Stretch]]:
+        """Take rows up to where the clock may change. Returns how many those are, and what they release."""
         remeasuring = not checks.remeasurement.done
         if remeasuring:
             rows = rows[: checks.remeasurement.wanted]
         misfit_end = checks.blocks.first_misfit_end(rows.ticks, clock)
         if misfit_end is not None:
             rows = rows[:misfit_end]
-        stretches += self._stretches_of(self.sorter.push(rows, clock))
+        released = self._stretches_of(self.sorter.push(rows, clock))
 
         if misfit_end is not None:
             self._checks = None
@@ -134,7 +135,7 @@ class Timeline:
             better_clock = checks.remeasurement.add(rows)
             if better_clock:
                 self._set_clock(better_clock)
-        return len(rows)
+        return len(rows), released
 
     def _adopt(self, finding: Finding) -> list[Stretch]:
         """Go by the clock that the search found, and release the rows that waited for it."""

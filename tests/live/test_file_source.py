@@ -2,7 +2,7 @@
 
 from helpers import fails
 
-from tsedge.testing.sources import check_source
+from tsedge.testing import check_source
 
 
 def test_the_file_source_passes_the_conformance_check(tmp_path):

@@ -1,13 +1,15 @@
 """`check_source` passes a sound source, and names each fault that is planted in it."""
 
 import queue
+import subprocess
+import sys
 import threading
 
 import pytest
 
 from tsedge.errors import TsedgeError
 from tsedge.runtime.source import Chunk, Outage, Source
-from tsedge.testing.sources import check_source
+from tsedge.testing import check_source
 
 
 class Sound(Source):
@@ -244,3 +246,14 @@ class NeverEnds(Sound):
 def test_a_fault_that_shows_only_by_waiting_is_named(source_class, said):
     with pytest.raises(AssertionError, match=said):
         check(source_class, patience=2)
+
+
+def test_the_check_needs_no_training_library(tmp_path):
+    program = """
+import sys
+sys.modules.update(dict.fromkeys(["torch", "onnx", "sklearn", "pyarrow", "scipy"]))
+from tsedge.testing import check_source
+with open(sys.argv[1], "wb", buffering=0) as file:
+    check_source(sys.argv[1], file.write)
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path / "a.csv"], check=True)

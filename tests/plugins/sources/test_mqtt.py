@@ -14,7 +14,7 @@ from helpers import Process, csv_text, fails, signal, until, write
 
 from tsedge.errors import TsedgeError
 from tsedge.runtime.source import Outage
-from tsedge.testing.sources import check_source
+from tsedge.testing import check_source
 from tsedge_plugins.sources.mqtt import outbox
 from tsedge_plugins.sources.mqtt.losses import BROKER_QUEUE_MESSAGES, Backlog, SkippedIdentifiers
 from tsedge_plugins.sources.mqtt.settings import PASSWORD_VARIABLE, parse_address

@@ -15,7 +15,7 @@ import serial
 from helpers import Process, csv_text, fails, signal, until
 
 from tsedge.runtime.source import Chunk, Outage
-from tsedge.testing.sources import check_source
+from tsedge.testing import check_source
 from tsedge_plugins.sources import serial_port
 from tsedge_plugins.sources.serial_port import PORT_BUFFER_BYTES, STALL_SECONDS, SerialSource
 

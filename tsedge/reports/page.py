@@ -46,4 +46,4 @@ def _template() -> "jinja2.Template":
     )
     environment.globals["colour"] = colour
     environment.globals["kind_of"] = lambda value: type(value).__name__
-    return environment.get_template("layout.html")
+    return environment.get_template("page.html")

@@ -1,120 +1,130 @@
-"""A run's report.html: one page without scripts or outside resources."""
+"""A run's report.html: the sections of its task, and then those that every run has."""
 
-from pathlib import Path
-from typing import Any
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
+from tsedge.arrays import Array
 from tsedge.data.windows import Windows
-from tsedge.plugin.registry import discover
+from tsedge.plugin.method import Part, installed
+from tsedge.plugin.sections import Block, Facts, Gallery, Plot, Section, Styled, Text
 from tsedge.plugin.specs import RepresentationSpec
-from tsedge.reports import plots
+from tsedge.reports.page import render_page
+from tsedge.runs.record import Record
 from tsedge.runs.run import Run
-from tsedge.tasks.classification.predictions import NO_ANSWER, ClassPredictions
+from tsedge.storage.card import OWN_PACKAGE
+from tsedge.tasks import make_task
 from tsedge.tasks.results import Results
 
-# The most that the page shows of each.
-_MISTAKES = 6
-_RECORDINGS = 24
-_CLASSES = 12
-_CHANNELS = 8
-_POINTS = 800
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_PICTURES = 12
+MOST_PICTURE_CELLS = 64  # along each side
+_PICTURE_PIXELS = 160  # along each side
 
 
 def write_report(path: Path, run: Run, results: Results) -> None:
-    predictions = ClassPredictions.of(results.predictions) if results.predictions else None
-    training = results.training
     record = run.record
-    plots.render(
-        "report.html",
-        path,
-        record=record,
-        scores=record.test or record.validation,
-        labels=(predictions.windows if predictions else training).corpus.labels,
-        no_answer=NO_ANSWER,
-        curves={
-            stage: plots.lines(np.array([curve * 2 if len(curve) == 1 else curve]))
-            for stage, curve in record.curves.items()
-        },
-        mistakes=_mistakes(predictions) if predictions else [],
-        timelines=_timelines(predictions) if predictions else [],
-        pictures=_pictures(run, training),
-        points=_points(run, predictions.windows if predictions and record.test else training),
-    )
+    task = make_task(record.method.task)
+    sections = [
+        Section("", [_source_of_scores(record)], wide=True),
+        *task.report(results),
+        *_what_the_model_sees(run, results.training),
+        _training_curves(record),
+        _data_and_settings(record),
+    ]
+    data_name = PureWindowsPath(record.config.data).name if record.config.data else "arrays"  # after a / or a \
+    model = record.card.model
+    path.write_bytes(render_page(f"tsedge: {model}", f"{model} on {data_name}", sections))
 
 
-def _mistakes(predictions: ClassPredictions) -> list[dict[str, Any]]:
-    """The most confident wrong labels, then rejected windows. No two overlap."""
-    windows, answers, corpus = predictions.windows, predictions.answers, predictions.windows.corpus
-    confidence = np.where(answers == NO_ANSWER, 0, predictions.probabilities.max(axis=1))
-    found: list[dict[str, Any]] = []
-    left = answers != windows.targets
-    while left.any() and len(found) < _MISTAKES:
-        worst = int(np.where(left, confidence, -1).argmax())
-        left &= np.abs(windows.starts - windows.starts[worst]) >= windows.length
-        origin = corpus.origins[int(corpus.recording_at(windows.starts[worst]))]
-        offset = windows.starts[worst] - origin.start
-        found.append(
-            {
-                "truth": corpus.labels[windows.targets[worst]],
-                "guess": predictions.decisions[worst].label,
-                "confidence": confidence[worst],
-                "where": f"{origin.name}, after {offset:,} valid samples"
-                if offset and not corpus.whole
-                else origin.name,
-                "plot": plots.lines(windows[worst : worst + 1].values()[0, :_CHANNELS]),
-            }
-        )
-    return found
+def _source_of_scores(record: Record) -> Text:
+    if record.test:
+        return Text(Styled("Scores are for test data, which no choice was based on.", "quiet"))
+    if not record.validation or not record.split:
+        return Text("The data is too small to hold any out, so there are no scores.")
+    split = f"split off by {record.split.by}"
+    folds = len(record.split.held_out)
+    if folds > 1:
+        split += f" in {folds} folds"
+    source = f"Scores are for validation data, {split}. The saved model was then fitted on all the data."
+    return Text(Styled(source, "quiet"))
 
 
-def _timelines(predictions: ClassPredictions) -> list[dict[str, Any]]:
-    """Truth and prediction along the recordings with the most mistakes."""
-    windows, answers = predictions.windows, predictions.answers
-    corpus, recordings = windows.corpus, windows.corpus.recording_at(windows.starts)
-    counts, wrong = np.bincount(recordings), np.bincount(recordings, answers != windows.targets)
-    found = []
-    for recording in [at for at in np.argsort(-wrong, kind="stable") if counts[at] > 1][:_RECORDINGS]:
-        its = np.flatnonzero(recordings == recording)
-        thinning = -(-len(its) // (2 * plots.WIDTH))
-        its, step = its[::thinning], predictions.step * thinning
-        positions = windows.starts[its] - windows.starts[its[0]]
-        total = positions[-1] + step
-        found.append(
-            {
-                "name": corpus.origins[recording].name,
-                "length": f"{total / corpus.inputs.rate:,.0f} s" if corpus.inputs.rate else f"{total:,} samples",
-                "accuracy": 1 - wrong[recording] / counts[recording],
-                "rows": [plots.bands(positions, classes[its], step, total) for classes in (windows.targets, answers)],
-            }
-        )
-    return found
-
-
-def _pictures(run: Run, training: Windows) -> list[dict[str, Any]]:
-    """One window of each class as the model sees it: the first plane of an image, or tokens as columns."""
-    form = discover().get(RepresentationSpec, run.record.method.representation.name).yields
+def _what_the_model_sees(run: Run, training: Windows) -> list[Section]:
+    """A few windows as pictures: the first plane of an image, or tokens as columns. A series needs none."""
+    representation = run.record.method.representation
+    form = installed(RepresentationSpec, representation).yields
     if form == "series":
         return []
-    examples = training[np.unique(training.targets, return_index=True)[1][:_CLASSES]]
+    examples, captions = _examples(training)
     with torch.no_grad():
         seen = run.predictor.representation(torch.tensor(examples.values())).numpy()
-    images = seen[:, 0] if form == "image" else seen.transpose(0, 2, 1)
-    images = images[:, :: -(-images.shape[1] // 64), :: -(-images.shape[2] // 64)]
-    labels = training.corpus.labels
-    return [
-        {"label": labels[target], "shape": image.shape, "cells": plots.cells(image)}
-        for target, image in zip(examples.targets, images, strict=True)
+    pictures = seen[:, 0] if form == "image" else seen.transpose(0, 2, 1)
+    plots = [
+        Plot(partial(_draw_picture, picture), caption, width=_PICTURE_PIXELS, height=_PICTURE_PIXELS, ticks=False)
+        for picture, caption in zip(pictures, captions, strict=True)
     ]
+    return [Section(f"What the model sees: {representation.name}", [Gallery(plots)])]
 
 
-def _points(run: Run, windows: Windows) -> list[tuple[float, float, int]]:
-    if not run.card.prototypes:
-        return []
-    chosen = windows[windows.spread(_POINTS)]
-    places = plots.plane(run.predictor.outputs(chosen)["embedding"])
-    return [
-        (x, y, target)
-        for (x, y), target in zip(places.astype(float).round(1).tolist(), chosen.targets.tolist(), strict=True)
-    ]
+def _examples(training: Windows) -> tuple[Windows, list[str]]:
+    """The first window of each kind in the data, and its name: of each label, or else of each recording."""
+    corpus = training.corpus
+    names: Sequence[str]
+    if corpus.labels:
+        kinds = training.targets
+        names = corpus.labels
+    else:
+        kinds = corpus.recording_at(training.starts)
+        names = [origin.name for origin in corpus.origins]
+    found, first_positions = np.unique(kinds, return_index=True)
+    return training[first_positions[:MOST_PICTURES]], [names[kind] for kind in found[:MOST_PICTURES]]
+
+
+def _draw_picture(picture: Array, axes: "Axes") -> None:
+    row_step, column_step = (math.ceil(size / MOST_PICTURE_CELLS) for size in picture.shape)
+    axes.imshow(picture[::row_step, ::column_step], cmap="Blues", aspect="auto", interpolation="none")
+
+
+def _training_curves(record: Record) -> Section:
+    blocks: list[Block] = []
+    for stage, losses in record.curves.items():
+        epochs = "1 epoch" if len(losses) == 1 else f"{len(losses)} epochs"
+        blocks.append(Plot(partial(_draw_curve, losses), f"{stage} loss over {epochs}", height=200))
+    if not blocks:
+        blocks.append(Text(Styled("This model is fitted in one go, without epochs.", "quiet")))
+    return Section("Training curves", blocks)
+
+
+def _draw_curve(losses: Sequence[float], axes: "Axes") -> None:
+    epochs = np.arange(1, len(losses) + 1)
+    axes.plot(epochs, losses, marker="o", markersize=4, markevery=[-1])  # the mark also shows a single epoch
+    axes.locator_params(nbins=5)
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    axes.grid()
+
+
+def _data_and_settings(record: Record) -> Section:
+    facts = []
+    for line in record.data.lines():
+        name, _, text = line.partition(" ")
+        facts.append((name, text.lstrip()))
+    method = record.method
+    facts += [(part.name, _settings_of(part)) for part in (method.representation, method.model)]
+    if method.task.settings:
+        facts.append((method.task.name, _settings_of(method.task)))
+    versions = record.versions
+    footer = f"Seed {record.config.seed}, {record.seconds} s on {versions['device']}, tsedge {versions[OWN_PACKAGE]}"
+    return Section("Data and settings", [Facts(facts), Text(Styled(footer, "quiet"))])
+
+
+def _settings_of(part: Part) -> str:
+    settings = [f"{name}={'auto' if value is None else value}" for name, value in part.settings.items()]
+    return " ".join(settings) or "no settings"

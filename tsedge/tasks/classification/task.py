@@ -19,7 +19,7 @@ from tsedge.runtime.decoders.base import Outputs
 from tsedge.runtime.decoders.classes import PROBABILITIES
 from tsedge.storage.card import Card, EventSettings
 from tsedge.tasks.base import Calibration, Task
-from tsedge.tasks.classification import event_scores, metrics
+from tsedge.tasks.classification import event_scores, metrics, report
 from tsedge.tasks.classification.calibration import fit_inverse_temperature, softmax
 from tsedge.tasks.classification.predictions import ClassPredictions
 from tsedge.tasks.results import Fitted, FittedFold, Predictions, Results
@@ -96,7 +96,7 @@ class Classification(Task):
         return metrics.score(ClassPredictions.of(predictions), card, with_events)
 
     def report(self, results: Results) -> list[Section]:
-        return super().report(results)
+        return report.sections(results)
 
     def differences(self, found: Outputs, wanted: Outputs) -> dict[str, Array]:
         """Logits are compared too, relative to their range, since a saturated softmax hides a wrong graph."""

@@ -13,6 +13,7 @@ from tsedge.arrays import Array
 from tsedge.data.corpus import Corpus
 from tsedge.data.windows import Windows
 from tsedge.errors import TsedgeError, quoted
+from tsedge.plugin.sections import Section
 from tsedge.runtime.decision import Decision
 from tsedge.runtime.decoders.base import Outputs
 from tsedge.runtime.decoders.classes import EMBEDDING
@@ -20,8 +21,8 @@ from tsedge.storage import enrolment
 from tsedge.storage.card import Card
 from tsedge.tasks.classification.metrics import ClassificationScores
 from tsedge.tasks.classification.task import LOGITS, Classification, TemperatureScaling
-from tsedge.tasks.embedding import rejection
-from tsedge.tasks.results import Fitted, FittedFold
+from tsedge.tasks.embedding import rejection, report
+from tsedge.tasks.results import Fitted, FittedFold, Results
 from tsedge.tasks.scores import Scores
 
 log = logging.getLogger(__name__)
@@ -72,6 +73,9 @@ class Embedding(Classification):
         if is_of_format_1 and card.rejection_radii:
             return f"{scores.line()}; windows that the model rejects as unknown count as their nearest class"
         return scores.line()
+
+    def report(self, results: Results) -> list[Section]:
+        return report.sections(results)
 
     def differences(self, found: Outputs, wanted: Outputs) -> dict[str, Array]:
         embeddings = np.abs(found[EMBEDDING] - wanted[EMBEDDING]).max(axis=1)

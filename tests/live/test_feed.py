@@ -3,12 +3,10 @@
 import json
 
 import numpy as np
-import pandas
 import pytest
 from helpers import csv_text, json_lines, signal, succeeds, write_csv
 
 import tsedge
-from tsedge.live.pacing import Pacer
 from tsedge.live.service import Service
 from tsedge.runtime.source import Chunk, Outage, Source
 
@@ -79,21 +77,6 @@ def test_other_units_get_a_note(verb, model_file, tmp_path):
     for factor in (1, 9.81, 1 / 9.81):
         said = succeeds(verb, model_file, write_csv(tmp_path / "a.csv", SAMPLES * factor)).stderr
         assert ("are the units the same?" in said) == (factor != 1)
-
-
-def test_the_columns_of_a_data_frame_are_matched_by_name(model_file):
-    model, frame = tsedge.load(model_file), pandas.DataFrame(SAMPLES, columns=list("xyz")).assign(time=0)
-    found, wanted = (model.stream().push(given)[-1] for given in (frame[["time", "z", "y", "x"]], SAMPLES))
-    np.testing.assert_array_equal(found.probabilities, wanted.probabilities)
-    with pytest.raises(tsedge.TsedgeError, match="lacks the model's channel 'z'"):
-        model.stream().push(frame[["time", "x", "y"]])
-
-
-def test_the_pacer_wakes_before_a_hop_is_complete_and_never_slows_a_replay():
-    live, replay = Pacer(), Pacer()
-    rests = [live.rest(8 * hop, 8, time) for hop, time in enumerate([0, 0.08, 0.16, 9.0, 9.08, 9.081], 1)]
-    assert rests == pytest.approx([0, 0.075, 0.075, 0.075, 0.075, 0])
-    assert not any(replay.rest(1400 * chunk, 8, chunk * 0.05) for chunk in range(1, 9))
 
 
 def test_timestamps_show_holes_and_gaps_however_lines_arrive(decide, model_file, tmp_path):

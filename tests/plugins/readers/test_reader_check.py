@@ -3,6 +3,8 @@
 import itertools
 import json
 import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -172,3 +174,11 @@ def test_a_file_that_a_native_library_leaves_open_is_caught(monkeypatch):
     with pytest.raises(AssertionError, match="left open"):
         check(read, monkeypatch)
     os.close(*descriptors)
+
+
+def test_the_check_and_a_small_table_need_neither_torch_nor_arrow(tmp_path):
+    program = (
+        "import sys; from tsedge.testing import check_reader; check_reader('csv', sys.argv[1]); "
+        "assert not {'torch', 'pyarrow'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program, write(tmp_path / "a.csv", csv_text(VALUES))], check=True)

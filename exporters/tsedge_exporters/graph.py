@@ -141,6 +141,12 @@ class Builder:
         self._before_reshape[result] = source
         return result
 
+    def split(self, value: str, sizes: Sequence[int], axis: int) -> list[str]:
+        """The parts of these sizes along an axis."""
+        outputs = [f"{self._prefix}/Split{len(self.nodes)}_{part}" for part in range(len(sizes))]
+        self.nodes.append(helper.make_node("Split", [value, self.constant(sizes)], outputs, axis=axis))
+        return outputs
+
     def take(self, value: str, indices: Array, axis: int, size: int, output: str = "") -> str:
         """Gather along an axis of this size, by the cheapest operator that does it."""
         indices = indices.ravel()

@@ -1,6 +1,7 @@
 """A plan as one ONNX graph: its stages, its results, and then its tail."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,10 +47,10 @@ def _emit(builder: Builder, plan: Plan, first_input: onnx.ValueInfoProto, sample
         rows.set_new(layer, stages.compute(rows, stage) if stage.reads else samples)
 
     tail = plan.tail
-    for name, result in plan.results.items():
-        if name != first_input.name:  # a windowed graph has the window as it is
-            shaped = builder.reshape(_result(rows, result), *tail.streamed_inputs[name])
-            builder.add("Identity", shaped, output=name)
+    # A windowed graph has the window as it is.
+    results = {name: result for name, result in plan.results.items() if name != first_input.name}
+    for name, value in _result_values(rows, results).items():
+        builder.add("Identity", builder.reshape(value, *tail.streamed_inputs[name]), output=name)
     builder.add("Shape", first_input.name, end=1, output=tail.batch_size_input)
     _add_tail(builder, plan)
 
@@ -64,12 +65,14 @@ def _emit(builder: Builder, plan: Plan, first_input: onnx.ValueInfoProto, sample
     return StepGraph(fewer_reshapes(model), tuple(rows.state))
 
 
-def _result(rows: Rows, result: Result) -> str:
-    if isinstance(result, SumRing):
-        return rings.running_sum(rows, result)
-    if isinstance(result, ExtremeRing):
-        return rings.running_extreme(rows, result)
-    return _window_rows(rows, result)
+def _result_values(rows: Rows, results: Mapping[str, Result]) -> dict[str, str]:
+    values = rings.running_sums(rows, {name: ring for name, ring in results.items() if isinstance(ring, SumRing)})
+    for name, result in results.items():
+        if isinstance(result, ExtremeRing):
+            values[name] = rings.running_extreme(rows, result)
+        elif isinstance(result, WindowRows):
+            values[name] = _window_rows(rows, result)
+    return values
 
 
 def _window_rows(rows: Rows, result: WindowRows) -> str:

@@ -1,6 +1,6 @@
 """The nodes that update a ring, and hand out its result for the window that ends."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,17 +12,48 @@ from tsedge_exporters.targets.onnx.rows import Rows, select_columns
 _FEW_VALUES = 1024  # in the partial sums, up to which reshaping them costs more than it saves
 _FEW_PRODUCTS = 8192  # multiply-adds that take less time than one more node
 _PADDED_COLUMNS = 16  # onnxruntime pads a narrower matrix to this width before it multiplies by it
+_MAX_SHARED_VALUES = 4096  # in a ring; beyond that, copying it beside another takes longer than the nodes saved
 _FLOAT_MAX = float(np.finfo(np.float32).max)
-_ONE_ROW_AFTER = [0, 0, 0, 0, 1, 0]  # the pads of (batch, rows, features)
+
+# Pads of (batch, rows, features). A negative one cuts.
+_ONE_ROW_AFTER = [0, 0, 0, 0, 1, 0]
+_OLDEST_ROW_OFF_AND_ONE_AFTER = [0, -1, 0, 0, 1, 0]
 
 
-def running_sum(rows: Rows, ring: SumRing) -> str:
-    size = len(ring.bias)
-    update = _direct_update(rows, ring.terms[0]) if _is_small(ring) else _factored_update(rows, ring)
-    result = _advance(rows, "Add", update, shape=(ring.open_windows, size), neutral=0.0)
-    if ring.bias.any():
-        result = rows.builder.add("Add", result, ring.bias)
-    return select_columns(rows.builder, result, size, ring.columns)
+def running_sums(rows: Rows, rings: Mapping[str, SumRing]) -> dict[str, str]:
+    """The result of each ring. Small ones share their state and its nodes, since there a node costs more than its work.
+
+    That is the usual case: one ring for the model's head, and one for the sensor check.
+    """
+    small = {name: ring for name, ring in rings.items() if _is_worth_sharing(ring)}
+    groups = [small] if small else []
+    groups += [{name: ring} for name, ring in rings.items() if name not in small]
+    results: dict[str, str] = {}
+    for group in groups:
+        results.update(zip(group, _side_by_side(rows, list(group.values())), strict=True))
+    return results
+
+
+def _is_worth_sharing(ring: SumRing) -> bool:
+    return ring.open_windows > 1 and ring.open_windows * len(ring.bias) <= _MAX_SHARED_VALUES
+
+
+def _side_by_side(rows: Rows, rings: Sequence[SumRing]) -> list[str]:
+    """Keep these rings in one state, and return the result of each."""
+    builder = rows.builder
+    open_windows = max(ring.open_windows for ring in rings)
+    sizes = [len(ring.bias) for ring in rings]
+    updates = [_update(rows, ring, open_windows) for ring in rings]
+    update = builder.add("Concat", *updates, axis=2) if len(rings) > 1 else updates[0]
+
+    complete = _advance(rows, "Add", update, shape=(open_windows, sum(sizes)), neutral=0.0)
+    bias = np.concatenate([ring.bias for ring in rings])
+    if bias.any():
+        complete = builder.add("Add", complete, bias)
+    parts = builder.split(complete, sizes, axis=1) if len(rings) > 1 else [complete]
+    return [
+        select_columns(builder, part, len(ring.bias), ring.columns) for part, ring in zip(parts, rings, strict=True)
+    ]
 
 
 def running_extreme(rows: Rows, ring: ExtremeRing) -> str:
@@ -46,16 +77,15 @@ def running_extreme(rows: Rows, ring: ExtremeRing) -> str:
 
 
 def _advance(rows: Rows, operator: str, update: str, shape: tuple[int, int], neutral: float) -> str:
-    """Combine the running results with `update` (batch, *shape), and return the one that is complete."""
+    """Combine the running results with `update` (batch, *shape), and return the complete one as (batch, size)."""
     builder = rows.builder
     open_windows, size = shape
     if open_windows == 1:
-        return update
-    state = rows.add_state(open_windows - 1, size)
-    with_new_window = builder.add("Pad", state.input, _ONE_ROW_AFTER, neutral)
-    running = builder.add(operator, with_new_window, update)
-    builder.add("Slice", running, [1], [open_windows], [1], output=state.output)
-    return builder.add("Slice", running, [0], [1], [1])
+        return builder.reshape(update, size)
+    state = rows.add_state(open_windows, size)
+    moved_on = builder.add("Pad", state.input, _OLDEST_ROW_OFF_AND_ONE_AFTER, neutral)
+    builder.add(operator, moved_on, update, output=state.output)
+    return builder.add("Gather", state.output, np.array(0), axis=1)
 
 
 def _head(plan: Plan, ring_term: RingTerm) -> int8.Weights:
@@ -66,7 +96,7 @@ def _head(plan: Plan, ring_term: RingTerm) -> int8.Weights:
     return plan.quantisation.heads.get(term, term.head)
 
 
-def _is_small(ring: SumRing) -> bool:
+def _has_cheap_head(ring: SumRing) -> bool:
     """Whether the ring has one head, which takes little arithmetic to apply to every new row."""
     first = ring.terms[0]
     if len(ring.terms) > 1 or first.term.head is None:
@@ -75,16 +105,27 @@ def _is_small(ring: SumRing) -> bool:
     return bool(new_rows * (first.term.layer.width + open_windows) * len(ring.bias) <= _FEW_PRODUCTS)
 
 
-def _direct_update(rows: Rows, ring_term: RingTerm) -> str:
-    """What this step adds to each open window."""
+def _update(rows: Rows, ring: SumRing, open_windows: int) -> str:
+    """What this step adds to each of that many windows, which may be more than the ring itself has open."""
+    if _has_cheap_head(ring):
+        return _direct_update(rows, ring.terms[0], open_windows)
+    return _factored_update(rows, ring, open_windows)
+
+
+def _for_all_windows(table: Array, open_windows: int) -> Array:
+    """With zeros for the windows that a term does not touch."""
+    return np.pad(table, ((0, open_windows - len(table)), (0, 0))).astype(np.float32)
+
+
+def _direct_update(rows: Rows, ring_term: RingTerm, open_windows: int) -> str:
     builder = rows.builder
     head = int8.stored(builder, _head(rows.plan, ring_term))
     scores = builder.add("MatMul", rows.new(ring_term.term.layer), head)
-    return builder.add("MatMul", ring_term.table.astype(np.float32), scores)
+    return builder.add("MatMul", _for_all_windows(ring_term.table, open_windows), scores)
 
 
-def _factored_update(rows: Rows, ring: SumRing) -> str:
-    """What this step adds to each open window. Heads are applied to a few partial sums, and not to every row."""
+def _factored_update(rows: Rows, ring: SumRing, open_windows: int) -> str:
+    """Heads are applied to a few partial sums, and not to every row."""
     builder = rows.builder
     partial_sums = {}
     groups: dict[tuple[int, int, bool], list[RingTerm]] = {}  # terms of one shape share a product with their heads
@@ -99,10 +140,8 @@ def _factored_update(rows: Rows, ring: SumRing) -> str:
     for group in groups.values():
         sums = _joined(rows, [partial_sums[ring_term] for ring_term in group])
         scores.append(_through_heads(rows, sums, group))
-        for ring_term in group:
-            untouched_windows = ring.open_windows - len(ring_term.mixing)
-            mixings.append(np.pad(ring_term.mixing, ((0, untouched_windows), (0, 0))))
-    return builder.add("MatMul", np.hstack(mixings).astype(np.float32), _joined(rows, scores))
+        mixings += [_for_all_windows(ring_term.mixing, open_windows) for ring_term in group]
+    return builder.add("MatMul", np.hstack(mixings), _joined(rows, scores))
 
 
 def _joined(rows: Rows, values: Sequence[str]) -> str:

@@ -34,6 +34,13 @@ def sizes_after_batch(value: onnx.ValueInfoProto) -> list[int]:
     return [size.dim_value for size in value.type.tensor_type.shape.dim[1:]]
 
 
+def inferred_sizes(model: onnx.ModelProto) -> dict[str, list[int]]:
+    """The shape of each value without its first axis. A size that is not known is 0."""
+    inferred = onnx.shape_inference.infer_shapes(model).graph
+    values = (*inferred.value_info, *inferred.input)
+    return {value.name: sizes_after_batch(value) for value in values if value.type.tensor_type.shape.dim}
+
+
 def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
     return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
 

@@ -11,6 +11,7 @@ from tsedge.storage.card import Card, State
 from tsedge_exporters.compiler.plan import ExtremeRing, Plan, Result, SumRing, WindowRows
 from tsedge_exporters.graph import BATCH, WINDOW, Builder, assemble, float_value, unused_prefix
 from tsedge_exporters.targets.onnx import int8, rings, stages
+from tsedge_exporters.targets.onnx.broadcasts import fewer_broadcasts
 from tsedge_exporters.targets.onnx.reshapes import fewer_reshapes
 from tsedge_exporters.targets.onnx.rows import Rows
 
@@ -62,7 +63,7 @@ def _emit(builder: Builder, plan: Plan, first_input: onnx.ValueInfoProto, sample
         inputs=[first_input, *state_inputs, *tail.other_inputs],
         outputs=[*tail.model.graph.output, *state_outputs],
     )
-    return StepGraph(fewer_reshapes(model), tuple(rows.state))
+    return StepGraph(fewer_broadcasts(fewer_reshapes(model)), tuple(rows.state))
 
 
 def _result_values(rows: Rows, results: Mapping[str, Result]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import onnx
 from onnx import numpy_helper
 
-from tsedge_exporters.graph import Builder, assemble, attributes, reads, sizes_after_batch, subgraphs, unused_prefix
+from tsedge_exporters.graph import Builder, assemble, attributes, inferred_sizes, reads, subgraphs, unused_prefix
 
 _ELEMENTWISE = {"Abs", "Add", "Div", "Max", "Min", "Mul", "Sub"}
 
@@ -29,13 +29,6 @@ def fewer_reshapes(model: onnx.ModelProto) -> onnx.ModelProto:
     return _drop_idle(model)
 
 
-def _sizes(model: onnx.ModelProto) -> dict[str, list[int]]:
-    """The shape of each value without its first axis. A size that is not known is 0."""
-    inferred = onnx.shape_inference.infer_shapes(model).graph
-    values = (*inferred.value_info, *inferred.input)
-    return {value.name: sizes_after_batch(value) for value in values if value.type.tensor_type.shape.dim}
-
-
 def _constant_shapes(graph: onnx.GraphProto) -> dict[str, list[int]]:
     """The constants that a Reshape can have as its new shape."""
     shapes = {}
@@ -48,7 +41,7 @@ def _constant_shapes(graph: onnx.GraphProto) -> dict[str, list[int]]:
 def _compute_as_held(model: onnx.ModelProto) -> onnx.ModelProto:
     """An operator that works along the features takes rows as they are held, which spares the reshapes around it."""
     graph = model.graph
-    sizes = _sizes(model)
+    sizes = inferred_sizes(model)
     # A size of 0 copies the input's size, so only a shape without one means the same for any input.
     absolute_shapes = {name for name, shape in _constant_shapes(graph).items() if all(shape)}
     flat_constants = {constant.name for constant in graph.initializer if len(constant.dims) <= 1}
@@ -92,7 +85,7 @@ def _common_rows(inputs: list[_Held | None]) -> int | None:
 def _drop_idle(model: onnx.ModelProto) -> onnx.ModelProto:
     """Without reshapes and identities that change nothing."""
     graph = model.graph
-    sizes = _sizes(model)
+    sizes = inferred_sizes(model)
     shapes = _constant_shapes(graph)
     fixed_names = {value.name for value in graph.output}
     for node in graph.node:

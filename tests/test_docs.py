@@ -1,11 +1,13 @@
 """The manual's `bash` and `python` blocks are run. A block that starts with a file name in a comment is saved.
 
 `sh` blocks install things or need hardware, and are only read: their `tsedge` commands must parse.
+The blocks of each released manual are kept in `stored/`, and are run in the same way.
 """
 
 import re
 import shlex
 import shutil
+import sys
 
 import pytest
 from helpers import ROOT, install, signal, succeeds, write, write_csv
@@ -13,6 +15,7 @@ from helpers import ROOT, install, signal, succeeds, write, write_csv
 from tsedge.cli.main import cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+RELEASED_PAGES = sorted((ROOT / "tests/stored").glob("manual-*/*.md"))
 
 
 def blocks(page):
@@ -23,8 +26,10 @@ def commands(text):
     return [shlex.split(line, comments=True) for line in re.findall(r"^(?:tsedge |pip install \./).*", text, re.M)]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + RELEASED_PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_a_page(page, recordings, run_folder, tmp_path, monkeypatch):
+    for module in [name for name in sys.modules if name.startswith("tsedge_mine")]:  # another page's version of it
+        monkeypatch.delitem(sys.modules, module)
     monkeypatch.chdir(tmp_path)
     shutil.copytree(recordings, "recordings")
     if page.name == "streaming.md":

@@ -12,7 +12,7 @@ from tsedge.data.needs import ModelNeeds
 from tsedge.data.stages import load_for_model
 from tsedge.data.windows import Windows, cut
 from tsedge.errors import TsedgeError
-from tsedge.options import ReadKeywords, read_options
+from tsedge.options import ReadKeywords, over_stored, read_options
 from tsedge.read_options import ReadOptions
 from tsedge.runtime.decision import Decision
 from tsedge.runtime.decoders.base import OVERFLOW
@@ -88,10 +88,10 @@ def windows_for(model: Trained, data: Data, options: ReadOptions, *, labelled: b
     """The windows that a stream would decide on."""
     card = model.card
     needs = ModelNeeds(card.inputs, tuple(model.labels), card.window, card.whole_series)
-    corpus = load_for_model(data, options.over(card.reading), needs, labelled=labelled)
-    doubt = card.scale.doubt(corpus.samples, card.channels) if card.scale else None
-    if doubt:
-        log.warning("%s", doubt)
+    corpus = load_for_model(data, over_stored(options, card.reading), needs, labelled=labelled)
+    warning = card.scale.unit_warning(corpus.samples, card.channels) if card.scale else None
+    if warning:
+        log.warning("%s", warning)
     return cut(corpus, card.window, card.hop)
 
 

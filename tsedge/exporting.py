@@ -18,7 +18,7 @@ from tsedge.data.needs import ModelNeeds
 from tsedge.data.stages import load_for_model
 from tsedge.data.windows import cut
 from tsedge.errors import TsedgeError
-from tsedge.options import ReadKeywords, merged
+from tsedge.options import ReadKeywords, merged, over_stored
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ImporterSpec, TargetSpec
 from tsedge.read_options import ReadOptions
@@ -285,7 +285,7 @@ def _with_options(model: Imported, options: ExportOptions) -> Imported:
 def _read_held_out(data: Data, reading: ReadOptions, model: Imported) -> HeldOut:
     card = model.card
     needs = ModelNeeds(card.inputs, card.labels, card.window, card.whole_series)
-    corpus = load_for_model(data, reading.over(card.reading), needs, labelled=model.task.needs_labels)
+    corpus = load_for_model(data, over_stored(reading, card.reading), needs, labelled=model.task.needs_labels)
     windows = cut(corpus, card.window, max(1, card.window // _HELD_OUT_OVERLAP))
     windows = windows[:: math.ceil(len(windows) * card.window / _MAX_HELD_OUT_STEPS)]
     try:

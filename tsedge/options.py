@@ -75,7 +75,7 @@ def merged(base: T, given: Mapping[str, Any]) -> T:
         name = spelling.replace("-", "_")
         if name not in own_types and name not in nested_types:
             raise unknown("option", spelling, [*own_types, *nested_types])
-        if not is_given(value):
+        if not _is_given(value):
             continue
         try:
             if name in own_types:
@@ -94,7 +94,18 @@ def read_options(given: Mapping[str, Any]) -> ReadOptions:
     return merged(ReadOptions(), given)
 
 
-def is_given(value: object) -> bool:
+def over_stored(given: ReadOptions, stored: ReadOptions) -> ReadOptions:
+    """The options for new data, with those that a model keeps from its training filling in what is not given.
+
+    The time unit is not among those: new timestamps must bear it out, so it comes with the model's `Inputs`.
+    """
+    stored = dataclasses.replace(stored, time_unit=None)
+    if stored.labels_in_paths and (given.label or given.intervals):
+        stored = dataclasses.replace(stored, pattern=None)
+    return dataclasses.replace(stored, **{name: value for name, value in vars(given).items() if value})
+
+
+def _is_given(value: object) -> bool:
     return value is not None and not (isinstance(value, tuple | dict) and not value)
 
 

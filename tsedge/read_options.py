@@ -43,16 +43,6 @@ class ReadOptions:
         """The part that also holds for later data."""
         return dataclasses.replace(self, intervals=None, channels=(), rate=None)
 
-    def over(self, stored: "ReadOptions") -> "ReadOptions":
-        """These options, with `stored` filling in the ones that are not set.
-
-        The time unit is not among those: new timestamps must bear it out, so it comes with the model's `Inputs`.
-        """
-        stored = dataclasses.replace(stored, time_unit=None)
-        if stored.labels_in_paths and (self.label or self.intervals):
-            stored = dataclasses.replace(stored, pattern=None)
-        return dataclasses.replace(stored, **{key: value for key, value in vars(self).items() if value})
-
 
 @dataclass(frozen=True)
 class Inputs:

@@ -1,6 +1,6 @@
 """A file as a source."""
 
-from helpers import fails
+from helpers import fails, write
 
 from tsedge.testing import check_source
 
@@ -14,3 +14,8 @@ def test_the_file_source_passes_the_conformance_check(tmp_path):
 
 def test_a_file_that_is_missing_is_named(model_file, tmp_path):
     assert fails("stream", model_file, tmp_path / "a.csv") == f"Error: {tmp_path}/a.csv: No such file or directory"
+
+
+def test_a_file_whose_only_row_is_bad_is_not_called_empty(model_file, tmp_path):
+    path = write(tmp_path / "a.jsonl", '{"device": "A", "x": 1, "y": 2, "z": 3}')
+    assert "has no row that fits" in fails("stream", model_file, path, "--channels", "1,2,3")

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tsedge.read_options import Inputs, ReadOptions
+from tsedge.signal.clock import measure
 from tsedge.signal.conditioner import Conditioner
 from tsedge.signal.time_units import TimeColumn
 from tsedge.signal.timeline import Timeline
-from tsedge.signal.timing import measure
 
 NAN = np.nan
 

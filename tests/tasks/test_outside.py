@@ -105,3 +105,31 @@ def test_what_the_task_lacks_is_refused_plainly(run, installed, recordings, tmp_
     assert "only an embedding model" in fails("enroll", run / "model.onnx", "new", recordings)
     with pytest.raises(tsedge.TsedgeError, match="gives no probabilities"):
         tsedge.load(run / "model.onnx").predict_proba(np.zeros((1, 3, 32)))
+
+
+SUMMARY_TARGET = """
+from tsedge.exporting import Exported, Target
+from tsedge_exporters.compiler.analysis import analyse
+from tsedge_exporters.compiler.planner import make_plan
+
+class Summary(Target):
+    suffix = ".txt"
+
+    def wrote(self, content):
+        return content.startswith(b"summary")
+
+    def build(self, model, job):
+        plan = make_plan(analyse(model.graph), model.card.hop)
+        text = f"summary of {model.card.task}: {[output.name for output in plan.tail.model.graph.output]}"
+        return Exported(job.output, model.card, {job.output: text.encode()})
+
+@tsedge.hookimpl
+def tsedge_targets():
+    return [tsedge.TargetSpec("summary", "", Summary)]
+"""
+
+
+def test_it_exports_to_a_target_from_yet_another_package(run, installed, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(add_plugin(tmp_path / "site", "summary_plugin", SUMMARY_TARGET))
+    succeeds("export", run, "--target", "summary", "-o", tmp_path / "model.txt")
+    assert (tmp_path / "model.txt").read_text() == "summary of loudness: ['excess', 'faults']"

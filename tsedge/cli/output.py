@@ -3,14 +3,11 @@
 import dataclasses
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from tsedge.errors import printable
-
-if TYPE_CHECKING:
-    from tsedge.runs.record import Record
 
 CLEAR_TO_END_OF_SCREEN = "\r\x1b[J"
 
@@ -22,9 +19,3 @@ def say(lines: Iterable[str]) -> None:
 
 def say_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=1, default=dataclasses.asdict))
-
-
-def run_lines(record: "Record") -> list[str]:
-    from tsedge.reports import text
-
-    return text.run_lines(record)

@@ -5,7 +5,7 @@ import click
 
 import tsedge
 from tsedge.cli import options
-from tsedge.cli.output import run_lines, say
+from tsedge.cli.output import say
 
 
 @click.command("search")
@@ -39,5 +39,7 @@ def command(data: Path, output: Path, **given: Any) -> None:
 
     If it is interrupted, the same command resumes it.
     """
+    from tsedge.reports.text import run_lines
+
     run = tsedge.search(data, output, **given)
     say([*run_lines(run.record), f"wrote {output}, with {output / 'search.html'} and {output / 'model.onnx'}"])

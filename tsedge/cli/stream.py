@@ -12,9 +12,9 @@ from tsedge.cli.decision_lines import JsonLines
 
 if TYPE_CHECKING:
     from tsedge.cli.live_view import LiveView
+    from tsedge.runtime.decision import Decision
     from tsedge.runtime.events import Event
     from tsedge.runtime.source import Source
-    from tsedge.runtime.stream import Decision
 
 
 @click.command("stream")

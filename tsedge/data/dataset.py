@@ -14,7 +14,7 @@ from tsedge.data.needs import ModelNeeds
 from tsedge.data.windows import Windows, cut
 from tsedge.data.wording import MOST_FILES
 from tsedge.errors import TsedgeError, quoted
-from tsedge.signal.timing import HOLE
+from tsedge.signal.clock import MAX_HOLE
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +98,7 @@ class Dataset:
         )
 
     def _too_short(self, longest_span: int) -> str:
-        why_broken = f" (more than {HOLE} missing samples break a recording)" if self.corpus.gaps else ""
+        why_broken = f" (more than {MAX_HOLE} missing samples break a recording)" if self.corpus.gaps else ""
         return f"its longest unbroken stretch has {longest_span} samples{why_broken}, fewer than --window {self.window}"
 
 

@@ -9,7 +9,7 @@ from tsedge.data.corpus import Origin, span_lengths
 from tsedge.data.dataset import Dataset
 from tsedge.data.recordings import in_order
 from tsedge.data.wording import shortened
-from tsedge.signal.timing import same_rate
+from tsedge.signal.rates import same_rate
 
 _NAME_WIDTH = 11  # characters of the first column
 _MOST_ITEMS = 12  # of a list in the short form

@@ -12,7 +12,7 @@ from tsedge.data.cases import refuse_measured_labels
 from tsedge.data.recordings import Recording, Request, Runs, Times
 from tsedge.errors import TsedgeError, quoted
 from tsedge.read_options import is_numbered
-from tsedge.signal.timing import newest_first
+from tsedge.signal.clock import newest_first
 from tsedge.tables import later_rows, roles, typed_columns, wide
 from tsedge.tables.columns import Columns, named_channels
 from tsedge.tables.layout import HEAD, NoTable

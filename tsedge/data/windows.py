@@ -9,7 +9,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tsedge.arrays import Array
 from tsedge.data.corpus import Corpus, span_lengths
-from tsedge.data.lengths import in_seconds as in_seconds
 
 # Windows that are handled at once, since numpy makes temporary arrays several times the size of the result.
 _TARGET_BLOCK = 1 << 18

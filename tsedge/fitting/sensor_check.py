@@ -21,11 +21,11 @@ from tsedge.fitting.sensor_limits import (
     faulty_spike,
 )
 from tsedge.plugin.trainer import Examples
+from tsedge.signal.clock import MAX_HOLE
 from tsedge.signal.faults import Fault
-from tsedge.signal.timing import HOLE
 
 # Filling a hole repeats a sample, so each sample is compared with one from before the longest hole.
-_LAG = HOLE + 1
+_LAG = MAX_HOLE + 1
 SHORTEST_WINDOW = 2 * _LAG  # in which repeats mean anything
 
 _SMALL_CHANGE_STEPS = 4  # a change is small below this many steps of a channel's resolution

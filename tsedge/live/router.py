@@ -13,10 +13,10 @@ from tsedge.live.feed import Batch, Feed
 from tsedge.live.outcome import Outcome
 from tsedge.live.sensor import Sensor
 from tsedge.read_options import ReadOptions
+from tsedge.runtime.decision import Decision
 from tsedge.runtime.events import Event
 from tsedge.runtime.model import ExportedModel
 from tsedge.runtime.source import Chunk, Source
-from tsedge.runtime.stream import Decision
 from tsedge.tables.live_table import PROBE, Break
 
 # Takes a sensor's name, or None for a source's only sensor, and its new results.

@@ -4,11 +4,11 @@ from tsedge.errors import TsedgeError
 from tsedge.live.feed import Batch
 from tsedge.live.sensor_report import SensorReport
 from tsedge.read_options import ReadOptions
+from tsedge.runtime.decision import Decision
 from tsedge.runtime.events import EventDetector
 from tsedge.runtime.model import ExportedModel
 from tsedge.runtime.problems import ProblemLog
-from tsedge.runtime.stream import Decision
-from tsedge.signal.resample import rate_ratio
+from tsedge.signal.rates import rate_ratio
 from tsedge.signal.time_units import TimeColumn
 from tsedge.signal.timeline import Timeline
 from tsedge.tables.layout import Layout

@@ -6,7 +6,7 @@ from tsedge.arrays import Array
 from tsedge.errors import quoted
 from tsedge.runtime.problems import ProblemLog
 from tsedge.runtime.stream import Stream
-from tsedge.signal.timeline import report_rate
+from tsedge.signal.rate_report import report_rate
 from tsedge.storage.card import Card
 
 # Kinds of problem, as the log counts them.
@@ -72,7 +72,7 @@ class SensorReport:
         if is_empty.any():
             channel = card.channels[int(is_empty.argmax())]
             self._problems.add(_EMPTY_CHANNELS, f"{self._name}: the channel {quoted(channel)} has no values so far")
-        warning = card.scale.doubt(window, card.channels) if card.scale else None
+        warning = card.scale.unit_warning(window, card.channels) if card.scale else None
         if warning:
             self._problems.add(_UNLIKE_TRAINING, f"{self._name}: {warning}")
 

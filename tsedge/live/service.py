@@ -13,6 +13,7 @@ from tsedge.live.outcome import Outcome
 from tsedge.live.pacing import Pacer
 from tsedge.live.router import Router, RoutingOptions, Sink, Topic
 from tsedge.live.silence import SilenceWatch, silence_limit
+from tsedge.options import over_stored
 from tsedge.read_options import ReadOptions
 from tsedge.runtime.model import ExportedModel
 from tsedge.runtime.source import Chunk, Outage, Source
@@ -32,7 +33,7 @@ class Service:
         """`timeout` is the seconds that a live source has for its first sample; 0 is for ever."""
         given = reading or ReadOptions()
         options = RoutingOptions(
-            reading=given.over(model.card.reading),
+            reading=over_stored(given, model.card.reading),
             needs_group=bool(given.group),
             events=events,
             max_sensors=max_sensors,

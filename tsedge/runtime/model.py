@@ -17,8 +17,8 @@ from tsedge.runtime.runner import Runner, StepRunner, WindowRunner
 from tsedge.runtime.session import Session, open_session
 from tsedge.runtime.stream import Stream, Streams
 from tsedge.runtime.trained import Trained
-from tsedge.signal.resample import rate_ratio
-from tsedge.signal.timeline import report_rate
+from tsedge.signal.rate_report import report_rate
+from tsedge.signal.rates import rate_ratio
 from tsedge.storage import enrolment
 from tsedge.storage.card import FAULTS
 from tsedge.storage.onnx_file import read_card

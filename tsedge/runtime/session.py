@@ -9,7 +9,7 @@ import onnxruntime as ort
 
 from tsedge.errors import TsedgeError, exhausted_memory, unknown
 
-__all__ = ["Session", "device_of", "open_session", "ort", "reason"]
+__all__ = ["Session", "device_of", "error_gist", "open_session", "ort"]
 
 Session = Any  # an `ort.InferenceSession`; onnxruntime ships no types
 
@@ -51,7 +51,7 @@ def _open_on_cpu(graph: bytes, options: Any, origin: object) -> Session:
         if exhausted_memory(error):
             raise MemoryError(f"{origin} does not fit in memory") from None
         raise TsedgeError(
-            f"{origin} is damaged or is no ONNX model that this onnxruntime can run: {reason(error)}"
+            f"{origin} is damaged or is no ONNX model that this onnxruntime can run: {error_gist(error)}"
         ) from None
 
 
@@ -68,7 +68,7 @@ def _open_on_cuda(graph: bytes, options: Any, origin: object) -> Session:
         if exhausted_memory(error):
             raise TsedgeError(f"the GPU has too little free memory for {origin}; use --device cpu") from None
         raise TsedgeError(
-            f"{origin} runs on the CPU but not on CUDA ({reason(error)}). Use --device cpu, or install CUDA's "
+            f"{origin} runs on the CPU but not on CUDA ({error_gist(error)}). Use --device cpu, or install CUDA's "
             f"libraries, cuDNN among them: {_CUDA_FIX}"
         ) from None
     raise TsedgeError(f"onnxruntime could not start CUDA. Check that nvidia-smi shows a GPU, then: {_CUDA_FIX}")
@@ -80,7 +80,7 @@ def _check_on_cpu(graph: bytes, options: Any, origin: object) -> None:
     try:
         _run_once(session)
     except Exception as error:
-        raise TsedgeError(f"{origin} is damaged or was not exported by tsedge: {reason(error)}") from None
+        raise TsedgeError(f"{origin} is damaged or was not exported by tsedge: {error_gist(error)}") from None
 
 
 def _create(graph: bytes, options: Any, providers: list[Any]) -> Session:
@@ -99,7 +99,7 @@ def _run_once(session: Session) -> None:
     session.run(None, inputs)
 
 
-def reason(error: Exception) -> str:
+def error_gist(error: Exception) -> str:
     """What matters of one of onnxruntime's messages."""
     first_line = str(error).strip().partition("\n")[0]
     without_codes = first_line.rpartition(" : ")[2]  # of "[ONNXRuntimeError] : 1 : FAIL : the reason"

@@ -13,7 +13,7 @@ from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
 from tsedge.read_options import ReadOptions
 from tsedge.runtime import frames
-from tsedge.runtime.decision import Decision as Decision
+from tsedge.runtime.decision import Decision
 from tsedge.runtime.decoders.base import Decoder
 from tsedge.runtime.runner import Runner
 from tsedge.signal.conditioner import Conditioner, Piece

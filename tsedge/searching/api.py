@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Data, Dataset
-from tsedge.data.windows import in_seconds
+from tsedge.data.lengths import in_seconds
 from tsedge.errors import TsedgeError
 from tsedge.exporting import check_replaceable, export
 from tsedge.options import SearchKeywords

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tsedge.arrays import Array
+from tsedge.signal.clock import Clock, ticks_to_measure, usual_clock
 from tsedge.signal.clock_search import STEADY_ROWS, UNSTEADY_ROWS, Finding
 from tsedge.signal.stamped import Stamped
-from tsedge.signal.timing import Clock, tidied, usual_clock
 
 _MIN_ORDINARY_SHARE = 0.5  # of the steps in a block that fits
 _REMEASURED_ROWS = (128, 512, 2048)  # that each further measurement takes, one after the other
@@ -76,4 +76,4 @@ class Remeasurement:
         del self._lengths[0]
         self._parts = []
         self._count = 0
-        return usual_clock(tidied(measured.ticks, measured.values))
+        return usual_clock(ticks_to_measure(measured.ticks, measured.values))

@@ -7,9 +7,9 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions
+from tsedge.signal.clock import Clock, measure, newest_first, ticks_to_measure
 from tsedge.signal.stamped import Stamped
 from tsedge.signal.time_units import TimeColumn, UnknownUnit, known_scale
-from tsedge.signal.timing import Clock, measure, newest_first, tidied
 
 STEADY_ROWS = 32  # that show a clock if all are on time
 UNSTEADY_ROWS = 64  # that show any other clock, at least
@@ -88,7 +88,7 @@ class ClockSearch:
         if newest_first(rows.ticks):
             raise TsedgeError("has its newest samples first; `tsedge predict` reads such a file")
         gives_up = len(rows) >= max(_GIVE_UP_ROWS, _GIVE_UP_SECONDS * (self._expected.rate or 0))
-        ticks = tidied(rows.ticks, rows.values)
+        ticks = ticks_to_measure(rows.ticks, rows.values)
         clock = measure(ticks)
         if clock is None:
             return Finding(rows, clock=None, conclusive=gives_up), self.scale

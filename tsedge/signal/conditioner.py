@@ -6,8 +6,8 @@ import numpy as np
 
 from tsedge import limits
 from tsedge.arrays import Array
+from tsedge.signal.clock import MAX_HOLE
 from tsedge.signal.resample import Resampler
-from tsedge.signal.timing import HOLE
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def _is_valid(values: Array) -> Array:
 
 
 class Conditioner:
-    """Fills up to HOLE missing samples in a row, breaks at anything longer, and resamples.
+    """Fills up to MAX_HOLE missing samples in a row, breaks at anything longer, and resamples.
 
     Incomplete samples wait until a complete one shows that they were a hole, so chunking changes nothing.
     """
@@ -121,7 +121,7 @@ class Conditioner:
     def _keep_from(self, last_complete: int, values: Array, counts: Array) -> None:
         """Let the incomplete samples at the end wait, unless they are already too many for a hole."""
         incomplete = len(values) - last_complete - 1
-        if incomplete > HOLE:
+        if incomplete > MAX_HOLE:
             self.gaps += 1
             self._drop_tail()
         else:
@@ -130,7 +130,7 @@ class Conditioner:
     def _spans_between_gaps(self, complete_rows: Array) -> list[tuple[int, int]]:
         """The start and stop of each span from a complete row to a complete row. Counts the holes and gaps."""
         missing_after = np.diff(complete_rows) - 1
-        is_gap = missing_after > HOLE
+        is_gap = missing_after > MAX_HOLE
         self.missing += int(missing_after[~is_gap].sum())
         self.gaps += int(is_gap.sum())
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from tsedge.arrays import Array
+from tsedge.signal.clock import MAX_HOLE, Clock
 from tsedge.signal.stamped import Stamped
-from tsedge.signal.timing import HOLE, Clock
 
 _HISTORY_ROWS = 64  # by which a row may come late, or after which it may come again
-_MIN_WAIT_ROWS = HOLE  # for which a row that follows a skipped stamp waits
+_MIN_WAIT_ROWS = MAX_HOLE  # for which a row that follows a skipped stamp waits
 _WAIT_ROWS_PER_SKIPPED = 2  # a message that overtakes another is about as long as what it skips, and both must come
 _NO_DEADLINE = -1  # of a row that waits for nothing
 

@@ -5,10 +5,7 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tsedge import limits
 from tsedge.arrays import Array
-from tsedge.errors import TsedgeError
-from tsedge.signal.timing import same_rate
 
 HALF_WIDTH = 8  # of the filter, in samples at the lower of the two rates
 CUTOFF = 0.9  # of the lower Nyquist frequency; the gain there is one half
@@ -16,19 +13,6 @@ KAISER_BETA = 7  # gives a stop band about 70 dB down
 PHASES = 256  # an output's position between two inputs is rounded to one of this many steps
 
 _BATCH_VALUES = 1 << 21  # input values that are gathered at a time, to bound the memory
-
-
-def rate_ratio(source: float | None, target: float | None) -> float:
-    """Source samples per target sample: exactly 1 where the rates are the same or one is not known."""
-    if source is None or target is None or same_rate(source, target):
-        return 1.0
-    ratio = source / target
-    if not 1 / limits.RATE_RATIO <= ratio <= limits.RATE_RATIO:
-        raise TsedgeError(
-            f"data at {source:.4g} Hz is too far from {target:.4g} Hz to be resampled; "
-            "check --rate and --time-unit, or give --time none"
-        )
-    return ratio
 
 
 def _polyphase_filter(ratio: float) -> Array:

@@ -30,7 +30,7 @@ class Scale:
             least=float(np.percentile(_magnitudes(samples), _LEAST_PERCENTILE)),
         )
 
-    def doubt(self, samples: Array, channels: Sequence[str]) -> str | None:
+    def unit_warning(self, samples: Array, channels: Sequence[str]) -> str | None:
         """A warning if most of these samples are unlike any in training."""
         samples = _thinned(samples)
         is_outside = self._is_outside(samples)

@@ -17,7 +17,7 @@ from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, quoted
 from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.dates import DAY, HOUR, MINUTE
-from tsedge.signal.timing import SAME_RATE
+from tsedge.signal.rates import SAME_RATE
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}  # the scale of each unit
 EPOCH_DATES = (9e8, 4e9)  # the years 1998 to 2096, in seconds since 1970

@@ -8,23 +8,20 @@ ones, so the result is the same for a whole file and for any chunks:
 3. The clock is measured again on the next 128, 512 and 2,048 rows, which tell it better (`Remeasurement`).
 """
 
-import logging
 from dataclasses import dataclass
 
 import numpy as np
 
 from tsedge.arrays import Array
 from tsedge.read_options import Inputs, ReadOptions
+from tsedge.signal.clock import GAP, Clock
 from tsedge.signal.clock_checks import BlockCheck, Remeasurement
 from tsedge.signal.clock_search import ClockSearch, Finding
 from tsedge.signal.dates import Unwrapper
 from tsedge.signal.ordering import Sorter
-from tsedge.signal.resample import rate_ratio
+from tsedge.signal.rates import rate_ratio
 from tsedge.signal.stamped import Stamped
 from tsedge.signal.time_units import TimeColumn, guess
-from tsedge.signal.timing import GAP, Clock, same_rate
-
-log = logging.getLogger(__name__)
 
 _SAME_RATIO = 0.01  # the share by which a better measurement must differ to change the resampling
 
@@ -189,28 +186,3 @@ class Timeline:
         ticks = np.concatenate([previous, ticks])
         self._last_two_ticks = ticks[-2:]
         return clock.lost(ticks)
-
-
-def report_rate(name: str, timeline: Timeline | None, given: float | None, model: float | None) -> None:
-    """Say how samples are brought to the model's rate, or what is assumed where one side has none.
-
-    `given` is the rate that the user stated for the samples, and `model` is the model's, both in Hz.
-    """
-    rate = given
-    if timeline and timeline.rate:
-        rate = timeline.rate
-
-    if model is None:
-        if rate is None and timeline:
-            rate = timeline.guessed_rate()
-        if rate:
-            log.warning(
-                "%s comes at %.4g Hz, and the model does not know its rate, so the training data is assumed to have "
-                "had the same. If it had another, the labels are wrong: train again with --rate",
-                name,
-                rate,
-            )
-    elif rate is None:
-        log.info("%s shows no rate, so it is assumed to be at the model's %g Hz; if not, give --rate", name, model)
-    elif not same_rate(rate, model):
-        log.info("%s: resampling from %.4g Hz to the model's %g Hz", name, rate, model)

@@ -22,12 +22,13 @@ class LayoutSearch:
     """An attempt is due after every `samples_per_attempt` entries that hold numbers, and when the head is full."""
 
     def __init__(self, options: ReadOptions, expected: Inputs, samples_per_attempt: int) -> None:
-        self._options, self._expected = options, expected
+        self._options = options
+        self._expected = expected
         self._samples_per_attempt = samples_per_attempt
         self._last_failure = ""
         self.head: list[Entry] = []
         self.new_samples = 0  # entries that hold numbers, since the last attempt
-        self.problem = "is empty"  # why there is no layout yet
+        self.problem = "is empty"  # why there is no row yet
 
     def collect(self, entries: Sequence[Entry]) -> Sequence[Entry]:
         """Take entries until an attempt is due, and return the others."""
@@ -60,6 +61,7 @@ class LayoutSearch:
             return None
 
         self.new_samples = 0
+        self.problem = "has no row that fits its table"  # which is all that can still be wrong once there is a layout
         try:
             return self._detect()
         except TsedgeError as error:

@@ -15,7 +15,7 @@ from enum import Enum, auto
 
 from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions
-from tsedge.signal.timing import HOLE
+from tsedge.signal.clock import MAX_HOLE
 from tsedge.tables import cells, messages
 from tsedge.tables.detection import has_values
 from tsedge.tables.dialect import is_blank
@@ -183,7 +183,7 @@ class LiveTable:
             is_cut = may_be_cut and bad.position == len(entries) - 1
             yield Skipped(_CUT_LINES if is_cut else BAD_LINES, f"{where}: {bad.reason}")
             state.bad_run += 1
-            if state.bad_run == HOLE + 1 and rows.ticks is None:
+            if state.bad_run == MAX_HOLE + 1 and rows.ticks is None:
                 yield Break.GAP
 
         self._lines_done += count_lines(batch[entries_done:])

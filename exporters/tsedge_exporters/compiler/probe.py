@@ -8,7 +8,7 @@ from onnx import helper, numpy_helper
 
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
-from tsedge.runtime.session import open_session, reason
+from tsedge.runtime.session import error_gist, open_session
 from tsedge_exporters.graph import WINDOW, assemble, reads, sizes_after_batch
 
 Shape = tuple[int, ...]  # an axis that has k entries for each window of the batch is -k
@@ -78,7 +78,7 @@ def _run_twice(model: onnx.ModelProto) -> list[dict[str, Array]]:
             values = session.run(names, {WINDOW: np.ones((batch, *window_shape), np.float32)})
         except Exception as error:  # onnxruntime's errors share no other base class
             raise TsedgeError(
-                f"the graph runs at one batch size only; save it with a dynamic batch axis ({reason(error)})"
+                f"the graph runs at one batch size only; save it with a dynamic batch axis ({error_gist(error)})"
             ) from None
         results.append(dict(zip(names, values, strict=True)))
     return results

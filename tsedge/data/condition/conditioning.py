@@ -14,8 +14,8 @@ from tsedge.data.purpose import Purpose
 from tsedge.data.wording import shortened
 from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions
-from tsedge.signal.timeline import report_rate
-from tsedge.signal.timing import same_rate
+from tsedge.signal.rate_report import report_rate
+from tsedge.signal.rates import same_rate
 
 log = logging.getLogger(__name__)
 

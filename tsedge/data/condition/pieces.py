@@ -10,7 +10,7 @@ from tsedge.data.recordings import Recording
 from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.conditioner import Conditioner, Piece
-from tsedge.signal.resample import rate_ratio
+from tsedge.signal.rates import rate_ratio
 from tsedge.signal.timeline import Stretch, Timeline
 
 _BLOCK_ROWS = 1 << 16  # handled at once, which bounds the temporary arrays

@@ -10,8 +10,9 @@ from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import Recording
 from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions
+from tsedge.signal.clock import ticks_to_measure, usual_clock
+from tsedge.signal.rates import same_rate
 from tsedge.signal.time_units import SECONDS, Guess, guess, known_scale
-from tsedge.signal.timing import same_rate, tidied, usual_clock
 
 _RATE_DIGITS = 4  # significant digits of a measured rate
 _TICKS_FOR_UNIT = 1000  # the first so many timestamps show whether they count from the epoch, and in what unit
@@ -76,7 +77,7 @@ def _measure(recording: Recording, options: ReadOptions) -> _Clock:
     times = recording.times
     if times is None or recording.whole:
         return _Clock()
-    usual = usual_clock(tidied(times.ticks, recording.values))
+    usual = usual_clock(ticks_to_measure(times.ticks, recording.values))
     if usual is None:
         return _Clock(scale=times.scale)
     try:

@@ -8,11 +8,11 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.data.recordings import Recording
 from tsedge.errors import TsedgeError, quoted
-from tsedge.signal.timing import HOLE
+from tsedge.signal.clock import MAX_HOLE
 from tsedge.tables.columns import channels_option
 
 _FIRST_ROWS = 1000  # of each recording. Unless a channel is sparse in these, the rest is not looked at.
-_MOST_ROWS_PER_VALUE = HOLE + 1  # a value, and the longest hole after it that is filled
+_MOST_ROWS_PER_VALUE = MAX_HOLE + 1  # a value, and the longest hole after it that is filled
 
 
 def refuse_empty(root: Path, recordings: Sequence[Recording], names: Sequence[str]) -> None:

@@ -8,19 +8,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tsedge.arrays import Array
+from tsedge.signal.rates import SAME_RATE, same_rate
 
-HOLE = 4  # missing samples in a row that are filled; more is a gap
-GAP = HOLE + 1  # as a count of lost samples, this stands for a gap of any length
-SAME_RATE = 0.05  # the share by which two rates may differ
+MAX_HOLE = 4  # missing samples in a row that are filled; more is a gap
+GAP = MAX_HOLE + 1  # as a count of lost samples, this stands for a gap of any length
+
 
 _MAX_MEASURED = 1_000_000  # timestamps; later ones are not looked at
 
 # A steady clock.
 _EARLY_STEP = 0.6  # times the usual step, under which a stamp is early
-_LATE_STEP = (
-    1.55  # times the usual step, beyond which a sample may be lost; rounding reaches 1.5, with steps of 2 and 3
-)
-_LONGEST_HOLE_STEP = HOLE + 1.5  # periods; a longer step rounds to more lost samples than a hole has
+_LATE_STEP = 1.55  # times the usual step, beyond which a sample may be lost; rounding alone reaches 1.5
+_LONGEST_HOLE_STEP = MAX_HOLE + 1.5  # periods; a longer step rounds to more lost samples than a hole has
 _MAX_EARLY_SHARE = 0.02  # of a steady clock's steps
 _MIN_NOT_LATE_SHARE = 0.75  # of a steady clock's steps
 
@@ -91,7 +90,7 @@ class Clock:
         if self.steady:
             suspect_steps = self._without_early_start(suspect_steps, previous_steps=all_steps[suspects])
             skipped = np.rint(suspect_steps / self.period) - 1
-            lost[suspects] = np.clip(skipped, 0, HOLE)
+            lost[suspects] = np.clip(skipped, 0, MAX_HOLE)
         is_gap = np.abs(suspect_steps) > self.longest_step
         lost[suspects[is_gap]] = GAP
         return lost if lost.any() else None
@@ -156,7 +155,7 @@ def _unsteady_clock(steps: Array) -> Clock:
     kept = np.sort(steps[steps <= _OUTLIER_FACTOR * long_step])
     # The median by time, not by count: half of the time passes in steps that are at least this long.
     packet_period = float(kept[np.searchsorted(np.cumsum(kept), kept.sum() / 2)])
-    longest_step = _MAX_PACKET_DELAY * packet_period + HOLE * float(kept.mean())
+    longest_step = _MAX_PACKET_DELAY * packet_period + MAX_HOLE * float(kept.mean())
     return Clock(
         period=_mean_without_gaps(steps, longest_step),
         steady=False,
@@ -196,7 +195,7 @@ def usual_clock(ticks: Array) -> Clock | None:
     return whole if same_rate(whole.period, median.period) else median
 
 
-def tidied(ticks: Array, values: Array) -> Array:
+def ticks_to_measure(ticks: Array, values: Array) -> Array:
     """The timestamps to measure a clock on: with swapped neighbours sorted, and less the rows that came twice."""
     ticks = ticks[:_MAX_MEASURED]
     order = None
@@ -234,8 +233,3 @@ def newest_first(ticks: Array) -> bool:
     backward = np.count_nonzero(steps < 0)
     forward = np.count_nonzero(steps > 0)
     return bool(backward > _STRAY_BACKWARD_STEPS + _BACKWARD_MAJORITY * forward)
-
-
-def same_rate(first: float, second: float) -> bool:
-    """Whether two rates, or two periods, count as the same."""
-    return abs(first / second - 1) <= SAME_RATE

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from loading import assemble
 from scipy import optimize, special
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 from sklearn.dummy import DummyClassifier
 
-from tsedge.data.corpus import assemble
 from tsedge.data.recordings import Recording, Runs
 from tsedge.data.windows import cut
 from tsedge.read_options import ReadOptions

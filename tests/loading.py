@@ -2,9 +2,10 @@
 
 from tsedge.data.condition.conditioning import condition
 from tsedge.data.label.labelling import Labelled
+from tsedge.data.lengths import Lengths
 from tsedge.data.needs import ModelNeeds
 from tsedge.data.purpose import Purpose
-from tsedge.data.stages import Lengths, load_for_training, load_recordings
+from tsedge.data.stages import load_for_training, load_recordings
 from tsedge.read_options import Inputs
 
 

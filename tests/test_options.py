@@ -4,6 +4,7 @@ import dataclasses
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tsedge
@@ -31,6 +32,11 @@ def test_values_are_brought_to_the_type_of_their_field():
     }
     wanted = ReadOptions(label="4", channels=("x",), ignore_labels=("0", "7"), rate=50.0, intervals="a")
     assert read_options(given) == Config().updated(given).reading == wanted
+
+
+@pytest.mark.parametrize("channels", [range(1, 3), {1: "x", 2: "y"}.keys(), np.array([1, 2]), pd.Index(["1", "2"])])
+def test_a_list_may_be_any_iterable(channels):
+    assert read_options({"channels": channels}).channels == ("1", "2")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
-from tsedge.evaluating import decide, windows_for
+from tsedge.evaluating import decide, windows_to_predict
 from tsedge.options import ReadKeywords, read_options
 from tsedge.runtime.decision import Decision
 from tsedge.runtime.model import load
@@ -39,7 +39,7 @@ def enroll(
     decisions: list[Decision] = []
     for example in examples:
         data = example if isinstance(example, str | PathLike) else (example,)
-        windows = windows_for(loaded, data, reading, labelled=False)
+        windows = windows_to_predict(loaded, data, reading)
         thinning = 1 + len(windows) // MAX_WINDOWS
         decisions += decide(loaded, windows[::thinning])
     return task.enroll(Path(model), loaded.card, label, decisions)

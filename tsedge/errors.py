@@ -82,3 +82,8 @@ def printable(text: str) -> str:
 def quoted(text: object) -> str:
     """Users' text in quotes, for a message. `repr` would also spell out wide spaces, joiners and the like."""
     return f"'{printable(text)}'" if isinstance(text, str) else repr(text)
+
+
+def for_shell(text: str) -> str:
+    """Users' text as the value of an option that a message suggests, safe to paste into a shell."""
+    return "'" + text.replace("'", "'\\''") + "'"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Data
 from tsedge.data.needs import ModelNeeds
-from tsedge.data.stages import load_for_model
+from tsedge.data.stages import load_for_prediction, load_for_scoring
 from tsedge.data.windows import Windows, cut
 from tsedge.errors import TsedgeError
 from tsedge.options import ReadKeywords, over_stored, read_options
@@ -20,6 +20,7 @@ from tsedge.runtime.model import ExportedModel, load
 from tsedge.runtime.trained import Trained
 from tsedge.signal.dates import shown_time
 from tsedge.storage import enrolment
+from tsedge.storage.card import Card
 from tsedge.tasks import task_of
 from tsedge.tasks.results import Predictions
 from tsedge.tasks.scores import Scores
@@ -45,7 +46,7 @@ def evaluate(
     """Score a run or an exported model on data. With `events`, recordings are replayed as streams."""
     trained = open_trained(model, device)
     task = task_of(trained.card)
-    windows = windows_for(trained, data, read_options(options), labelled=task.needs_labels)
+    windows = windows_to_score(trained, data, read_options(options))
     task.check_scored_data(windows, trained.labels)
     decisions = list(decide(trained, windows, live=events))
     return task.score(Predictions(windows, decisions, trained.card.hop), trained.card, events)
@@ -56,7 +57,7 @@ def predict(model: Trained, data: Data, options: ReadOptions) -> Iterator[tuple[
 
     Each comes with the name of its recording.
     """
-    windows = windows_for(model, data, options, labelled=False)
+    windows = windows_to_predict(model, data, options)
     corpus = windows.corpus
     assert corpus.counts is not None
     indices = corpus.counts[windows.starts + windows.length - 1].tolist()
@@ -84,11 +85,25 @@ def open_trained(model: Trained | str | PathLike[str], device: str = "cpu") -> T
     return load_run(model)
 
 
-def windows_for(model: Trained, data: Data, options: ReadOptions, *, labelled: bool) -> Windows:
+def windows_to_score(model: Trained, data: Data, options: ReadOptions) -> Windows:
+    """The windows that a stream would decide on, with their labels if the model's task needs them."""
+    reading = over_stored(options, model.card.reading)
+    corpus = load_for_scoring(data, reading, _needs(model), labelled=task_of(model.card).needs_labels)
+    return _cut_for(model.card, corpus)
+
+
+def windows_to_predict(model: Trained, data: Data, options: ReadOptions) -> Windows:
     """The windows that a stream would decide on."""
+    corpus = load_for_prediction(data, over_stored(options, model.card.reading), _needs(model))
+    return _cut_for(model.card, corpus)
+
+
+def _needs(model: Trained) -> ModelNeeds:
     card = model.card
-    needs = ModelNeeds(card.inputs, tuple(model.labels), card.window, card.whole_series)
-    corpus = load_for_model(data, over_stored(options, card.reading), needs, labelled=labelled)
+    return ModelNeeds(card.inputs, tuple(model.labels), card.window, card.whole_series)
+
+
+def _cut_for(card: Card, corpus: Corpus) -> Windows:
     warning = card.scale.unit_warning(corpus.samples, card.channels) if card.scale else None
     if warning:
         log.warning("%s", warning)

@@ -15,7 +15,7 @@ from tsedge.arrays import Array
 from tsedge.data.dataset import Data
 from tsedge.data.lengths import Length, Lengths, in_samples
 from tsedge.data.needs import ModelNeeds
-from tsedge.data.stages import load_for_model
+from tsedge.data.stages import load_for_scoring
 from tsedge.data.windows import cut
 from tsedge.errors import TsedgeError
 from tsedge.options import ReadKeywords, merged, over_stored
@@ -117,6 +117,7 @@ class Imported:
     windows: Array  # to check on, and to calibrate int8 on
     windows_are_real: bool = True  # or else noise, which real windows from --data replace
     held_out: HeldOut | None = None
+    takes_labels: bool = False  # whether --labels names its classes, as for a model from elsewhere
 
     @cached_property
     def task(self) -> Task:
@@ -285,13 +286,13 @@ def _with_options(model: Imported, options: ExportOptions) -> Imported:
 def _read_held_out(data: Data, reading: ReadOptions, model: Imported) -> HeldOut:
     card = model.card
     needs = ModelNeeds(card.inputs, card.labels, card.window, card.whole_series)
-    corpus = load_for_model(data, over_stored(reading, card.reading), needs, labelled=model.task.needs_labels)
+    corpus = load_for_scoring(data, over_stored(reading, card.reading), needs, labelled=model.task.needs_labels)
     windows = cut(corpus, card.window, max(1, card.window // _HELD_OUT_OVERLAP))
     windows = windows[:: math.ceil(len(windows) * card.window / _MAX_HELD_OUT_STEPS)]
     try:
         model.task.check_scored_data(windows, card.labels)
     except TsedgeError as error:
-        classes_lack_names = not model.windows_are_real and card.labels[:2] == ("0", "1")
+        classes_lack_names = model.takes_labels and card.labels[:2] == ("0", "1")
         if classes_lack_names:
             raise TsedgeError(f"{error}; name the model's classes with --labels") from None
         raise

@@ -8,7 +8,7 @@ import dataclasses
 import numbers
 import os
 import types
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -124,7 +124,7 @@ def _as_type(hint: Any, value: Any) -> Any:
         # A field of several types, such as a path or arrays, is checked where it is used.
         return _as_type(members[0], value) if len(members) == 1 else value
     if origin in (tuple, Sequence):
-        items = value if isinstance(value, list | tuple | np.ndarray) else [value]
+        items = value if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
         return tuple(_as_type(get_args(hint)[0], item) for item in items)
     if origin is dict and isinstance(value, Mapping):
         return {key: _as_type(get_args(hint)[1], item) for key, item in value.items()}

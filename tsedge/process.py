@@ -5,6 +5,7 @@ Ray's environment is set only while a search runs; see `tsedge.searching`.
 
 import atexit
 import gc
+import logging
 import os
 
 # Each library reads its variable once, when it is first imported. A value that the user has set is kept.
@@ -25,8 +26,12 @@ def set_environment() -> None:
 
 
 def quieten_tensorflow() -> None:
-    """Called before Keras is imported. TensorFlow would print a page about the processor and absent GPUs."""
+    """Called before Keras is imported.
+
+    TensorFlow would print a page about the processor and absent GPUs, and tf2onnx one about optimisers that it skips.
+    """
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
 
 
 def keep_freed_memory() -> None:

@@ -1,13 +1,13 @@
 """Runs a windowed graph on many windows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import onnx
 
-from tsedge.arrays import Array
+from tsedge.arrays import Array, concatenated
 from tsedge.runtime.session import open_session
-from tsedge_exporters.graph import WINDOW
+from tsedge.storage.tensor_names import WINDOW
 
 Outputs = dict[str, Array]  # by name, each with a row for each window
 
@@ -27,10 +27,6 @@ def runner(model: onnx.ModelProto) -> Callable[[Array], Outputs]:
         for batch in np.split(windows, [*_FIRST_CUTS, *later_cuts]):
             if len(batch):
                 parts.append(dict(zip(names, session.run(names, {WINDOW: batch}), strict=True)))
-        return joined(parts)
+        return concatenated(parts)
 
     return run
-
-
-def joined(parts: Sequence[Outputs]) -> Outputs:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

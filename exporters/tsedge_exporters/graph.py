@@ -12,7 +12,7 @@ from tsedge.arrays import Array
 OPSET = 18
 IR_VERSION = 9  # the newest that onnxruntime 1.17 loads
 BATCH = "batch"  # the name of every input's and output's first axis
-WINDOW = "window"  # the first input of a windowed graph, (batch, channels, time)
+
 
 Constant = Array | Sequence[int] | float
 

@@ -13,7 +13,7 @@ from tsedge.tasks.base import Task
 from tsedge_exporters.batches import Outputs, runner
 from tsedge_exporters.verify import Difference, main_difference
 
-Model = Callable[[Array], Outputs]
+Runnable = Callable[[Array], Outputs]
 
 _ROUNDING = 1e-9  # points; a loss of exactly --max-loss is accepted
 
@@ -25,7 +25,7 @@ class Int8Loss:
 
 
 def check_int8(
-    model: Imported, in_int8: Model, to_int8: Callable[[onnx.ModelProto], Model], max_loss: float
+    model: Imported, in_int8: Runnable, to_int8: Callable[[onnx.ModelProto], Runnable], max_loss: float
 ) -> Int8Loss:
     """`in_int8` runs the model as the target has quantised it. `to_int8` does the same to a validation fit's graph."""
     held_out = model.held_out

@@ -8,7 +8,7 @@ import onnx
 
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
-from tsedge.storage.card import FAULTS
+from tsedge.storage.tensor_names import FAULTS
 from tsedge.tasks.base import Task
 from tsedge_exporters.batches import Outputs, runner
 from tsedge_exporters.graph import all_nodes

@@ -5,8 +5,9 @@ from helpers import csv_text, signal, write, write_csv
 from loading import assemble, for_training
 from pasting import inspected
 
+from tsedge.data.lengths import Lengths
 from tsedge.data.recordings import Recording, Runs, Times
-from tsedge.data.stages import Lengths, load_for_training
+from tsedge.data.stages import load_for_training
 from tsedge.data.summary import summarise
 from tsedge.read_options import Inputs, ReadOptions
 

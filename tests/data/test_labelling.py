@@ -23,7 +23,7 @@ from small_data import (
 import tsedge
 from tsedge import TsedgeError
 from tsedge.data.needs import ModelNeeds
-from tsedge.data.stages import load_for_model
+from tsedge.data.stages import load_for_scoring
 from tsedge.read_options import Inputs, ReadOptions
 
 
@@ -88,7 +88,7 @@ def test_labels_that_differ_in_case(tmp_path):
         assert "almost alike" in fails("inspect", with_column(tmp_path / "a.csv", "label", [twin, "walk"] * 9))
     assert classes(with_column(tmp_path / "b.csv", "label", np.repeat(["A", "a"], 40))) == ["A", "a"]
     path = with_column(tmp_path / "c.csv", "label", np.repeat(["WALK", "run"], 40))
-    corpus = load_for_model(
+    corpus = load_for_scoring(
         path, ReadOptions(), ModelNeeds(Inputs(tuple("xyz")), ("run", "walk"), 16, whole_series=False)
     )
     assert samples_by_class(corpus) == {"run": 40, "walk": 40}

@@ -11,7 +11,7 @@ from pasting import inspected
 from small_data import summary
 
 from tsedge import TsedgeError
-from tsedge.data.stages import load_for_model
+from tsedge.data.stages import load_for_scoring
 from tsedge.read_options import ReadOptions
 
 
@@ -45,7 +45,7 @@ def test_ts_with_timestamps_holes_and_unequal_lengths(tmp_path):
     assert dataset.corpus.labels == ("Maintenance", "b")
     assert dataset.windows.values()[:, 0].tolist() == [[1, 1, 3], [0, 2, 4], [1, 3, 5]]
     unlabelled = write(tmp_path / "b.ts", "@classLabel false\n@data\n0,8\n")
-    assert load_for_model(unlabelled, ReadOptions(), dataset.model_needs, labelled=False).samples.T.tolist() == [
+    assert load_for_scoring(unlabelled, ReadOptions(), dataset.model_needs, labelled=False).samples.T.tolist() == [
         [0, 4, 8]
     ]
 

@@ -8,8 +8,9 @@ from helpers import signal, write_csv
 from small_data import files, names
 
 from tsedge import TsedgeError
+from tsedge.data.lengths import Lengths
 from tsedge.data.split.folds import default_folds, requested_folds
-from tsedge.data.stages import Lengths, load_for_training
+from tsedge.data.stages import load_for_training
 from tsedge.data.summary import summarise
 from tsedge.data.windows import cut
 from tsedge.read_options import ReadOptions

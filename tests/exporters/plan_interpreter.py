@@ -54,7 +54,8 @@ class Interpreter:
             case ops.Linear():
                 return self.linear(layer, x)
         values = [
-            inputs[one.index].astype(np.float32) if isinstance(one, ops.Input) else one for one in operation.operands
+            inputs[one.index].astype(np.float32) if isinstance(one, ops.FromInput) else one
+            for one in operation.operands
         ]
         names = ["" if value is None else f"x{position}" for position, value in enumerate(values)]
         node = helper.make_node(operation.name, names, ["y"], **operation.attributes)

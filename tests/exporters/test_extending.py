@@ -57,12 +57,12 @@ def tsedge_importers():
 RULES = """
 import numpy as np
 from tsedge_exporters.compiler.layers import PAD, NotLocal
-from tsedge_exporters.compiler.operations import Input, Operator
+from tsedge_exporters.compiler.operations import FromInput, Operator
 
 def cumsum(context):
     view = context.view(0)
     axis = view.feature_axis(int(context.constant(1)))
-    return context.compute(Operator("CumSum", (Input(0), np.array(1 + axis)), ATTRIBUTES), [view])
+    return context.compute(Operator("CumSum", (FromInput(0), np.array(1 + axis)), ATTRIBUTES), [view])
 
 def lp_pool(context):
     if context.attributes != {"kernel_shape": [3], "pads": [1, 1]}:
@@ -70,7 +70,7 @@ def lp_pool(context):
     view = context.view(0)
     times = np.arange(view.length)[:, None] + [-1, 0, 1]
     patches = view.patches(np.where((times < 0) | (times >= view.length), PAD, times))
-    return context.compute(Operator("ReduceL2", (Input(0), np.array([1])), {"keepdims": 0}), [patches])
+    return context.compute(Operator("ReduceL2", (FromInput(0), np.array([1])), {"keepdims": 0}), [patches])
 
 def never(context):
     raise AssertionError("the built-in rule comes first")

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import numpy as np
+import onnxruntime as ort
 import pytest
 import torch
 from helpers import TSEDGE, fails, signal
@@ -12,7 +13,6 @@ import tsedge
 from tsedge.fitting import cuda_graph
 from tsedge.plugin.registry import discover
 from tsedge.plugin.settings import describe
-from tsedge.runtime.session import ort
 from tsedge.testing import example_data
 
 

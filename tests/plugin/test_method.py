@@ -1,10 +1,12 @@
 """Which task, representation and settings a request comes to, and what the plugins are told of their input."""
 
 import pytest
+from helpers import add_plugin, write
 
 import tsedge
 from tsedge.plugin.inputs import Input
 from tsedge.plugin.method import choose
+from tsedge.plugin.registry import discover
 from tsedge_plugins.models.convnets.fcn import Fcn
 from tsedge_plugins.representations.series import Series
 
@@ -60,3 +62,19 @@ def test_constructors_know_the_channels_and_the_rate_in_training_and_after_loadi
 def test_a_model_knows_the_time_axis_of_its_representation(model, settings, shape, time_axis, rate, recordings):
     run = tsedge.train(recordings, model=model, window=32, stride=64, settings=settings)
     assert run.predictor.model.input == Input(shape, ("x", "y", "z"), rate, time_axis)
+
+
+def test_an_embedder_whose_spec_names_no_task_is_refused(recordings, tmp_path, monkeypatch):
+    spec = 'tsedge.ModelSpec("lost", "", "tsedge_plugins.models.rocket.edge_embedder:EdgeEmbedder")'
+    monkeypatch.syspath_prepend(add_plugin(tmp_path, "lost", f"@tsedge.hookimpl\ndef tsedge_models(): return [{spec}]"))
+    with pytest.raises(tsedge.TsedgeError, match=r'its spec needs tasks=\("embedding",\)'):
+        tsedge.train(recordings, model="lost")
+
+
+def test_the_registry_is_built_again_only_for_a_new_package(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    registry = discover()
+    write(tmp_path / "output.csv", "")
+    assert discover() is registry
+    add_plugin(tmp_path, "later", "")
+    assert discover() is not registry

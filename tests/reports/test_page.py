@@ -26,7 +26,7 @@ from tsedge.plugin.sections import (
     Tiles,
 )
 from tsedge.reports.page import render_page
-from tsedge.reports.search_page import Entry, search_page
+from tsedge.reports.search_page import RankedTrial, search_page
 
 AWKWARD = [
     "<script>alert(1)</script>",
@@ -160,8 +160,10 @@ def test_a_matplotlibrc_that_matplotlib_cannot_read_costs_only_the_plots(tmp_pat
 @pytest.mark.parametrize("max_latency_us", [None, 80, 1e9])
 def test_the_search_page_names_every_trial(max_latency_us):
     entries = [
-        Entry("large", 0.95, {"accuracy": 0.97, "macro_f1": 0.95}, 900, 2000, within_budget=False, is_winner=False),
-        Entry("<small>", 0.9, {"accuracy": 0.92, "macro_f1": 0.9}, 40, 60, within_budget=True, is_winner=True),
+        RankedTrial(
+            "large", 0.95, {"accuracy": 0.97, "macro_f1": 0.95}, 900, 2000, within_budget=False, is_winner=False
+        ),
+        RankedTrial("<small>", 0.9, {"accuracy": 0.92, "macro_f1": 0.9}, 40, 60, within_budget=True, is_winner=True),
     ]
     page = Parsed(search_page(entries, {"broken": "no <module>"}, max_latency_us))
     assert page.within("th")[-3:] == ["1. large", "2. <small>", "broken"]

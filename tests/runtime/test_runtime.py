@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import onnx
+import onnxruntime as ort
 import pytest
 from helpers import signal, windows_at, write, write_csv
 
@@ -12,7 +13,6 @@ import tsedge
 from tsedge import TsedgeError
 from tsedge.runtime.decision import Decision
 from tsedge.runtime.events import EventDetector
-from tsedge.runtime.session import ort
 from tsedge.storage.card import EventSettings
 
 SAMPLES = np.concatenate([signal(label, 70, seed=9) for label in ("slow", "fast", "still")])

@@ -10,7 +10,7 @@ from pasting import inspected, suggested
 import tsedge
 from tsedge import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions
-from tsedge.tables import clocks
+from tsedge.tables import clock_names
 from tsedge.tables.live_table import LiveTable
 from tsedge.tables.mixed_sources import MixedSources
 from tsedge.tables.rows import Rows
@@ -99,8 +99,8 @@ def test_a_clock_without_a_name_is_no_channel(clock, tmp_path):
     ],
 )
 def test_the_unit_that_a_header_states(name, scale):
-    assert clocks.stated_scale(name) == (scale and pytest.approx(scale))
-    assert clocks.is_named(name)
+    assert clock_names.stated_scale(name) == (scale and pytest.approx(scale))
+    assert clock_names.is_named(name)
 
 
 @pytest.mark.parametrize("form", ["{};", "<{}>", "({})", "${}*", "[{}];", "{},;"])

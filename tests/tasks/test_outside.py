@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import add_plugin, fails, json_lines, signal, succeeds, windows_at, write_csv
+from helpers import add_plugin, fails, json_lines, signal, succeeds, windows_at, write, write_csv
 
 import tsedge
+from tsedge.runs.config import Config
 
 QUANTILE = 0.3  # a third of the recordings is still
 
@@ -48,7 +49,7 @@ def samples():
 def test_the_run_keeps_the_tasks_scores_settings_and_report(run, installed):
     record = tsedge.load_run(run).record
     assert record.validation.loud_share == pytest.approx(1 - QUANTILE, abs=0.01)
-    assert (record.card.task, record.card.task_settings) == ("loudness", {"quantile": QUANTILE})
+    assert (record.card.task, record.card.task_settings) == ("loudness", {"quantile": QUANTILE, "deaf": False})
     assert list(record.curves) == ["absolute error"]
     assert f"&lt;b&gt;{record.validation.windows} windows" in (run / "report.html").read_text()
     assert "quantile=0.3" in succeeds("inspect", run).stdout
@@ -105,6 +106,28 @@ def test_what_the_task_lacks_is_refused_plainly(run, installed, recordings, tmp_
     assert "only an embedding model" in fails("enroll", run / "model.onnx", "new", recordings)
     with pytest.raises(tsedge.TsedgeError, match="gives no probabilities"):
         tsedge.load(run / "model.onnx").predict_proba(np.zeros((1, 3, 32)))
+
+
+def test_validation_is_scored_as_the_tuned_model_decides(installed, recordings):
+    run = tsedge.train(recordings, task="loudness", window=32, settings={"epochs": 1, "deaf": True})
+    assert run.record.validation.loud_share == tsedge.evaluate(run, recordings).loud_share == 0
+
+
+def test_scores_leave_out_the_files_that_the_pattern_does(run, installed, recordings):
+    everything, slow = (tsedge.evaluate(run, recordings, pattern=pattern) for pattern in (None, "slow/sub_{group}.csv"))
+    assert everything.windows == 3 * slow.windows
+
+
+def test_labels_that_go_unused_may_be_measurements(installed, tmp_path):
+    rows = "".join(f"{value:.3f},{at / 7:.3f}\n" for at, value in enumerate(signal("slow", 400)[:, 0]))
+    data = write(tmp_path / "a.csv", f"x,label\n{rows}")
+    assert tsedge.train(data, task="loudness", window=32, settings={"epochs": 1}).card.channels == ("x",)
+
+
+def test_another_model_keeps_the_settings_of_the_task(installed):
+    config = Config().updated({"task": "loudness", "settings": {"quantile": 0.2, "epochs": 3}})
+    assert config.updated({"model": "st-cnn"}).settings == {"quantile": 0.2, "epochs": 3}
+    assert config.updated({"model": "fcn"}).settings == {"quantile": 0.2}
 
 
 SUMMARY_TARGET = """

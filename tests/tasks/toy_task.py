@@ -16,6 +16,7 @@ from tsedge.tasks.base import Calibration
 @dataclass(frozen=True)
 class Settings:
     quantile: float = tsedge.setting(0.5, "of the held-out windows are normal", low=0, high=1)
+    deaf: bool = tsedge.setting(False, "tuning raises the threshold out of reach")
 
 
 @tsedge.hookimpl
@@ -83,6 +84,9 @@ class Loudness(tsedge.Task):
         levels = np.concatenate([fold.outputs["excess"] for fold in folds])
         return Threshold(float(np.quantile(levels, self.settings.quantile)))
 
+    def tune(self, card, held_out):
+        return replace(card, task_data={"margin": 1e6}) if self.settings.deaf else card
+
     def score(self, predictions, card, with_events):
         loud = [decision.label == "loud" for decision in predictions.decisions]
         return LoudnessScores(len(loud), float(np.mean(loud)))
@@ -99,4 +103,5 @@ class LoudnessDecoder(tsedge.Decoder):
 
     def answer(self, outputs):
         excesses = outputs["excess"][:, 0].tolist()
-        return [tsedge.Decision(label=self.labels[excess > 0], values={"excess": excess}) for excess in excesses]
+        margin = self.card.task_data.get("margin", 0)
+        return [tsedge.Decision(label=self.labels[excess > margin], values={"excess": excess}) for excess in excesses]

@@ -78,7 +78,8 @@ def _check_models_are_the_demos(output: Path) -> None:
     from tsedge.runs.config import Config
     from tsedge.runs.record import RECORD, read_record_alone
 
-    run, model = output / "run", output / "model.onnx"
+    run = output / "run"
+    model = output / "model.onnx"
     model_id = None
     if (run / RECORD).exists():
         record = read_record_alone(run)

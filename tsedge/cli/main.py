@@ -103,7 +103,8 @@ def cli() -> None:
 def show_messages() -> None:
     for package in ("tsedge", "tsedge_plugins", "tsedge_exporters"):
         logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [Messages()], False
+        logger.handlers = [Messages()]
+        logger.propagate = False
         logger.setLevel(logging.INFO)
 
 

@@ -7,7 +7,7 @@ from tsedge.cli.output import say, say_json
 from tsedge.reports.alignment import aligned
 
 if TYPE_CHECKING:
-    from tsedge.plugin.registry import Entry, Problem
+    from tsedge.plugin.registry import Problem, Registration
 
 Item = dict[str, Any]  # one object of --json
 
@@ -31,7 +31,7 @@ def command(as_json: bool) -> None:
         say(_lines(items))
 
 
-def _entry_item(entry: "Entry") -> Item:
+def _entry_item(entry: "Registration") -> Item:
     from tsedge.plugin.registry import COMMAND
     from tsedge.plugin.settings import describe
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tsedge.runtime.decision import Decision
     from tsedge.runtime.decoders.base import Decoder
 
-Predictions = Iterable[tuple[str, "Decision"]]  # each with the name of its recording
+NamedDecisions = Iterable[tuple[str, "Decision"]]  # each with the name of its recording
 
 
 @click.command("predict")
@@ -55,7 +55,7 @@ def command(
             write(sys.stdout, predictions, trained.decoder, embeddings)
 
 
-def _write_csv(text: TextIO, predictions: Predictions, decoder: "Decoder", embeddings: bool) -> None:
+def _write_csv(text: TextIO, predictions: NamedDecisions, decoder: "Decoder", embeddings: bool) -> None:
     writer = csv.writer(text, lineterminator="\n")
     for number, (recording, decision) in enumerate(predictions):
         if number == 0:  # the data is read only now, and an error in it should leave no output
@@ -63,7 +63,7 @@ def _write_csv(text: TextIO, predictions: Predictions, decoder: "Decoder", embed
         writer.writerow(csv_row(recording, decision, embeddings))
 
 
-def _write_json_lines(text: TextIO, predictions: Predictions, decoder: "Decoder", embeddings: bool) -> None:
+def _write_json_lines(text: TextIO, predictions: NamedDecisions, decoder: "Decoder", embeddings: bool) -> None:
     lines = JsonLines(decoder.labels)
     for recording, decision in predictions:
         text.write(lines.decision(decision, {"recording": recording}, embeddings) + "\n")

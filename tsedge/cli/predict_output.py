@@ -12,7 +12,7 @@ from tsedge.errors import TsedgeError
 from tsedge.storage import files, locks
 
 _JSON_KEYS = {"recording", "index", "label"}  # that every prediction has
-_JSON_ANSWERS = {"probabilities", "values"}  # of which every prediction has one
+_OTHER_JSON_KEYS = {"probabilities", "values", "time", "fault", "embedding"}
 _SUFFIXES = ("", ".csv", ".jsonl", ".ndjson", ".json", ".txt")
 _MAX_FIRST_LINE = 1 << 22  # characters
 
@@ -63,14 +63,14 @@ def _is_earlier_output(path: Path) -> bool:
     try:
         if first_line.startswith("{"):
             keys = set(json.loads(first_line))
-            return keys >= _JSON_KEYS and not keys.isdisjoint(_JSON_ANSWERS)
+            return _JSON_KEYS <= keys <= _JSON_KEYS | _OTHER_JSON_KEYS
         header = next(csv.reader([first_line]))
     except (ValueError, csv.Error):
         return False
     other_columns = [column for column in header if not NUMBER_COLUMN.fullmatch(column)]
-    has_numbers = len(other_columns) < len(header)
+    has_an_answer = len(other_columns) < len(header) or header == [*FIRST_COLUMNS, LAST_COLUMN]
     has_only_ours = set(other_columns) <= {*FIRST_COLUMNS, LAST_COLUMN}
-    return header[:2] == list(FIRST_COLUMNS[:2]) and has_numbers and has_only_ours
+    return header[:2] == list(FIRST_COLUMNS[:2]) and has_an_answer and has_only_ours
 
 
 def _check_name_is_free(output: Path) -> None:

@@ -90,6 +90,7 @@ class _Output:
 
     def raise_failure(self) -> None:
         """Raise what went wrong in printing, once."""
-        failure, self._failure = self._failure, None
+        failure = self._failure
+        self._failure = None
         if failure:
             raise failure

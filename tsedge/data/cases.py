@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tsedge.arrays import Array
+from tsedge.arrays import Array, run_starts
 from tsedge.data.recordings import Recording, Runs, is_label, label_key
 from tsedge.errors import TsedgeError
 from tsedge.tables import cells
@@ -63,9 +63,7 @@ def check_labels(name: str, labels: Any) -> None:
     values = np.ravel(labels)
     if not _holds_numbers(values):
         return
-    starts_a_run = np.ones(len(values), bool)
-    starts_a_run[1:] = values[1:] != values[:-1]
-    refuse_measured_labels(values[starts_a_run].astype(str).tolist(), f"{name}: y")
+    refuse_measured_labels(values[run_starts(values)].astype(str).tolist(), f"{name}: y")
 
 
 def refuse_measured_labels(labels: Sequence[str], what: str) -> None:

@@ -10,7 +10,7 @@ from typing import TextIO
 
 import numpy as np
 
-from tsedge.arrays import Array
+from tsedge.arrays import Array, run_starts
 from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions, numbered
 from tsedge.signal.time_units import TimeColumn
@@ -25,6 +25,7 @@ class Request:
     reading: ReadOptions
     expected: Inputs | None = None  # a trained model's channels, which the reader returns in that order
     alone: bool = True  # the user named this file, not its folder
+    classes_wanted: bool = True  # False where the labels go unused, so that it does not matter what they hold
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,7 @@ class Runs:
     @staticmethod
     def of(cells: Array) -> "Runs":
         """The runs in an array that has a value for each sample."""
-        starts_a_run = np.ones(len(cells), bool)
-        starts_a_run[1:] = cells[1:] != cells[:-1]
-        starts = np.flatnonzero(starts_a_run)
+        starts = run_starts(cells)
         names = tuple(str(cell).strip() for cell in cells[starts].tolist())
         return Runs(tuple(starts.tolist()), names)
 

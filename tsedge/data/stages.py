@@ -28,16 +28,6 @@ from tsedge.data.split.copies import check_unseen, without_copies
 from tsedge.data.split.groups import hold_out_groups
 from tsedge.read_options import ReadOptions
 
-__all__ = [
-    "Lengths",
-    "ModelNeeds",
-    "TrainingData",
-    "load_for_inspection",
-    "load_for_model",
-    "load_for_training",
-    "load_recordings",
-]
-
 log = logging.getLogger(__name__)
 
 
@@ -105,9 +95,14 @@ def load_for_inspection(path: Path, options: ReadOptions, lengths: Lengths) -> D
     return _dataset(recordings, purpose)
 
 
-def load_for_model(data: Data, options: ReadOptions, model: ModelNeeds, *, labelled: bool = True) -> Corpus:
+def load_for_scoring(data: Data, options: ReadOptions, model: ModelNeeds, *, labelled: bool = True) -> Corpus:
     """Data in a trained model's channels, rate and class order. Classes that it lacks come last."""
-    purpose = Purpose(options, model=model, labelled=labelled, predicting=not labelled)
+    return _corpus_for_model(data, Purpose(options, model=model, labelled=labelled), model.window)
+
+
+def load_for_prediction(data: Data, options: ReadOptions, model: ModelNeeds) -> Corpus:
+    """The same for new data, which has no labels and need not be named as the training data was."""
+    purpose = Purpose(options, model=model, labelled=False, predicting=True)
     return _corpus_for_model(data, purpose, model.window)
 
 

@@ -36,7 +36,10 @@ class Summary:
     guessed_unit: str | None = None  # of the timestamps, where the rate rests on a guess
 
     def lines(self, short: bool = False) -> list[str]:
-        """A table of two columns. The short form cuts long lists, and drops the rows that have nothing to say."""
+        return [name.ljust(_NAME_WIDTH) + text for name, text in self.rows(short).items()]
+
+    def rows(self, short: bool = False) -> dict[str, str]:
+        """A text for each heading. The short form cuts long lists, and drops the rows that have nothing to say."""
 
         def as_list(items: Sequence[str]) -> str:
             return shortened(items, _MOST_ITEMS if short else len(items))
@@ -53,7 +56,7 @@ class Summary:
         rows["windows"] = as_list([f"{label}: {count:,}" for label, count in self.windows.items()])
         if short:
             rows = {name: text for name, text in rows.items() if text not in (_NONE, _NOT_KNOWN)}
-        return [name.ljust(_NAME_WIDTH) + text for name, text in rows.items()]
+        return rows
 
     def _rate_text(self) -> str:
         text = f"{self.rate:g} Hz" if self.rate else _NOT_KNOWN

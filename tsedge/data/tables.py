@@ -175,12 +175,15 @@ class _Table:
     def __init__(self, request: Request, names: Sequence[str], columns: Columns) -> None:
         if request.reading.group and columns.group is None and request.expected is None:
             raise TsedgeError(f"{request.path} has no group column {quoted(request.reading.group)}")
-        self._request, self._names = request, names
+        self._request = request
+        self._names = names
         self.columns = columns
         self._size = 0  # rows
         # Byte arrays grow in place, where joining the blocks at the end would need twice the memory.
-        self._values, self._ticks = bytearray(), bytearray()
-        self._labels, self._groups = _GrowingRuns(), _GrowingRuns()
+        self._values = bytearray()
+        self._ticks = bytearray()
+        self._labels = _GrowingRuns()
+        self._groups = _GrowingRuns()
 
     def add(self, block: _Block) -> None:
         if not len(block.values):
@@ -198,7 +201,8 @@ class _Table:
         """Whether the label of a line without its end is only the start of an earlier one."""
         if last.labels is None or not len(last.labels):
             return False
-        label, earlier = last.labels[0], set(self._labels.names)
+        label = last.labels[0]
+        earlier = set(self._labels.names)
         return label not in earlier and any(name.startswith(label) for name in earlier)
 
     def recordings(self) -> list[Recording]:
@@ -213,8 +217,9 @@ class _Table:
         return recordings
 
     def _refuse_measured_labels(self) -> None:
-        request, position = self._request, self.columns.label
-        if position is None or request.expected is not None:
+        request = self._request
+        position = self.columns.label
+        if position is None or request.expected is not None or not request.classes_wanted:
             return
         try:
             refuse_measured_labels(self._labels.names, f"{request.path}: column {quoted(self._names[position])}")
@@ -224,8 +229,10 @@ class _Table:
             raise TsedgeError(f"{error}; or say where the labels are, with --label, --pattern or --intervals") from None
 
     def _as_one_recording(self) -> Recording:
-        names, columns = self._names, self.columns
-        labels, times = None, None
+        names = self._names
+        columns = self.columns
+        labels = None
+        times = None
         if columns.label is not None:
             labels = Runs(tuple(self._labels.starts), tuple(self._labels.names))
         if columns.time is not None:

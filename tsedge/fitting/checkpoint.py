@@ -49,7 +49,8 @@ class CheckpointFile:
         if not self._path or not self._path.exists():
             return {}
         content = self._path.read_bytes()
-        checksum, tensors = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        checksum = content[:_CHECKSUM_BYTES]
+        tensors = content[_CHECKSUM_BYTES:]
         if not tensors or checksum != _checksum(tensors):
             log.info("the checkpoint %s is damaged, so this stage starts over", self._path)
             return {}

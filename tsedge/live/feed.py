@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tsedge import limits
-from tsedge.arrays import Array
+from tsedge.arrays import Array, run_starts
 from tsedge.errors import TsedgeError, quoted
 from tsedge.read_options import ReadOptions
 from tsedge.runtime.problems import ProblemLog
@@ -12,7 +12,7 @@ from tsedge.storage.card import Card
 from tsedge.tables.layout import Layout
 from tsedge.tables.live_table import Break, Item, LiveTable, Skipped
 from tsedge.tables.rows import Rows
-from tsedge.tables.turns import Turns, run_starts
+from tsedge.tables.turns import Turns
 
 
 @dataclass(frozen=True)

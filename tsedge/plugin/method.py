@@ -40,7 +40,7 @@ def choose(model: str | None, representation: str | None, values: Mapping[str, A
     `representation.` says otherwise.
     """
     registry = discover()
-    model_spec = registry.get(ModelSpec, model or registry.get(TaskSpec, task or CLASSIFICATION).model)
+    model_spec = registry.get(ModelSpec, model or default_model(task))
     task_spec = task_for(model_spec, task)
 
     left = dict(values)
@@ -56,6 +56,16 @@ def choose(model: str | None, representation: str | None, values: Mapping[str, A
         known = [*sorted(method.model.settings), *method.representation.settings, *method.task.settings]
         raise unknown(f"{model_spec.name} setting", next(iter(left)), known)
     return method
+
+
+def default_model(task: str | None) -> str:
+    return discover().get(TaskSpec, task or CLASSIFICATION).model
+
+
+def settings_of_task(task: str | None, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the values that are settings of this task."""
+    own_names = settings.names(discover().get(TaskSpec, task or CLASSIFICATION).settings)
+    return {key: value for key, value in values.items() if key.removeprefix(f"{TaskSpec.kind}.") in own_names}
 
 
 def task_for(model: ModelSpec, wanted: str | None) -> TaskSpec:

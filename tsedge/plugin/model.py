@@ -16,6 +16,7 @@ class Model(nn.Module):
     """
 
     input: Input  # the represented windows; the constructor may read it
+    only_task: ClassVar[str | None] = None  # for a base class that belongs to one task, such as `Embedder`
     calibrated: ClassVar[bool] = False  # whether `fit` calibrates the probabilities itself
     fits_slowly: ClassVar[bool] = False  # whether a fit takes long even on little data, so that folds are few
     takes_overlapping: ClassVar[bool] = False  # whether `forward` also takes an `Overlapping`

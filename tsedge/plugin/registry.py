@@ -1,17 +1,17 @@
 """Finds plugins. A broken one is reported by name and stops nothing else."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 import pluggy
 
-from tsedge.errors import TsedgeError, quoted, unknown
+from tsedge.errors import TsedgeError, one_line, quoted, unknown
 from tsedge.plugin import hooks, settings, specs
 from tsedge.plugin.specs import Spec
 
@@ -52,7 +52,7 @@ class Plugin:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Registration:
     """One thing that a plugin registers."""
 
     kind: str
@@ -71,7 +71,7 @@ class Registry:
     """What some plugins register, by kind and name, and what is wrong with them."""
 
     def __init__(self, plugins: Iterable[Plugin]) -> None:
-        entries: list[Entry] = []
+        entries: list[Registration] = []
         problems: list[Problem] = []
         for plugin in plugins:
             try:
@@ -80,8 +80,8 @@ class Registry:
                 problems.append(Problem(plugin, _describe(error)))
         entries.sort(key=lambda entry: _KINDS.index(entry.kind))
 
-        self._by_kind: dict[str, list[Entry]] = {}
-        self._by_name: dict[tuple[str, str], list[Entry]] = {}
+        self._by_kind: dict[str, list[Registration]] = {}
+        self._by_name: dict[tuple[str, str], list[Registration]] = {}
         for entry in entries:
             self._by_kind.setdefault(entry.kind, []).append(entry)
             namesakes = self._by_name.setdefault((entry.kind, entry.name), [])
@@ -98,10 +98,10 @@ class Registry:
         spec: S = self.entry(kind.kind, name).item
         return spec
 
-    def of_kind(self, kind: str) -> list[Entry]:
+    def of_kind(self, kind: str) -> list[Registration]:
         return list(self._by_kind.get(kind, ()))
 
-    def entry(self, kind: str, name: str) -> Entry:
+    def entry(self, kind: str, name: str) -> Registration:
         found = self._by_name.get((kind, name))
         if not found:
             error = unknown(kind, name, (entry.name for entry in self.of_kind(kind)))
@@ -118,20 +118,19 @@ class Registry:
         return TsedgeError(f"{message}. `tsedge plugins` shows what is wrong with: {broken}")
 
 
-def _clash(namesakes: list[Entry]) -> str:
+def _clash(namesakes: list[Registration]) -> str:
     first = namesakes[0]
     plugins = " and ".join(str(entry.plugin) for entry in namesakes)
     return f"the {first.kind} name {quoted(first.name)} is used by both {plugins}; uninstall or rename one"
 
 
 def _describe(error: BaseException) -> str:
-    one_line = " ".join(str(error).split())
-    if _EXPORTER_ERROR.search(one_line):
+    if _EXPORTER_ERROR.search(str(error)):
         return _EXPORTER_ADVICE
-    return f"{type(error).__name__}: {one_line}"
+    return f"{type(error).__name__}: {one_line(error)}"
 
 
-def _entries(plugin: Plugin) -> list[Entry]:
+def _entries(plugin: Plugin) -> list[Registration]:
     module = plugin.load()
     # A manager for each plugin, so that what goes wrong in one cannot reach the next.
     manager = pluggy.PluginManager("tsedge")
@@ -151,36 +150,36 @@ def _entries(plugin: Plugin) -> list[Entry]:
     return entries
 
 
-def _entry(item: Any, plugin: Plugin) -> Entry:
+def _entry(item: Any, plugin: Plugin) -> Registration:
     if not isinstance(item, Spec):
-        return Entry(COMMAND, item.name, item, plugin)
+        return Registration(COMMAND, item.name, item, plugin)
     # These raise if the settings are no dataclass, or if one of them lacks a default.
     settings.describe(item.settings)
     item.settings()
-    return Entry(item.kind, item.name, item, plugin)
+    return Registration(item.kind, item.name, item, plugin)
 
 
 _last_built: tuple[object, Registry] | None = None  # with the state of the import path that it was built for
 
 
 def discover() -> Registry:
-    """The installed plugins. They are looked for again only when the import path has changed."""
+    """The installed plugins. They are looked for again only when a package has come or gone."""
     global _last_built
-    state = _import_path_state()
+    state = _installed_packages()
     if _last_built is None or _last_built[0] != state:
         _last_built = (state, Registry(_installed()))
     return _last_built[1]
 
 
-def _import_path_state() -> object:
-    """Differs once a folder is added to `sys.path` or taken off it, or a package is installed in one or removed."""
+def _installed_packages() -> object:
+    """The packages' metadata folders on `sys.path`, which change only as packages come and go."""
     state = []
     for folder in sys.path:
         try:
-            status = Path(folder).stat()
+            names = os.listdir(folder or ".")  # noqa: PTH208 - making paths of them all would take ten times as long
         except OSError:
             continue
-        state.append((folder, status.st_ino, status.st_mtime_ns))
+        state += [(folder, name) for name in names if name.endswith((".dist-info", ".egg-info"))]
     return state
 
 

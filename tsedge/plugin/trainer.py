@@ -93,7 +93,7 @@ class Trainer(Protocol):
         """Descend on the task's loss. `effort` scales the default number of epochs."""
 
     def classify(self, model: nn.Module, effort: float = 1.0) -> None:
-        """Descend on the cross-entropy. It is an error in a task that has no classes."""
+        """As `minimise`, for a model that needs classes. It is an error in a task that has none."""
 
     def descend(
         self, module: nn.Module, loss: BatchLoss, recipe: Recipe, stage: str, effort: float = 1.0, mixed: bool = False

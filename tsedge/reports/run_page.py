@@ -11,10 +11,11 @@ import torch
 
 from tsedge.arrays import Array
 from tsedge.data.windows import Windows
-from tsedge.plugin.method import Part, installed
+from tsedge.plugin.method import installed
 from tsedge.plugin.sections import Block, Facts, Gallery, Plot, Section, Styled, Text
 from tsedge.plugin.specs import RepresentationSpec
 from tsedge.reports.page import render_page
+from tsedge.reports.text import settings_rows
 from tsedge.runs.record import Record
 from tsedge.runs.run import Run
 from tsedge.storage.card import OWN_PACKAGE
@@ -112,19 +113,7 @@ def _draw_curve(losses: Sequence[float], axes: "Axes") -> None:
 
 
 def _data_and_settings(record: Record) -> Section:
-    facts = []
-    for line in record.data.lines():
-        name, _, text = line.partition(" ")
-        facts.append((name, text.lstrip()))
-    method = record.method
-    facts += [(part.name, _settings_of(part)) for part in (method.representation, method.model)]
-    if method.task.settings:
-        facts.append((method.task.name, _settings_of(method.task)))
+    facts = list(record.data.rows().items()) + settings_rows(record.method)
     versions = record.versions
     footer = f"Seed {record.config.seed}, {record.seconds} s on {versions['device']}, tsedge {versions[OWN_PACKAGE]}"
     return Section("Data and settings", [Facts(facts), Text(Styled(footer, "quiet"))])
-
-
-def _settings_of(part: Part) -> str:
-    settings = [f"{name}={'auto' if value is None else value}" for name, value in part.settings.items()]
-    return " ".join(settings) or "no settings"

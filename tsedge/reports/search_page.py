@@ -23,7 +23,7 @@ _LETTER_AND_DIGIT = re.compile(r"[a-z]\d")
 
 
 @dataclass(frozen=True)
-class Entry:
+class RankedTrial:
     """A trial that worked."""
 
     name: str
@@ -40,7 +40,7 @@ def figure_title(name: str) -> str:
     return " ".join(word.upper() if _LETTER_AND_DIGIT.fullmatch(word) else word for word in name.split("_"))
 
 
-def search_page(entries: Sequence[Entry], failures: Mapping[str, str], max_latency_us: float | None) -> bytes:
+def search_page(entries: Sequence[RankedTrial], failures: Mapping[str, str], max_latency_us: float | None) -> bytes:
     """`entries` come best first. `failures` has the error of each other trial, by its name."""
     columns = _score_columns(entries)
     score_title, scores = next(iter(columns.items()))
@@ -53,10 +53,10 @@ def search_page(entries: Sequence[Entry], failures: Mapping[str, str], max_laten
         Section("", [Text(Styled(explanation, "quiet")), plot], wide=True),
         Section("Trials", [_table(entries, columns, failures)], wide=True),
     ]
-    return render_page("tsedge search", "Accuracy against latency", sections)
+    return render_page("tsedge search", "Score against latency", sections)
 
 
-def _score_columns(entries: Sequence[Entry]) -> dict[str, list[float]]:
+def _score_columns(entries: Sequence[RankedTrial]) -> dict[str, list[float]]:
     """Each figure of every trial, by its title. The first is the one that ranks them."""
     columns = {
         figure_title(name): [entry.figures.get(name, math.nan) for entry in entries] for name in entries[0].figures
@@ -69,7 +69,9 @@ def _score_columns(entries: Sequence[Entry]) -> dict[str, list[float]]:
     return {"merit": merits} | columns
 
 
-def _scatter(entries: Sequence[Entry], score_title: str, scores: Sequence[float], max_latency_us: float | None) -> Plot:
+def _scatter(
+    entries: Sequence[RankedTrial], score_title: str, scores: Sequence[float], max_latency_us: float | None
+) -> Plot:
     """Each point bears its number in the table."""
     latencies = [entry.latency_us for entry in entries]
     if max_latency_us:
@@ -104,19 +106,21 @@ def _set_latency_axis(axes: "Axes", fastest: float, slowest: float) -> None:
     axes.set_xlabel("µs per decision")
 
 
-def _colour(entry: Entry) -> str:
+def _colour(entry: RankedTrial) -> str:
     if entry.is_winner:
         return _WINNER_COLOUR
     return _WITHIN_BUDGET_COLOUR if entry.within_budget else _OVER_BUDGET_COLOUR
 
 
-def _standing(entry: Entry) -> str:
+def _standing(entry: RankedTrial) -> str:
     if entry.is_winner:
         return "winner"
     return "" if entry.within_budget else "over budget"
 
 
-def _table(entries: Sequence[Entry], columns: Mapping[str, Sequence[float]], failures: Mapping[str, str]) -> Table:
+def _table(
+    entries: Sequence[RankedTrial], columns: Mapping[str, Sequence[float]], failures: Mapping[str, str]
+) -> Table:
     header = ["trial", *columns, "µs", "kB", ""]
     rows: list[list[str | Cell]] = []
     for number, entry in enumerate(entries, 1):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tsedge.plugin.method import Method
 from tsedge.reports.alignment import aligned
 from tsedge.runs.record import Record
 from tsedge.runtime.model import ExportedModel
@@ -34,13 +35,19 @@ def run_lines(record: Record) -> list[str]:
 
 def describe_run(record: Record) -> list[str]:
     """What `inspect` prints for a run folder."""
-    method = record.method
-    parts = [method.representation, method.model, *([method.task] if method.task.settings else [])]
-    rows = _card_rows(record.card)
+    return aligned([*_card_rows(record.card), *settings_rows(record.method)]) + run_lines(record)
+
+
+def settings_rows(method: Method) -> list[tuple[str, str]]:
+    """The name and the settings of each plugin. A task without settings is left out."""
+    parts = [method.representation, method.model]
+    if method.task.settings:
+        parts.append(method.task)
+    rows = []
     for part in parts:
-        settings = " ".join(f"{name}={value}" for name, value in part.settings.items())
-        rows.append([part.name, settings or "no settings"])
-    return aligned(rows) + run_lines(record)
+        settings = [f"{name}={'auto' if value is None else value}" for name, value in part.settings.items()]
+        rows.append((part.name, " ".join(settings) or "no settings"))
+    return rows
 
 
 def describe_model(model: ExportedModel, enrolled: Sequence[str]) -> list[str]:

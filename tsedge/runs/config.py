@@ -7,7 +7,7 @@ from typing import Any
 
 from tsedge.errors import TsedgeError
 from tsedge.options import merged
-from tsedge.plugin.method import DEFAULT_MODEL, Method, choose
+from tsedge.plugin.method import Method, choose, default_model, settings_of_task
 from tsedge.read_options import ReadOptions
 
 MAX_SEED = 2**32 - 1
@@ -41,8 +41,8 @@ class Config:
     def updated(self, options: Mapping[str, Any]) -> "Config":
         """With these options. Settings add to the present ones, but another model starts from its own defaults."""
         base = self
-        if options.get("model") not in (None, self.model or DEFAULT_MODEL):
-            base = replace(self, representation=None, settings={})
+        if options.get("model") not in (None, self.model or default_model(self.task)):
+            base = replace(self, representation=None, settings=settings_of_task(self.task, self.settings))
         config = merged(base, options)
         return replace(config, settings=base.settings | config.settings)
 

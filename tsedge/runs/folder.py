@@ -22,9 +22,8 @@ from tsedge.runs.record import (
     read_record_alone,
     scratch_folder,
 )
-from tsedge.runtime.model import step_path
 from tsedge.storage import enrolment, files, locks
-from tsedge.storage.onnx_file import has_card, read_card
+from tsedge.storage.onnx_file import has_card, read_card, step_path
 
 log = logging.getLogger(__name__)
 

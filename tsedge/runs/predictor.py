@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tsedge.arrays import Array
+from tsedge.arrays import Array, concatenated
 from tsedge.data.windows import Windows
+from tsedge.errors import TsedgeError
 from tsedge.fitting.examples import with_starts
 from tsedge.fitting.sensor_check import SensorCheck
 from tsedge.plugin.head import Head
@@ -19,7 +20,8 @@ from tsedge.plugin.registry import discover
 from tsedge.plugin.representation import SERIES_TIME_AXIS, Representation
 from tsedge.plugin.specs import ModelSpec, RepresentationSpec
 from tsedge.signal.faults import Fault
-from tsedge.storage.card import FAULTS, Card
+from tsedge.storage.card import Card
+from tsedge.storage.tensor_names import FAULTS
 from tsedge.tasks import make_task
 
 
@@ -88,7 +90,7 @@ class Predictor(nn.Module):
             values = windows[rows].values() if isinstance(windows, Windows) else windows[rows]
             outputs = self(torch.tensor(values), starts=None if starts is None else torch.tensor(starts[rows]))
             parts.append({name: output.numpy() for name, output in outputs.items()})
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return concatenated(parts)
 
 
 def make_representation(method: Method, settings: Any, card: Card) -> Representation:
@@ -109,5 +111,10 @@ def make_model(method: Method, representation: Representation, card: Card) -> Mo
 
 def make_head(method: Method, card: Card) -> Head:
     model_kind, _ = resolve(ModelSpec, method.model)
+    if model_kind.only_task not in (None, card.task):
+        raise TsedgeError(
+            f"{method.model.name} is a model for the task {model_kind.only_task}; "
+            f'its spec needs tasks=("{model_kind.only_task}",)'
+        )
     head: Head = make_task(method.task).head()(card, model_kind)
     return head

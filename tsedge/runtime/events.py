@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from tsedge.runtime.decision import Decision
 from tsedge.storage.card import EventSettings
+
+_MIN_UNKNOWN_WINDOWS = 0.5  # for which unknown input must last to be an event
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class EventDetector:
         self._no_label_levels = [0.0] * len(labels)
         self._labelled = _Track(labels, settings, hop)
         # Known input is rejected now and then too, most of all where one class gives way to another.
-        lasting = EventSettings(smoothing=window / 4, enter=0.6, leave=0.4, min_duration=window / 2)
+        lasting = replace(EventSettings.usual(window, background=None), min_duration=_MIN_UNKNOWN_WINDOWS * window)
         self._unknown = _Track([None], lasting, hop)
         self._faults = _Track([None], EventSettings(), hop)
 

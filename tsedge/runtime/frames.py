@@ -10,7 +10,7 @@ from tsedge.read_options import ReadOptions
 from tsedge.signal import dates
 from tsedge.signal.time_units import TimeColumn
 from tsedge.storage.card import Card
-from tsedge.tables import cells, clocks
+from tsedge.tables import cells, clock_names
 from tsedge.tables.columns import named_channels
 
 _INDEX = ""  # the name of a time column that is the frame's index
@@ -54,7 +54,7 @@ def time_column(frame: Any, card: Card) -> TimeColumn | None:
     if name == _INDEX:  # which then only numbers or names the rows
         return None
     if kind in _NUMBER_KINDS:
-        return TimeColumn(name, scale=clocks.stated_scale(name))
+        return TimeColumn(name, scale=clock_names.stated_scale(name))
 
     texts = [str(stamp) for stamp in stamps]
     if not cells.is_date(texts[0]):
@@ -75,7 +75,7 @@ def ticks(frame: Any, column: TimeColumn) -> Array:
 def _time_column_name(frame: Any, card: Card) -> str:
     channel_names = channels(frame, card).columns
     for name in frame.columns:
-        if name not in channel_names and (name == card.reading.time or clocks.names_time(name)):
+        if name not in channel_names and (name == card.reading.time or clock_names.names_time(name)):
             return str(name)
     return _INDEX
 

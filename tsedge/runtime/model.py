@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tsedge.arrays import Array
+from tsedge.arrays import Array, concatenated
 from tsedge.errors import TsedgeError
 from tsedge.runtime.decoders.base import Decoder
 from tsedge.runtime.decoders.lookup import decoder_for
@@ -20,8 +20,8 @@ from tsedge.runtime.trained import Trained
 from tsedge.signal.rate_report import report_rate
 from tsedge.signal.rates import rate_ratio
 from tsedge.storage import enrolment
-from tsedge.storage.card import FAULTS
-from tsedge.storage.onnx_file import read_card
+from tsedge.storage.onnx_file import read_card, step_path
+from tsedge.storage.tensor_names import FAULTS, SAMPLES, WINDOW
 
 log = logging.getLogger(__name__)
 
@@ -48,9 +48,9 @@ class Graph:
     def _inputs_fit(self) -> bool:
         card = self.card
         if card.kind == "window":
-            wanted = {"window": [len(card.channels), card.window]}
+            wanted = {WINDOW: [len(card.channels), card.window]}
         else:
-            wanted = {"samples": [card.hop, len(card.channels)]}
+            wanted = {SAMPLES: [card.hop, len(card.channels)]}
         wanted |= {state.input: list(state.shape) for state in card.state}
         return {given.name: given.shape[1:] for given in self.session.get_inputs()} == wanted
 
@@ -105,11 +105,11 @@ class ExportedModel(Trained):
         size = max(2, _BATCH_SAMPLES // self.window)
         compute = self._whole if self.card.kind == "window" else self._stepwise
         parts = [compute(windows[start : start + size]) for start in range(0, len(windows), size)]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return concatenated(parts)
 
     def _whole(self, batch: Array) -> dict[str, Array]:
         session = self._graph.parallel if len(batch) > 1 else self._graph.session
-        results = session.run(None, {"window": batch, **self.decoder.graph_inputs})
+        results = session.run(None, {WINDOW: batch, **self.decoder.graph_inputs})
         return {output.name: result for output, result in zip(session.get_outputs(), results, strict=True)}
 
     def _stepwise(self, batch: Array) -> dict[str, Array]:
@@ -120,11 +120,6 @@ class ExportedModel(Trained):
             runner.samples[:] = samples[:, start : start + self.hop]
             runner.step(True)
         return runner.outputs
-
-
-def step_path(path: Path) -> Path:
-    """Where the step file of a model lies."""
-    return path.with_name(f"{path.name.removesuffix('.onnx')}.stream.onnx")
 
 
 def load(path: str | PathLike[str], device: str = "cpu") -> ExportedModel:

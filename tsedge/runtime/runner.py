@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
+import onnxruntime as ort
 
 from tsedge.arrays import Array
-from tsedge.runtime.session import Session, device_of, ort
+from tsedge.runtime.session import Session, device_of
 from tsedge.storage.card import Card
-
-_SAMPLES = "samples"  # the input of a step file
-_WINDOW = "window"  # the input of a windowed file
+from tsedge.storage.tensor_names import SAMPLES, WINDOW
 
 
 class Runner(Protocol):
@@ -43,11 +42,11 @@ class StepRunner:
         zero_state = {state.input: np.zeros((lanes, *state.shape), np.float32) for state in card.state}
         state_outputs = {state.output for state in card.state}
         names = [output.name for output in session.get_outputs() if output.name not in state_outputs]
-        self.outputs = _output_buffers(session, names, {_SAMPLES: self.samples, **zero_state, **constants})
+        self.outputs = _output_buffers(session, names, {SAMPLES: self.samples, **zero_state, **constants})
 
         # On the CPU, an OrtValue shares the memory of its array.
         wrap = ort.OrtValue.ortvalue_from_numpy
-        self._input_values = {name: wrap(array) for name, array in {_SAMPLES: self.samples, **constants}.items()}
+        self._input_values = {name: wrap(array) for name, array in {SAMPLES: self.samples, **constants}.items()}
         self._output_values = {name: wrap(array) for name, array in self.outputs.items()}
         first = [wrap(zeros.copy(), device) for zeros in zero_state.values()]
         second = [wrap(zeros.copy(), device) for zeros in zero_state.values()]
@@ -59,7 +58,7 @@ class StepRunner:
     def step(self, decide: bool) -> None:
         binding = self._bindings[self._turn]
         if self._on_gpu:  # an input that is read on another device than its own is copied when it is bound
-            binding.bind_ortvalue_input(_SAMPLES, self._input_values[_SAMPLES])
+            binding.bind_ortvalue_input(SAMPLES, self._input_values[SAMPLES])
             self._bind_state_inputs(binding, self._state_values[self._turn])
         self._session.run_with_iobinding(binding)
         self._turn = 1 - self._turn
@@ -67,7 +66,7 @@ class StepRunner:
     def step_some(self, lanes: Sequence[int]) -> None:
         state_values = self._state_values[self._turn]
         state_arrays = [value.numpy() for value in state_values]
-        inputs = {_SAMPLES: self.samples[lanes], **self._constants}
+        inputs = {SAMPLES: self.samples[lanes], **self._constants}
         for state, array in zip(self._states, state_arrays, strict=True):
             inputs[state.input] = array[lanes]
 
@@ -104,7 +103,7 @@ class WindowRunner:
         self._windows = np.zeros((lanes, len(card.channels), card.window), np.float32)
         self.samples = np.zeros((lanes, card.hop, len(card.channels)), np.float32)
         names = [output.name for output in session.get_outputs()]
-        self.outputs = _output_buffers(session, names, {_WINDOW: self._windows, **constants})
+        self.outputs = _output_buffers(session, names, {WINDOW: self._windows, **constants})
 
     def step(self, decide: bool) -> None:
         every_lane = slice(None)
@@ -122,7 +121,7 @@ class WindowRunner:
         self._windows[lanes, :, -shift:] = self.samples[lanes, -shift:].transpose(0, 2, 1)
 
     def _compute(self, lanes: slice | Sequence[int]) -> None:
-        results = self._session.run(None, {_WINDOW: self._windows[lanes], **self._constants})
+        results = self._session.run(None, {WINDOW: self._windows[lanes], **self._constants})
         for array, result in zip(self.outputs.values(), results, strict=True):
             array[lanes] = result
 

@@ -9,8 +9,6 @@ import onnxruntime as ort
 
 from tsedge.errors import TsedgeError, exhausted_memory, unknown
 
-__all__ = ["Session", "device_of", "error_gist", "open_session", "ort"]
-
 Session = Any  # an `ort.InferenceSession`; onnxruntime ships no types
 
 _CPU = "CPUExecutionProvider"

@@ -27,7 +27,17 @@ _FLOAT32 = np.dtype(np.float32)
 
 # The top byte of a float32 holds its sign and the upper seven bits of its exponent, which bound its size.
 _TOP_BYTES = slice(3 if sys.byteorder == "little" else 0, None, 4)
-_ASCII_IF_MODEST = bytes(0 if 2.0 ** (2 * (top & 0x7F) - 125) <= limits.MAGNITUDE else 0xFF for top in range(256))
+_EXPONENT_BITS = 0x7F  # of that byte
+_EXPONENT_BIAS = 127
+
+
+def _size_bound(top_byte: int) -> float:
+    """What every float32 with this top byte is smaller than. The exponent's last bit is in the next byte."""
+    largest_exponent = 2 * (top_byte & _EXPONENT_BITS) + 1 - _EXPONENT_BIAS
+    return 2.0 ** (largest_exponent + 1)
+
+
+_ASCII_IF_MODEST = bytes(0x00 if _size_bound(top) <= limits.MAGNITUDE else 0xFF for top in range(256))
 
 
 def _all_modest(floats: bytes) -> bool:

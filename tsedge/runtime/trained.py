@@ -7,9 +7,9 @@ from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.runtime.decision import Decision
 from tsedge.runtime.decoders.base import Decoder
-from tsedge.runtime.decoders.classes import PROBABILITIES
 from tsedge.signal.conditioner import is_clean
 from tsedge.storage.card import Card
+from tsedge.storage.tensor_names import PROBABILITIES
 
 
 class Trained:
@@ -47,7 +47,8 @@ class Trained:
         raise NotImplementedError
 
     def _checked(self, windows: ArrayLike) -> Array:
-        channels, steps = len(self.card.channels), self.card.window
+        channels = len(self.card.channels)
+        steps = self.card.window
         try:
             batch = np.ascontiguousarray(windows, np.float32)
         except (TypeError, ValueError) as error:

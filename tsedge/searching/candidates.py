@@ -18,7 +18,7 @@ from tsedge.runs.config import Config
 from tsedge.storage.card import CLASSIFICATION, OWN_PACKAGE
 from tsedge.tasks import make_task
 
-SHORTEST_WINDOW = 8  # samples
+SHORTEST_TRIED_WINDOW = 8  # samples
 FEWEST_WINDOWS = 8  # of each class, without overlap, for a length to be tried
 
 
@@ -79,7 +79,7 @@ def window_lengths(config: Config, dataset: Dataset) -> list[int]:
         return lengths
     strata = make_task(config.method().task).strata(dataset.corpus)
     for length in (dataset.window // 2, dataset.window * 2):
-        if length < SHORTEST_WINDOW:
+        if length < SHORTEST_TRIED_WINDOW:
             continue
         windows = cut(strata, length, length)
         fewest = windows.class_counts().min() if strata.labels else len(windows)

@@ -12,11 +12,11 @@ from typing import Any
 from tsedge.searching.candidates import Candidate
 from tsedge.searching.journal import Journal
 from tsedge.searching.ray_setup import running_ray
-from tsedge.searching.trials import Outcome, Trial
+from tsedge.searching.trials import Trial, TrialResult
 
 log = logging.getLogger(__name__)
 
-Work = Callable[[Candidate], Outcome]
+Work = Callable[[Candidate], TrialResult]
 
 _RETRIES = 2  # of a trial whose worker dies
 
@@ -65,7 +65,7 @@ def _trainable(work: Work, waiting: Sequence[Candidate]) -> Any:
     """What a worker runs. As a parameter, `work` and the data within it are sent to each node only once."""
     from ray import tune
 
-    def trainable(config: dict[str, int], work: Work) -> dict[str, Outcome]:
+    def trainable(config: dict[str, int], work: Work) -> dict[str, TrialResult]:
         return {"outcome": work(waiting[config["number"]])}
 
     return tune.with_parameters(trainable, work=work)

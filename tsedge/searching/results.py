@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tsedge.reports.search_page import Entry, search_page
+from tsedge.reports.search_page import RankedTrial, search_page
 from tsedge.searching.selection import Budget
 from tsedge.searching.trials import Trial
 from tsedge.storage.files import replace_files
@@ -41,7 +41,7 @@ def _page(trials: Sequence[Trial], winner: Trial, budget: Budget) -> bytes:
     working = [trial for trial in trials if not trial.error]
     working.sort(key=lambda trial: trial.merit, reverse=True)
     entries = [
-        Entry(
+        RankedTrial(
             name=trial.candidate.name,
             merit=trial.merit,
             figures=trial.figures,

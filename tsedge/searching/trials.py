@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tsedge.data.dataset import Dataset
+from tsedge.errors import one_line
 from tsedge.exporting import export
 from tsedge.reports.search_page import figure_title
 from tsedge.runs.config import Config
 from tsedge.searching.candidates import Candidate
 
 BYTES_PER_KB = 1000
-_LONGEST_ERROR = 300  # characters
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,14 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialResult:
     """What a worker sends back."""
 
     trial: Trial
     model_file: bytes = b""  # the file that streams
 
 
-def run_trial(candidate: Candidate, *, config: Config, dataset: Dataset, split_window: int, device: str) -> Outcome:
+def run_trial(candidate: Candidate, *, config: Config, dataset: Dataset, split_window: int, device: str) -> TrialResult:
     """Validate a candidate, and export its validation fit. A failure is a result like any other."""
     from tsedge.training.pipeline import run_validation_only
 
@@ -47,21 +47,16 @@ def run_trial(candidate: Candidate, *, config: Config, dataset: Dataset, split_w
         config, dataset = candidate.apply(config, dataset)
         run = run_validation_only(config, dataset, device, split_window)
         if run is None or run.record.validation is None:
-            return Outcome(Trial(candidate, error="the data is too small to hold any out"))
+            return TrialResult(Trial(candidate, error="the data is too small to hold any out"))
         scores = run.record.validation
         figures = {name: float(value) for name, value in scores.figures().items()}
         merit = float(scores.merit)
         if not math.isfinite(merit):
-            return Outcome(Trial(candidate, error=f"its score on validation is {merit}"))
+            return TrialResult(Trial(candidate, error=f"its score on validation is {merit}"))
         with tempfile.TemporaryDirectory() as scratch:
             exported = export(run, Path(scratch) / "model.onnx")
     except Exception as error:  # a plugin may raise anything
-        return Outcome(Trial(candidate, error=_in_one_line(error)))
+        return TrialResult(Trial(candidate, error=one_line(error) or type(error).__name__))
     model_file = (exported.step or exported.windowed).content
     size_kb = len(model_file) / BYTES_PER_KB
-    return Outcome(Trial(candidate, figures=figures, merit=merit, size_kb=size_kb), model_file)
-
-
-def _in_one_line(error: Exception) -> str:
-    message = " ".join(str(error).split())
-    return message[:_LONGEST_ERROR] or type(error).__name__
+    return TrialResult(Trial(candidate, figures=figures, merit=merit, size_kb=size_kb), model_file)

@@ -14,11 +14,17 @@ from tsedge.storage.json_fields import from_stored, stored_fields
 
 KEY = "tsedge"  # in the file's metadata
 FORMAT = 3
-FAULTS = "faults"  # the output of the graph that checks the sensors, in every task
+
+_HOPS_PER_WINDOW = 8  # by default
+
+# Of events whose settings are not tuned.
+_USUAL_ENTER = 0.6
+_USUAL_LEAVE = 0.4
+_USUAL_DURATION = 0.25  # windows: the time constant of the smoothing, and the shortest event
 
 OWN_PACKAGE = "tsedge-kit"
 CLASSIFICATION = "classification"
-EMBEDDING = "embedding"
+EMBEDDING_TASK = "embedding"
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,10 @@ class EventSettings:
     @staticmethod
     def usual(window: int, background: str | None) -> "EventSettings":
         """For a model without held-out events to tune on."""
-        return EventSettings(smoothing=window / 4, enter=0.6, leave=0.4, min_duration=window / 4, background=background)
+        duration = _USUAL_DURATION * window
+        return EventSettings(
+            smoothing=duration, enter=_USUAL_ENTER, leave=_USUAL_LEAVE, min_duration=duration, background=background
+        )
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,7 @@ class Card:
     task: str = CLASSIFICATION
     task_package: str = OWN_PACKAGE  # what to install for the task's decoder
     task_settings: dict[str, Any] = field(default_factory=dict)
+    task_data: dict[str, Any] = field(default_factory=dict)  # JSON values that the task has chosen, for its decoder
     value_names: tuple[str, ...] = ()  # of the numbers in a decision, in a task that has any
     events: EventSettings = field(default_factory=EventSettings)
     prototypes: tuple[tuple[float, ...], ...] = ()  # the default of an embedder's input `prototypes`
@@ -86,6 +96,10 @@ class Card:
 
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self), ensure_ascii=False)
+
+
+def default_hop(window: int) -> int:
+    return max(1, window // _HOPS_PER_WINDOW)
 
 
 def parse_card(metadata: dict[str, str], origin: object) -> Card:

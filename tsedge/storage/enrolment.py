@@ -41,9 +41,7 @@ class _Stored:
     format: int
     model_id: str
     classes: dict[str, Any]  # for each label, a list of embeddings
-    faults: dict[str, tuple[str, ...]] = field(
-        default_factory=dict
-    )  # for each label, the faults that its examples show
+    faults: dict[str, tuple[str, ...]] = field(default_factory=dict)  # for each label, those that its examples show
 
 
 def _stem(model: Path) -> str:

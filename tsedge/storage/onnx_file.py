@@ -5,6 +5,7 @@ An ONNX file is one protobuf message. Only its outermost fields are read here, s
 
 import zlib
 from collections.abc import Iterator
+from pathlib import Path
 
 from tsedge.errors import TsedgeError
 from tsedge.storage.card import KEY, Card, parse_card
@@ -23,6 +24,11 @@ _VARINT = 0
 _LENGTH_PREFIXED = 2
 _WIRE_TYPES = 8  # a field's tag is its number times this, plus its wire type
 _MAX_VARINT_BYTES = 10
+
+
+def step_path(path: Path) -> Path:
+    """Where the step file of a model lies."""
+    return path.with_name(f"{path.name.removesuffix('.onnx')}.stream.onnx")
 
 
 def read_card(content: bytes, origin: object) -> Card:

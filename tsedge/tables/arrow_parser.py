@@ -74,9 +74,8 @@ def _read(text: str, layout: Layout) -> Any:
             column_types=types,
             include_columns=list(types),
             null_values=_NULLS,
-            decimal_point=NO_MARK
-            if layout.decimal_open
-            else layout.decimal,  # an open mark is the reference's to settle
+            # A mark that is still open is the reference parser's to settle.
+            decimal_point=NO_MARK if layout.decimal_open else layout.decimal,
         ),
         memory_pool=pa.system_memory_pool(),
     )

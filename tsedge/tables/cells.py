@@ -78,11 +78,6 @@ def loose_key(name: str) -> str:
     return key(name).replace(" ", "").replace("_", "")
 
 
-def for_shell(text: str) -> str:
-    """Users' text as the value of an option that a message suggests, safe to paste into a shell."""
-    return "'" + text.replace("'", "'\\''") + "'"
-
-
 def fields(count: int) -> str:
     """The width of a row, for a message."""
     return "1 field" if count == 1 else f"{count} fields"

@@ -8,7 +8,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.read_options import is_numbered
 from tsedge.signal.time_units import EPOCH_DATES
-from tsedge.tables import cells, clocks
+from tsedge.tables import cells, clock_names
 from tsedge.tables.evidence import Column
 from tsedge.tables.mixed_sources import names_a_source
 
@@ -49,7 +49,8 @@ def is_clock(column: Column, *, may_be_channel: bool, in_front: bool) -> bool:
 
     Less evidence is enough for one that a model has no use for, or that stands `in_front` of the channels.
     """
-    hints, steps = clocks.name_hints(column.name), column.steps
+    hints = clock_names.name_hints(column.name)
+    steps = column.steps
     if column.values is None:
         return _holds_times(column)
     if hints.is_calendar or (hints.is_plain_time and not hints.is_symbol):
@@ -66,7 +67,7 @@ def is_clock(column: Column, *, may_be_channel: bool, in_front: bool) -> bool:
         return hints.mentions_stamp or _holds_epochs(column.values)
     if _holds_epochs(column.values) and moves and _runs_one_way(steps):
         return True
-    if _counts_rows(steps) and column.is_whole and (len(steps) > _SOME_STEPS or clocks.is_named(column.name)):
+    if _counts_rows(steps) and column.is_whole and (len(steps) > _SOME_STEPS or clock_names.is_named(column.name)):
         return True
 
     if np.count_nonzero(steps < 0) > _MAX_FALLS * len(steps) or not np.any(steps > 0):
@@ -74,19 +75,19 @@ def is_clock(column: Column, *, may_be_channel: bool, in_front: bool) -> bool:
     if hints.is_plain_time:
         min_forward = _MIN_FORWARD_OF_MS if hints.words == "ms" else _MIN_FORWARD
         return bool(np.mean(steps >= 0) > min_forward)
-    if clocks.is_named(column.name):
+    if clock_names.is_named(column.name):
         return bool(np.mean(steps > 0) > _MIN_RISES_OF_COUNTER) or _rises_steadily(steps)
     return _rises_like_time(column, may_be_channel=may_be_channel, in_front=in_front)
 
 
 def is_certain(clock: Column) -> bool:
     """Whether a clock cannot be anything else, so that nobody needs telling that it is no channel."""
-    hints = clocks.name_hints(clock.name)
+    hints = clock_names.name_hints(clock.name)
     if clock.values is None or hints.is_calendar:
         return True
     if hints.is_plain_time:
         return clock.name != "T"  # which may be a temperature
-    if _counts_rows(clock.steps) and (clocks.is_named(clock.name) or is_numbered(clock.name)):
+    if _counts_rows(clock.steps) and (clock_names.is_named(clock.name) or is_numbered(clock.name)):
         return True
     return hints.mentions_stamp or _holds_epochs(clock.values)
 
@@ -102,18 +103,19 @@ def ticks_evenly(column: Column) -> bool:
 def finest(all_clocks: Sequence[Column]) -> Column | None:
     """The clock to go by: a time of day beside a date, milliseconds beside seconds."""
     times = [clock for clock in all_clocks if clock.filled and _tells_time(clock, all_clocks)]
-    named_times = [clock for clock in times if clocks.name_hints(clock.name).suggests_time]
+    named_times = [clock for clock in times if clock_names.name_hints(clock.name).suggests_time]
     return max(named_times or times, key=lambda clock: clock.distinct, default=None)
 
 
 def _tells_time(clock: Column, all_clocks: Sequence[Column]) -> bool:
     """Whether a clock gives the time of a row by itself, as a row number and a part of a date do not."""
-    hints, is_alone = clocks.name_hints(clock.name), len(all_clocks) == 1
+    hints = clock_names.name_hints(clock.name)
+    is_alone = len(all_clocks) == 1
     if hints.is_calendar:
         return False
     if hints.is_bare_unit:  # beside a larger unit, it starts again and again
         wraps = not is_alone and np.count_nonzero(clock.steps < 0) > 1
-        beside_minutes = any(clocks.name_hints(other.name).words == "minute" for other in all_clocks)
+        beside_minutes = any(clock_names.name_hints(other.name).words == "minute" for other in all_clocks)
         return not wraps and not beside_minutes
     if hints.suggests_time:
         is_one_day = "date" in hints.words and clock.distinct == 1
@@ -125,10 +127,12 @@ def _tells_time(clock: Column, all_clocks: Sequence[Column]) -> bool:
 
 def _rises_like_time(column: Column, *, may_be_channel: bool, in_front: bool) -> bool:
     """For a rising column whose name tells nothing."""
-    count, is_unnamed = len(column.steps), is_numbered(column.name)
+    count = len(column.steps)
+    is_unnamed = is_numbered(column.name)
     if count < _FEW_STEPS:
         return in_front and not may_be_channel
-    even, roughly_even = _rises_evenly(column), _rises_roughly_evenly(column)
+    even = _rises_evenly(column)
+    roughly_even = _rises_roughly_evenly(column)
     if not may_be_channel and (in_front or is_unnamed):
         return even or roughly_even
     if in_front:
@@ -171,7 +175,8 @@ def _usual_and_spread(sizes: Array, outer_percent: int = 10) -> tuple[float, flo
 
 def _holds_times(column: Column) -> bool:
     """For a column of text. Times of an unknown form count, so that the user is asked for their form."""
-    hints, first = clocks.name_hints(column.name), column.filled[:_PROBED_CELLS]
+    hints = clock_names.name_hints(column.name)
+    first = column.filled[:_PROBED_CELLS]
     if hints.is_plain_time or sum(map(cells.is_date, first)) > len(first) / 2:
         return True
     return hints.mentions_time and all(map(_TIME_OF_DAY.search, first))
@@ -191,5 +196,6 @@ def _counts_rows(steps: Array) -> bool:
 
 def _runs_one_way(steps: Array) -> bool:
     """A clock runs forwards, or backwards in a file with its newest row first. A measurement goes up and down."""
-    ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    ups = np.count_nonzero(steps > 0)
+    downs = np.count_nonzero(steps < 0)
     return bool(min(ups, downs) <= _MAX_WRONG_WAY * (ups + downs))

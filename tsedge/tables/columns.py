@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsedge.errors import TsedgeError, quoted, unknown
+from tsedge.errors import TsedgeError, for_shell, quoted, unknown
 from tsedge.read_options import Inputs, ReadOptions, is_numbered
 from tsedge.tables import cells
 
@@ -103,7 +103,7 @@ def channels_option(names: Sequence[str]) -> str:
     if all(map(is_numbered, names)):
         positions = [int(name.removeprefix("#")) - 1 for name in names]
         return f"--channels {as_ranges(positions)}"
-    return f"--channels {cells.for_shell(','.join(names))}"
+    return f"--channels {for_shell(','.join(names))}"
 
 
 def as_ranges(positions: Sequence[int]) -> str:
@@ -114,7 +114,8 @@ def as_ranges(positions: Sequence[int]) -> str:
 
 
 def _require_model_channels(names: Sequence[str], expected: Inputs) -> list[int]:
-    positions, absent = [], []
+    positions = []
+    absent = []
     for wanted in expected.channels:
         position = find_column(names, wanted)
         if position is None:
@@ -133,7 +134,8 @@ def _require_range(names: Sequence[str], wanted: str) -> Sequence[int]:
     """One column, or those from one number to another."""
     span = _RANGE.fullmatch(wanted)
     if span and find_column(names, wanted) is None:
-        first, last = int(span[1]), int(span[2])
+        first = int(span[1])
+        last = int(span[2])
         if 1 <= first <= last <= len(names):
             return range(first - 1, last)
     return [require_column(names, wanted)]

@@ -65,7 +65,8 @@ def has_values(entry: Entry) -> bool:
 
 
 def _layout(head: _Head, options: ReadOptions, expected: Inputs | None) -> Layout:
-    rows, width = head.body.rows, head.body.width
+    rows = head.body.rows
+    width = head.body.width
     if width > _MAX_COLUMNS and not options.row_channels:
         raise TsedgeError(
             f"{width:,} columns are more than the limit of {_MAX_COLUMNS:,}; "
@@ -127,7 +128,8 @@ def _split_objects(entries: Sequence[Entry], options: ReadOptions, expected: Inp
         if isinstance(entry, Message) and isinstance(entry.values, dict)
     }
     usual = objects.usual_object(found.values())
-    keys, needed = tuple(usual), objects.needed_keys(usual, options, expected)
+    keys = tuple(usual)
+    needed = objects.needed_keys(usual, options, expected)
     samples = {position: one for position, one in found.items() if one.keys() >= needed}
     rows = [[as_text(sample.get(key)) for key in keys] for sample in samples.values()]
     if not any(map(cells.is_value, chain.from_iterable(rows))):

@@ -74,7 +74,8 @@ def guess_delimiter(lines: Sequence[str]) -> str:
 def _fit(lines: Sequence[str], delimiter: str) -> _Fit:
     rows = [cells.split(line, delimiter) for line in lines]
     below_titles = rows[len(rows) // 2 :]
-    counts, shares = [], []
+    counts = []
+    shares = []
     for row in below_titles:
         filled = [cell for cell in row if cell]
         count = sum(map(cells.is_value, filled))

@@ -15,7 +15,7 @@ from enum import Enum, auto
 
 from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions
-from tsedge.signal.clock import MAX_HOLE
+from tsedge.signal.clock import GAP
 from tsedge.tables import cells, messages
 from tsedge.tables.detection import has_values
 from tsedge.tables.dialect import is_blank
@@ -63,6 +63,11 @@ class _Parsing:
     bad_run: int = 0  # bad entries since the last sample
     has_samples: bool = False
 
+    def count_bad_entry(self) -> int:
+        """Returns how many there are in a row."""
+        self.bad_run += 1
+        return self.bad_run
+
     def accept(self, rows: Rows) -> Rows:
         self.bad_run = 0
         self.has_samples = True
@@ -73,7 +78,9 @@ class LiveTable:
     """Raises while no layout has fitted `expected`. From then on, it raises only `MixedSources`."""
 
     def __init__(self, name: str, options: ReadOptions, expected: Inputs, window: int) -> None:
-        self._name, self._options, self._expected = name, options, expected
+        self._name = name
+        self._options = options
+        self._expected = expected
         self._samples_per_attempt = min(PROBE, window)
         self._splitter = LineSplitter()
         self._search = self._new_search()  # the latest one
@@ -147,7 +154,8 @@ class LiveTable:
             return rest
         if layout is None:
             return rest
-        above, samples = search.head[: layout.skip], search.head[layout.skip :]
+        above = search.head[: layout.skip]
+        samples = search.head[layout.skip :]
         yield self._start_parsing(layout, above)
         return [*samples, *rest]
 
@@ -167,23 +175,21 @@ class LiveTable:
         """Parse entries up to the next look for a second device, or up to one at which the table starts anew."""
         batch = entries[: state.watch.until_next_look] if state.watch else entries
         rows = state.parser.parse(batch)
-        samples_done, entries_done = 0, 0
+        samples_done = 0
+        entries_done = 0
         for bad in rows.bad_entries:
             if bad.samples_before > samples_done:
                 yield state.accept(rows.take(slice(samples_done, bad.samples_before)))
             self._lines_done += count_lines(batch[entries_done : bad.position])
-            samples_done, entries_done = bad.samples_before, bad.position
+            samples_done = bad.samples_before
+            entries_done = bad.position
 
-            entry, where = batch[bad.position], f"{self._name}, line {self._lines_done + 1}"
-            if self._starts_anew(state, entry):
-                self._state = self._search = self._new_search()
-                yield Skipped(_RESTARTS, f"{where}: the table starts anew")
-                yield Break.RESTART
+            if self._starts_anew(state, batch[bad.position]):
+                yield from self._restart()
                 return entries[bad.position :]
             is_cut = may_be_cut and bad.position == len(entries) - 1
-            yield Skipped(_CUT_LINES if is_cut else BAD_LINES, f"{where}: {bad.reason}")
-            state.bad_run += 1
-            if state.bad_run == MAX_HOLE + 1 and rows.ticks is None:
+            yield Skipped(_CUT_LINES if is_cut else BAD_LINES, f"{self._next_line()}: {bad.reason}")
+            if state.count_bad_entry() == GAP and rows.ticks is None:
                 yield Break.GAP
 
         self._lines_done += count_lines(batch[entries_done:])
@@ -192,6 +198,16 @@ class LiveTable:
         if state.watch:
             state.watch.add(batch)
         return entries[len(batch) :]
+
+    def _restart(self) -> Iterator[Item]:
+        self._search = self._new_search()
+        self._state = self._search
+        yield Skipped(_RESTARTS, f"{self._next_line()}: the table starts anew")
+        yield Break.RESTART
+
+    def _next_line(self) -> str:
+        """The first line that is not done, for a message."""
+        return f"{self._name}, line {self._lines_done + 1}"
 
     def _starts_anew(self, state: _Parsing, bad_entry: Entry) -> bool:
         """Whether a bad entry shows that the layout does not hold any more."""

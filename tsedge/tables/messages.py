@@ -13,9 +13,8 @@ from typing import Any
 from tsedge.errors import TsedgeError, quoted
 from tsedge.tables import cells
 
-Cell = (
-    str | float | None
-)  # text, or a value of a message with its own type. Integers and truth values stay as they are.
+# Text, or a value of a message with its own type. Integers and truth values stay as they are.
+TypedCell = str | float | None
 
 SPREAD_JSON = "spreads its JSON over several lines; write one sample a line"
 
@@ -35,7 +34,7 @@ _MESSAGE = re.compile(rf"\s*[{{\[]|{_MONITOR_STAMP.pattern}|{_PAIR.pattern}")
 class Message:
     """One sample of a message."""
 
-    values: tuple[Cell, ...] | dict[str, Cell]  # those of an object by name, as in "acc.x"
+    values: tuple[TypedCell, ...] | dict[str, TypedCell]  # those of an object by name, as in "acc.x"
     ends_line: bool = True  # false where more samples follow in the same line
 
 
@@ -77,7 +76,7 @@ def count_lines(entries: Sequence[Entry]) -> int:
     return sum(isinstance(entry, str) or entry.ends_line for entry in entries)
 
 
-def as_text(cell: Cell) -> str:
+def as_text(cell: TypedCell) -> str:
     """A cell as a text table would hold it."""
     if isinstance(cell, float):
         return repr(cell)
@@ -134,7 +133,7 @@ def _samples_of_list(items: list[Any]) -> Sequence[Entry]:
     return [Message(_values_of(sample), ends_line=number == last) for number, sample in enumerate(items)]
 
 
-def _values_of(sample: Any) -> tuple[Cell, ...] | dict[str, Cell]:
+def _values_of(sample: Any) -> tuple[TypedCell, ...] | dict[str, TypedCell]:
     if isinstance(sample, dict):
         return _flatten(sample)
     is_flat_list = isinstance(sample, list) and _SCALARS.issuperset(map(type, sample))
@@ -143,14 +142,14 @@ def _values_of(sample: Any) -> tuple[Cell, ...] | dict[str, Cell]:
     return tuple(sample)
 
 
-def _flatten(sample: dict[str, Any]) -> dict[str, Cell]:
+def _flatten(sample: dict[str, Any]) -> dict[str, TypedCell]:
     """The values of an object by their paths: {"Acc": [1, 2]} has acc.0 and acc.1."""
-    values: dict[str, Cell] = {}
+    values: dict[str, TypedCell] = {}
     _add_values(values, sample, prefix="")
     return values
 
 
-def _add_values(values: dict[str, Cell], container: dict[str, Any] | list[Any], prefix: str) -> None:
+def _add_values(values: dict[str, TypedCell], container: dict[str, Any] | list[Any], prefix: str) -> None:
     items = container.items() if isinstance(container, dict) else enumerate(container)
     for name, item in items:
         path = prefix + _key(name)

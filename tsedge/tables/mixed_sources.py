@@ -8,11 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from tsedge.arrays import Array
-from tsedge.errors import TsedgeError, quoted
+from tsedge.arrays import Array, run_starts
+from tsedge.errors import TsedgeError, for_shell, quoted
 from tsedge.tables import cells
 from tsedge.tables.evidence import finite_numbers
-from tsedge.tables.turns import LONGEST_TURN, run_starts
+from tsedge.tables.turns import LONGEST_TURN
 
 _FEW_SOURCES = 8  # more must also keep an order, to be told from the values of a measurement
 _MAX_UNNAMED_SOURCES = 64  # in a column whose name does not say that it holds sources
@@ -89,7 +89,7 @@ def refuse_turns(
         return
     message = (
         f"has rows of several sources in turn, which column {quoted(name)} tells apart. "
-        f"For subjects or devices, give --group {cells.for_shell(name)}; "
+        f"For subjects or devices, give --group {for_shell(name)}; "
         "for the sensors of one device, put them side by side"
     )
     if not is_named:
@@ -125,7 +125,8 @@ def _have_own_clocks(runs: _Runs, ticks: Array) -> bool:
 def _keep_an_order(runs: _Runs) -> bool:
     """Whether the turns come in much the same order again and again. The values of a measurement come in none."""
     owners = runs.owners.tolist()
-    sources, successions = len(set(owners)), len(set(pairwise(owners)))
+    sources = len(set(owners))
+    successions = len(set(pairwise(owners)))
     return successions <= _MAX_SUCCESSORS * sources and len(owners) >= _MIN_ROUNDS * sources
 
 

@@ -51,7 +51,8 @@ class NumpyParser:
         self._applies = layout_suits_fast_paths(layout)
 
     def parse(self, lines: Sequence[str]) -> Rows | None:
-        layout, columns = self.layout, self.layout.columns
+        layout = self.layout
+        columns = self.layout.columns
         lines = layout.punctuation.remove_from_all(lines)
         text = "\n".join(lines)
         if not self._applies or '"' in text or not text_suits_fast_paths(text):

@@ -8,9 +8,9 @@ from tsedge.errors import TsedgeError, quoted
 from tsedge.read_options import Inputs, ReadOptions
 from tsedge.tables import cells
 from tsedge.tables.columns import named_channels
-from tsedge.tables.messages import Cell
+from tsedge.tables.messages import TypedCell
 
-Object = Mapping[str, Cell]
+Object = Mapping[str, TypedCell]
 
 _THIRD_IN_LIST = re.compile(r"(?P<list>.+?)\.2\.[^\d]")  # the path of a value in the third object of a list
 
@@ -42,7 +42,7 @@ def needed_keys(sample: Object, options: ReadOptions, expected: Inputs | None) -
     return set(named or numeric)
 
 
-def _is_number(value: Cell) -> bool:
+def _is_number(value: TypedCell) -> bool:
     if isinstance(value, str):
         return cells.is_number(value.strip())
     return value is not None

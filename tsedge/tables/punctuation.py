@@ -30,7 +30,8 @@ class Punctuation:
     def remove_from_all(self, lines: Sequence[str]) -> Sequence[str]:
         if not self:
             return lines
-        start, end = self.start, self.end
+        start = self.start
+        end = self.end
         return [line.strip(" ").removeprefix(start).removesuffix(end) for line in lines]
 
 

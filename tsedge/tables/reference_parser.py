@@ -14,7 +14,7 @@ from tsedge.errors import quoted
 from tsedge.signal import dates
 from tsedge.tables import cells, dialect
 from tsedge.tables.layout import Layout
-from tsedge.tables.messages import BadMessage, Cell, Entry, as_text
+from tsedge.tables.messages import BadMessage, Entry, TypedCell, as_text
 from tsedge.tables.rows import BadEntry, Rows
 
 
@@ -59,8 +59,9 @@ class ReferenceParser:
                 return None
             raise
 
-    def _parse_row(self, row: Sequence[Cell]) -> _Sample:
-        columns, decimal = self.layout.columns, self.layout.decimal
+    def _parse_row(self, row: Sequence[TypedCell]) -> _Sample:
+        columns = self.layout.columns
+        decimal = self.layout.decimal
         values = [to_number(row[position], decimal) for position in columns.channels]
         tick = None if columns.time is None else to_tick(row[columns.time], columns.time_format, decimal)
         label = None if columns.label is None else as_text(row[columns.label])
@@ -69,16 +70,17 @@ class ReferenceParser:
             _check_counter(row[columns.counter], decimal)
         return _Sample(values, tick, label, group)
 
-    def _settle_decimal(self, row: Sequence[Cell]) -> None:
+    def _settle_decimal(self, row: Sequence[TypedCell]) -> None:
         numbers = [row[position] for position in self.layout.columns.with_numbers]
         with_mark = [cell for cell in numbers if isinstance(cell, str) and dialect.shows_decimal(cell)]
         if with_mark:
             decimal = dialect.guess_decimal(with_mark, self.layout.delimiter)
             self.layout = replace(self.layout, decimal=decimal, decimal_open=False)
 
-    def _repeats_header(self, row: Sequence[Cell]) -> bool:
+    def _repeats_header(self, row: Sequence[TypedCell]) -> bool:
         """Whether a row is the header again, as after a logger's restart."""
-        names, channels = self.layout.names, self.layout.columns.channels
+        names = self.layout.names
+        channels = self.layout.columns.channels
         return all(cells.key(as_text(row[position])) == cells.key(names[position]) for position in channels)
 
     def _as_rows(self, samples: Sequence[_Sample], bad_entries: tuple[BadEntry, ...]) -> Rows:
@@ -94,7 +96,7 @@ class ReferenceParser:
         )
 
 
-def split_entry(entry: Entry, layout: Layout) -> Sequence[Cell] | None:
+def split_entry(entry: Entry, layout: Layout) -> Sequence[TypedCell] | None:
     """A cell for each column, or None for a blank line or a comment. Raises ValueError where they do not fit."""
     if isinstance(entry, str):
         return _split_line(entry, layout)
@@ -105,7 +107,7 @@ def split_entry(entry: Entry, layout: Layout) -> Sequence[Cell] | None:
     return _fit_width(entry.values, layout)
 
 
-def to_number(cell: Cell, decimal: str) -> float:
+def to_number(cell: TypedCell, decimal: str) -> float:
     """NaN where the cell is missing."""
     if isinstance(cell, float):
         return cell
@@ -119,7 +121,7 @@ def to_number(cell: Cell, decimal: str) -> float:
         return math.inf if cell > 0 else -math.inf
 
 
-def to_tick(cell: Cell, time_format: str | None, decimal: str) -> float:
+def to_tick(cell: TypedCell, time_format: str | None, decimal: str) -> float:
     """A time in the unit of its column, or a date as seconds."""
     if time_format:
         return dates.seconds(as_text(cell), time_format)
@@ -129,13 +131,13 @@ def to_tick(cell: Cell, time_format: str | None, decimal: str) -> float:
     return tick
 
 
-def _check_counter(cell: Cell, decimal: str) -> None:
+def _check_counter(cell: TypedCell, decimal: str) -> None:
     """A word in the place of the row number marks a row that is no sample, such as one of means."""
     if isinstance(cell, str) and not cells.is_number(cell):
         to_number(cell, decimal)  # raises, unless the cell is missing
 
 
-def _split_line(line: str, layout: Layout) -> Sequence[Cell] | None:
+def _split_line(line: str, layout: Layout) -> Sequence[TypedCell] | None:
     line = layout.punctuation.remove(line)
     if dialect.is_blank(line) and not _is_row_with_numbered_name(line, layout):
         return None
@@ -158,7 +160,7 @@ def _is_row_with_numbered_name(line: str, layout: Layout) -> bool:
     return all(cells.is_value(row[position]) or cells.is_missing(row[position]) for position in layout.columns.channels)
 
 
-def _split_object(values: Mapping[str, Cell], layout: Layout) -> Sequence[Cell]:
+def _split_object(values: Mapping[str, TypedCell], layout: Layout) -> Sequence[TypedCell]:
     """An object may have further keys, and may lack any but those of the channels."""
     if not layout.keys:
         raise ValueError("has a message among its rows")
@@ -168,9 +170,10 @@ def _split_object(values: Mapping[str, Cell], layout: Layout) -> Sequence[Cell]:
     return list(map(values.get, layout.keys))
 
 
-def _fit_width(row: Sequence[Cell], layout: Layout) -> Sequence[Cell]:
+def _fit_width(row: Sequence[TypedCell], layout: Layout) -> Sequence[TypedCell]:
     """A row may have empty cells beyond the last column, and may lack a last column that is not read."""
-    width, columns = len(layout.names), layout.columns
+    width = len(layout.names)
+    columns = layout.columns
     if len(row) == width:
         return row
     if len(row) > width and all(cell == "" for cell in row[width:]):

@@ -35,7 +35,9 @@ class _Leftovers:
 
     @staticmethod
     def of(columns: Sequence[Column]) -> "_Leftovers":
-        measurements, texts, annotations = [], [], []
+        measurements = []
+        texts = []
+        annotations = []
         for column in columns:
             if column.is_text:
                 texts.append(column)

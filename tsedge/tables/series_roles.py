@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from tsedge.errors import TsedgeError, quoted
+from tsedge.errors import TsedgeError, for_shell, quoted
 from tsedge.read_options import Inputs, ReadOptions, is_numbered
-from tsedge.tables import cells, clock_values, wide
+from tsedge.tables import clock_values, wide
 from tsedge.tables.columns import Columns, Remarks, left_out, named_channels
 from tsedge.tables.evidence import Column
 from tsedge.tables.label_columns import find_label_and_group, is_numeric_annotation
@@ -24,7 +24,8 @@ def assign(table: Sequence[Column], channels: int, options: ReadOptions, expecte
     """`channels` is how many take turns along a row."""
     named = named_channels([column.name for column in table], options, None)
     labelling = find_label_and_group(table, named, options, None)
-    label, notes = labelling.label, labelling.notes
+    label = labelling.label
+    notes = labelling.notes
     if expected and label is not None and _is_value_in_place_of_label(table[label], table, channels):
         label = None
 
@@ -83,6 +84,6 @@ def _refuse_unnamed_label(series: Sequence[Column], channels: int) -> None:
     fills_the_channels = channels > 1 and len(series) % channels == 0
     if edge and not fills_the_channels:
         raise TsedgeError(
-            f"seems to have labels in column {quoted(edge.name)}; give --label {cells.for_shell(edge.name)}, "
+            f"seems to have labels in column {quoted(edge.name)}; give --label {for_shell(edge.name)}, "
             f"or the columns of the series, as in --channels {series[0].position + 1}-{series[-1].position + 1}"
         )

@@ -36,7 +36,8 @@ class TextFile:
     """Errors name the file as `name`. Bad lines stop the reading."""
 
     def __init__(self, file: TextIO, name: str, options: ReadOptions, expected: Inputs | None) -> None:
-        self._file, self._name = file, name
+        self._file = file
+        self._name = name
         head = _read_head(file)
         if head and head[0].strip() in ("[", "{"):
             raise TsedgeError(f"{name} {messages.SPREAD_JSON}")

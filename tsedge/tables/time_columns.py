@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tsedge.read_options import Inputs, ReadOptions, is_numbered
 from tsedge.signal import dates
-from tsedge.tables import cells, clock_values, clocks
+from tsedge.tables import cells, clock_names, clock_values
 from tsedge.tables.columns import find_column, require_column
 from tsedge.tables.evidence import Column
 
@@ -40,11 +40,11 @@ class FoundClocks:
         """The seconds in a unit of the time column, where that is stated. Dates are read as seconds."""
         if self.time is None:
             return None
-        return 1.0 if self.time.is_text else clocks.stated_scale(self.time.name)
+        return 1.0 if self.time.is_text else clock_names.stated_scale(self.time.name)
 
     def _is_usual_time(self, clock: Column) -> bool:
         """Whether a clock is the time, under a name that says so or under none. T may be a temperature."""
-        has_fitting_name = clock.name != "T" and (clocks.is_named(clock.name) or is_numbered(clock.name))
+        has_fitting_name = clock.name != "T" and (clock_names.is_named(clock.name) or is_numbered(clock.name))
         return clock.position == self.position and has_fitting_name
 
 
@@ -66,7 +66,7 @@ def find_clocks(
 
     if options.time == "none":
         return FoundClocks(
-            None, [clock for clock in found if clocks.is_named(clock.name) or clock_values.is_certain(clock)]
+            None, [clock for clock in found if clock_names.is_named(clock.name) or clock_values.is_certain(clock)]
         )
     names = [column.name for column in table]
     if options.time and expected is None:
@@ -99,7 +99,7 @@ def _is_clock_for_model(column: Column, numeric_count: int, spare: int) -> bool:
 
 
 def _could_be_a_channel(column: Column) -> bool:
-    return not column.is_text and not clocks.is_named_in_full(column.name)
+    return not column.is_text and not clock_names.is_named_in_full(column.name)
 
 
 def _leads(column: Column) -> bool:

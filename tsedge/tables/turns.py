@@ -10,15 +10,8 @@ from tsedge.arrays import Array
 LONGEST_TURN = 64  # rows
 
 
-def run_starts(cells: Array) -> Array:
-    """The rows at which a column takes a new value, the first among them."""
-    is_new = np.ones(len(cells), bool)
-    is_new[1:] = cells[1:] != cells[:-1]
-    return np.flatnonzero(is_new)
-
-
 @dataclass
-class Part:
+class GroupRows:
     """Rows of one group that belong to one recording. Its turn i goes from `starts[i]` up to `stops[i]`."""
 
     group: str
@@ -49,17 +42,17 @@ class Turns:
         self._turn_length = 0  # rows so far
         self._ended: set[str | None] = set()  # groups whose next row starts another recording
 
-    def split(self, starts: Sequence[int], groups: Sequence[str], count: int) -> list[Part]:
+    def split(self, starts: Sequence[int], groups: Sequence[str], count: int) -> list[GroupRows]:
         """The parts of the next `count` rows, in which each of `groups` has the rows from its start to the next."""
-        parts: list[Part] = []
-        open_parts: dict[str, Part] = {}
+        parts: list[GroupRows] = []
+        open_parts: dict[str, GroupRows] = {}
         stops = [*starts[1:], count]
         for start, stop, group in zip(starts, stops, groups, strict=True):
             if group != self._group:
                 self._pass_turn_to(group)
             self._turn_length += stop - start
             if group in self._ended or group not in open_parts:
-                open_parts[group] = Part(group, anew=group in self._ended)
+                open_parts[group] = GroupRows(group, anew=group in self._ended)
                 parts.append(open_parts[group])
                 self._ended.discard(group)
             open_parts[group].starts.append(start)

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from tsedge.arrays import Array
+from tsedge.arrays import Array, run_starts
 from tsedge.tables import cells
 from tsedge.tables.reference_parser import to_tick
-from tsedge.tables.turns import run_starts
 
 _NUMBER_KINDS = "fiub"  # numpy's letters for floats, integers and truth values
 _TIME_KINDS = "Mm"  # for dates and durations

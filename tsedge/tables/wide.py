@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tsedge.arrays import Array
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, for_shell
 from tsedge.read_options import is_numbered
-from tsedge.tables import cells
 from tsedge.tables.columns import as_ranges
 from tsedge.tables.evidence import Column
 
@@ -40,7 +39,7 @@ def refuse_series_in_rows(columns: Sequence[Column], timed: bool) -> None:
     channels = _likeliest_channels(table)
     if not _time_runs_along_rows(table, channels, timed):
         return
-    label_option = f" --label {cells.for_shell(label.name)}" if label else ""
+    label_option = f" --label {for_shell(label.name)}" if label else ""
     all_columns = as_ranges([column.position for column in columns])
     raise TsedgeError(
         f"seems to hold a whole series in each row, not a sample of {len(columns)} channels. Give the number of "
@@ -53,7 +52,8 @@ def label_at_edge(columns: Sequence[Column]) -> Column | None:
     """The first or last column, if it holds a few whole numbers and its neighbour does not."""
     if len(columns) <= 1:
         return None
-    first, last = columns[0], columns[-1]
+    first = columns[0]
+    last = columns[-1]
     if _holds_class_codes(first) and _is_measured(columns[1], beside=first):
         return first
     follows_padding = len(columns[-2].filled) < len(last.filled)
@@ -132,7 +132,8 @@ def _rows_continue_each_other(table: Array, channels: int) -> bool:
 
 def _likeliest_channels(table: Array) -> int:
     """The nearest distance at which columns are related, or else the period with which their statistics repeat."""
-    width, scores = table.shape[1], _standardised(table)
+    width = table.shape[1]
+    scores = _standardised(table)
     periods = [period for period in range(1, _MAX_CHANNELS + 1) if width % period == 0 and width >= MIN_STEPS * period]
     correlations = {lag: _column_correlation(scores, lag) for lag in range(1, max(periods) + 1)}
     for period in periods[1:]:

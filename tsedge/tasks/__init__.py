@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from tsedge.plugin.hooks import hookimpl
 from tsedge.plugin.method import DEFAULT_MODEL, Part, resolve, task_part
 from tsedge.plugin.specs import TaskSpec
-from tsedge.storage.card import CLASSIFICATION, EMBEDDING, Card
+from tsedge.storage.card import CLASSIFICATION, EMBEDDING_TASK, Card
 
 if TYPE_CHECKING:  # every command that looks for plugins imports this file
     from tsedge.tasks.base import Task
@@ -22,7 +22,7 @@ def tsedge_tasks() -> list[TaskSpec]:
             model=DEFAULT_MODEL,
         ),
         TaskSpec(
-            EMBEDDING,
+            EMBEDDING_TASK,
             "Classification that rejects unknown input and enrols classes",
             f"{__name__}.embedding.task:Embedding",
             decoder="tsedge.runtime.decoders.prototypes:PrototypeDecoder",

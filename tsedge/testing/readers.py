@@ -135,7 +135,8 @@ def _check_recordings(recordings: object, path: Path) -> None:
 
 
 def _check_values(recording: Recording) -> None:
-    values, channels = recording.values, recording.channels
+    values = recording.values
+    channels = recording.channels
     _require(isinstance(values, np.ndarray) and values.dtype == np.float32, "values must be a numpy array of float32")
     _require(values.ndim == 2 and values.size, f"values must have the shape (samples, channels), not {values.shape}")
     _require(_are_strings(channels), "channels must be a tuple of strings")
@@ -149,7 +150,8 @@ def _check_values(recording: Recording) -> None:
 def _check_times(recording: Recording) -> None:
     if recording.times is None:
         return
-    ticks, scale = recording.times.ticks, recording.times.scale
+    ticks = recording.times.ticks
+    scale = recording.times.scale
     is_float64 = isinstance(ticks, np.ndarray) and ticks.dtype == np.float64
     _require(is_float64, "times.ticks must be a numpy array of float64, since float32 cannot tell close times apart")
     _require(ticks.shape == (len(recording.values),), "times.ticks must have one time for each sample")

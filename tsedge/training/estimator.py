@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from tsedge.arrays import Array
 from tsedge.data.recordings import label_key
 from tsedge.errors import TsedgeError
-from tsedge.evaluating import windows_for
+from tsedge.evaluating import windows_to_predict
 from tsedge.exporting import Exported, export
 from tsedge.plugin.method import DEFAULT_MODEL
 from tsedge.read_options import ReadOptions
@@ -66,7 +66,7 @@ class TsedgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
         keys = list(map(label_key, self.run_.labels))
-        windows = windows_for(self.run_, (X,), ReadOptions(), labelled=False)
+        windows = windows_to_predict(self.run_, (X,), ReadOptions())
         order = [keys.index(label_key(label)) for label in self.classes_.astype(str)]
         return self.run_.predictor.outputs(windows)["probabilities"][:, order].astype(np.float64)
 

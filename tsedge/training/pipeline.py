@@ -32,7 +32,7 @@ from tsedge.storage.card import OWN_PACKAGE, Card
 from tsedge.tasks import make_task
 from tsedge.tasks.results import Predictions, Results
 from tsedge.tasks.scores import Scores
-from tsedge.training import samples
+from tsedge.training import kept_windows
 from tsedge.training.fit import fit
 from tsedge.training.saving import save
 from tsedge.training.validation import FEWEST_FOLDS, FoldRequest, Validation, affordable_folds, joined, validate
@@ -145,10 +145,12 @@ class _Training:
             return _FinishedModel(predictor, card, validation=None, validated=None)
 
         of_each_fold = validation.predictions(calibration, self._draft_card)
-        validated = joined(of_each_fold)
         # Tuning on all folds finds more events but raises more false alarms, so it is for those who give --folds.
-        card = self.task.tune(card, validated if self._config.folds else joined(of_each_fold[:1]))
-        return _FinishedModel(predictor, card, validation, validated)
+        tuned = self.task.tune(card, joined(of_each_fold if self._config.folds else of_each_fold[:1]))
+        may_decide_otherwise = replace(tuned, events=card.events) != card
+        if may_decide_otherwise:
+            of_each_fold = validation.predictions(calibration, tuned)
+        return _FinishedModel(predictor, tuned, validation, joined(of_each_fold))
 
     def as_run(self, model: _FinishedModel, tested: Predictions | None = None) -> Run:
         # An export judges int8 on windows that a model never saw: the test data, or else one fold and its model.
@@ -174,7 +176,7 @@ class _Training:
             seconds=round(time.monotonic() - self._start_time, 2),
             versions=_versions(method, self._device.type),
         )
-        kept = samples.kept_windows(self.task, self._dataset.windows, unseen)
+        kept = kept_windows.to_keep(self.task, self._dataset.windows, unseen)
         return Run(record, model.predictor, kept, validation_model, self._folder)
 
     def save(self, run: Run, folder: Path, predictions: Predictions | None) -> None:
@@ -213,7 +215,7 @@ def _card_of_data(config: Config, method: Method, dataset: Dataset) -> Card:
         columns=inputs.columns,
         time_scale=inputs.time_scale,
         whole_series=dataset.corpus.whole,
-        scale=samples.scale_of(dataset.windows),
+        scale=kept_windows.scale_of(dataset.windows),
     )
 
 

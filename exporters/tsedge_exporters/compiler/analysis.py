@@ -9,13 +9,14 @@ import onnx
 
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import StreamingRuleSpec
+from tsedge.storage.tensor_names import WINDOW
 from tsedge_exporters.compiler import heads, rules
 from tsedge_exporters.compiler.context import Context
 from tsedge_exporters.compiler.layers import Layer, NotLocal, TimeSum, Value, View
 from tsedge_exporters.compiler.operations import Samples
 from tsedge_exporters.compiler.probe import Shape, probe
 from tsedge_exporters.compiler.tail import Tail, cut_tail
-from tsedge_exporters.graph import WINDOW, reads, sizes_after_batch
+from tsedge_exporters.graph import reads, sizes_after_batch
 
 
 @dataclass(frozen=True, eq=False)

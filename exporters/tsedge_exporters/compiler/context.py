@@ -12,14 +12,14 @@ import onnx
 from tsedge.arrays import Array
 from tsedge_exporters.compiler.layers import Layer, NotLocal, Value, View
 from tsedge_exporters.compiler.operations import Operation
-from tsedge_exporters.compiler.probe import Facts, Shape
+from tsedge_exporters.compiler.probe import Probed, Shape
 from tsedge_exporters.graph import attributes
 
 
 class Context:
     """The node's inputs are asked for by position. Asking for one that is not what the rule needs raises `NotLocal`."""
 
-    def __init__(self, node: onnx.NodeProto, facts: Facts, values: Mapping[str, Value], readers: Counter[str]) -> None:
+    def __init__(self, node: onnx.NodeProto, facts: Probed, values: Mapping[str, Value], readers: Counter[str]) -> None:
         self.operator: str = node.op_type
         self.input_count = len(node.input)
         self._node = node

@@ -58,13 +58,13 @@ class Pool:
 
 
 @dataclass(frozen=True)
-class Input:
+class FromInput:
     """Stands for one of a layer's inputs among the operands of an `Operator`."""
 
     index: int
 
 
-Operand = Input | Array | None  # None is an optional operand that is left out
+Operand = FromInput | Array | None  # None is an optional operand that is left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Operator:
     """A standard ONNX operator. Its axis 0 counts the rows, so its axis 1 is the first axis of the features."""
 
     name: str
-    operands: tuple[Operand, ...] = (Input(0),)
+    operands: tuple[Operand, ...] = (FromInput(0),)
     attributes: Mapping[str, Any] = field(default_factory=dict)
 
 

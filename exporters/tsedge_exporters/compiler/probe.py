@@ -9,7 +9,8 @@ from onnx import helper, numpy_helper
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.runtime.session import error_gist, open_session
-from tsedge_exporters.graph import WINDOW, assemble, reads, sizes_after_batch
+from tsedge.storage.tensor_names import WINDOW
+from tsedge_exporters.graph import assemble, reads, sizes_after_batch
 
 Shape = tuple[int, ...]  # an axis that has k entries for each window of the batch is -k
 
@@ -18,13 +19,13 @@ _BATCH_SIZES = (2, 3)  # one window apart; at a size of 1, Squeeze would drop th
 
 
 @dataclass(frozen=True)
-class Facts:
+class Probed:
     shapes: dict[str, Shape]  # of the tensors that depend on an input
     constants: dict[str, Array]
     floats: set[str]  # the float32 tensors
 
 
-def probe(model: onnx.ModelProto) -> Facts:
+def probe(model: onnx.ModelProto) -> Probed:
     graph = model.graph
     inferred = onnx.shape_inference.infer_shapes(model).graph
     types = {value.name: value.type for value in (*inferred.value_info, *inferred.input, *inferred.output)}
@@ -54,7 +55,7 @@ def probe(model: onnx.ModelProto) -> Facts:
     for name in fixed:
         if np.array_equal(smaller[name], larger[name], equal_nan=smaller[name].dtype.kind == "f"):
             constants[name] = smaller[name]
-    return Facts(shapes, constants, floats)
+    return Probed(shapes, constants, floats)
 
 
 def _varying(graph: onnx.GraphProto) -> set[str]:

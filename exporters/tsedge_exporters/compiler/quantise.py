@@ -11,7 +11,7 @@ import onnx
 from onnx import numpy_helper
 
 from tsedge.arrays import Array
-from tsedge.storage.card import FAULTS
+from tsedge.storage.tensor_names import FAULTS
 from tsedge_exporters.batches import runner
 from tsedge_exporters.compiler.analysis import Analysis
 from tsedge_exporters.compiler.layers import Layer, Term, TimeSum, Value, layers_behind

@@ -11,16 +11,16 @@ from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.exporting import Imported, Job
 from tsedge.read_options import numbered
-from tsedge.storage.card import Card, EventSettings
+from tsedge.storage.card import Card, EventSettings, default_hop
+from tsedge.storage.tensor_names import LOGITS, PROBABILITIES, WINDOW
 from tsedge_exporters.batches import Outputs
-from tsedge_exporters.graph import BATCH, OPSET, WINDOW, Builder, all_nodes, any_batch, assemble, float_value
+from tsedge_exporters.graph import BATCH, OPSET, Builder, all_nodes, any_batch, assemble, float_value
 from tsedge_exporters.importers.foreign_input import find_input
-from tsedge_exporters.importers.foreign_output import LOGITS, PROBABILITIES, find_output
+from tsedge_exporters.importers.foreign_output import find_output
 from tsedge_exporters.importers.noise import noise
 
 _STANDARD_DOMAINS = ("", "ai.onnx")
 _SAMPLE_WINDOWS = 16  # on which the model is run, to see what it puts out
-_HOPS_IN_A_WINDOW = 8  # unless --hop is given
 _ID_DIGITS = 12
 
 
@@ -46,7 +46,7 @@ def adopt(model: onnx.ModelProto, original: Callable[[Array], Array], job: Job) 
         labels=_names("labels", options.labels, given.classes, default=str),
         channels=_names("channel-names", options.channel_names, taken.channels, default=numbered),
         window=taken.window,
-        hop=max(1, taken.window // _HOPS_IN_A_WINDOW),
+        hop=default_hop(taken.window),
         sample_rate=options.reading.rate,
         model=job.file.name,
         model_id=hashlib.sha256(adopted.SerializeToString()).hexdigest()[:_ID_DIGITS],
@@ -59,7 +59,7 @@ def adopt(model: onnx.ModelProto, original: Callable[[Array], Array], job: Job) 
         probabilities = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True, dtype=np.float64))
         return {PROBABILITIES: probabilities, LOGITS: logits}
 
-    return Imported(adopted, reference, card, windows, windows_are_real=False)
+    return Imported(adopted, reference, card, windows, windows_are_real=False, takes_labels=True)
 
 
 def _in_own_opset(model: onnx.ModelProto, job: Job) -> onnx.GraphProto:

@@ -12,7 +12,8 @@ from tsedge import limits
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.exporting import Job
-from tsedge_exporters.graph import WINDOW, Builder
+from tsedge.storage.tensor_names import WINDOW
+from tsedge_exporters.graph import Builder
 
 log = logging.getLogger(__name__)
 

@@ -10,13 +10,10 @@ import onnx
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.exporting import Job
+from tsedge.storage.tensor_names import LOGITS, PROBABILITIES
 from tsedge_exporters.graph import Builder
 
 log = logging.getLogger(__name__)
-
-# The outputs of the classification task.
-PROBABILITIES = "probabilities"
-LOGITS = "logits"
 
 _TINY = 1e-37  # stands in for a probability of 0 under a logarithm
 _MAX_PROBABILITY = 1 + 1e-5  # after rounding

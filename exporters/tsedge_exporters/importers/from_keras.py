@@ -1,6 +1,5 @@
 """A Keras 3 model to ONNX, through tf2onnx."""
 
-import logging
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +8,11 @@ from typing import Any
 import numpy as np
 import onnx
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, one_line
 from tsedge.exporting import Imported, Job
 from tsedge.plugin.keras_model import import_keras
 from tsedge_exporters.graph import OPSET
 from tsedge_exporters.importers.foreign import adopt
-
-_CAUSE_CHARACTERS = 300  # of Keras's own message that are shown
 
 
 def load(job: Job) -> Imported:
@@ -35,17 +32,17 @@ def _open(file: Path) -> Any:
     try:
         return keras.saving.load_model(file, compile=False, safe_mode=True)
     except Exception as error:  # Keras raises many kinds
-        cause = " ".join(str(error).split())
-        if "unsafe" in cause:
+        if "unsafe" in str(error):
             cause = "it holds Python code (a Lambda layer), which safe mode refuses to run"
-        raise TsedgeError(f"cannot load {file}: {cause[:_CAUSE_CHARACTERS]}") from None
+        else:
+            cause = one_line(error)
+        raise TsedgeError(f"cannot load {file}: {cause}") from None
 
 
 def to_onnx(network: Any) -> onnx.ModelProto:
     import tensorflow
     import tf2onnx
 
-    logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
     signature = [tensorflow.TensorSpec((None, *network.inputs[0].shape[1:]), tensorflow.float32, name="x")]
     function = tensorflow.function(lambda x: network(x, training=False), autograph=False)
     model: onnx.ModelProto = tf2onnx.convert.from_function(function, signature, opset=OPSET)[0]

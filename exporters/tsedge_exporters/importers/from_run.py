@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from tsedge.arrays import Array
 from tsedge.exporting import HeldOut, Imported, Job
 from tsedge.plugin.keras_model import KerasModel
-from tsedge.storage.card import FAULTS
-from tsedge_exporters.graph import WINDOW, Builder, assemble
+from tsedge.storage.tensor_names import FAULTS, WINDOW
+from tsedge_exporters.graph import Builder, assemble
 from tsedge_exporters.importers.from_keras import to_onnx
 from tsedge_exporters.importers.torch_tracing import EXAMPLE_BATCH, Signature, trace
 

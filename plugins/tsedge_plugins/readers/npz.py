@@ -37,7 +37,8 @@ def read(request: Request) -> list[Recording]:
     if _holds_one_recording(archive, request):
         recordings = [_as_recording(archive, request)]
     else:
-        recordings = from_arrays(str(path), archive.values, archive.labels, archive.groups)
+        labels = archive.labels if request.classes_wanted else None
+        recordings = from_arrays(str(path), archive.values, labels, archive.groups)
 
     names = recordings[0].channel_names
     if archive.channels is not None:
@@ -93,13 +94,16 @@ def _holds_one_recording(archive: _Archive, request: Request) -> bool:
 
 
 def _as_recording(archive: _Archive, request: Request) -> Recording:
-    name, length = str(request.path), len(archive.values)
+    name = str(request.path)
+    length = len(archive.values)
     for column in (archive.labels, archive.time):
         if column is not None and column.shape != (length,):
             raise TsedgeError(f"{name}: labels and time need one value for each of the {length} samples")
-    check_labels(name, archive.labels)
+    if request.classes_wanted:
+        check_labels(name, archive.labels)
 
-    labels, times = None, None
+    labels = None
+    times = None
     if archive.labels is not None:
         labels = Runs.of(archive.labels.astype(str))
     if archive.time is not None:

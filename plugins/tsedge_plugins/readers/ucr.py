@@ -50,7 +50,8 @@ def read(request: Request) -> list[Recording] | None:
     labels = [recording.labels.names[0] for recording in recordings if recording.labels]
     if not is_from_archive and _are_samples(recordings, labels):
         return None
-    refuse_measured_labels(labels, f"{path}: the first column")
+    if request.classes_wanted:
+        refuse_measured_labels(labels, f"{path}: the first column")
     return recordings
 
 

@@ -85,7 +85,8 @@ class CorpusBuilder:
         starts = np.concatenate(self._run_starts)
         targets = np.concatenate(self._run_targets)
         has_samples = np.diff(starts, append=max(self._size, 1)) > 0
-        starts, targets = starts[has_samples], targets[has_samples]
+        starts = starts[has_samples]
+        targets = targets[has_samples]
         is_new_target = np.r_[True, targets[1:] != targets[:-1]]
         return starts[is_new_target], targets[is_new_target]
 

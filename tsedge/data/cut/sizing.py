@@ -5,8 +5,8 @@ from tsedge.data.cut.default_window import default_window
 from tsedge.data.dataset import Dataset, report_short_recordings
 from tsedge.data.lengths import Lengths, in_samples, is_duration
 from tsedge.errors import TsedgeError, quoted
+from tsedge.storage.card import default_hop
 
-_HOPS_PER_WINDOW = 8  # by default
 _STRIDES_PER_WINDOW = 4  # by default, at most
 _ENOUGH_WINDOWS = 20_000  # for training; beyond these, overlap adds time and little else
 
@@ -38,7 +38,7 @@ def check_gives_windows(corpus: Corpus, window: int, name: str) -> None:
 
 
 def _default_hop(window: int) -> int:
-    return max(1, window // _HOPS_PER_WINDOW)
+    return default_hop(window)
 
 
 def _default_stride(corpus: Corpus, window: int) -> int:

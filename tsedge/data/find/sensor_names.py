@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tsedge.data.purpose import Purpose
-from tsedge.errors import TsedgeError
-from tsedge.tables.cells import for_shell
+from tsedge.errors import TsedgeError, for_shell
 
 _SENSORS = {
     "accelerometer": r"acc|accl|accel|acceleration|accelerometer",

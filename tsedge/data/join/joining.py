@@ -9,7 +9,7 @@ from tsedge.data.find.finding import PathNames
 from tsedge.data.join.channel_order import ChannelOrder
 from tsedge.data.join.sensor_folders import why_folders_are_sensors
 from tsedge.data.purpose import Purpose
-from tsedge.data.read.reading import Read, Skipped
+from tsedge.data.read.reading import ReadFiles, SkippedFiles
 from tsedge.data.recordings import Recording, RecordingsByFile
 from tsedge.data.wording import short_name
 from tsedge.errors import TsedgeError
@@ -23,13 +23,13 @@ class Joined:
     root: Path  # the file or folder that the user gave
     files: RecordingsByFile
     names: PathNames
-    skipped: Skipped
+    skipped: SkippedFiles
     channels: tuple[str, ...]
     misfits: dict[Path, str]  # the error for each file with other channels, unless it is left out for lack of labels
     folders_are_sensors: str | None  # the error if the top folders are taken for the classes
 
 
-def join_files(read: Read, purpose: Purpose) -> Joined:
+def join_files(read: ReadFiles, purpose: Purpose) -> Joined:
     order = _channel_order(read, purpose)
     files: RecordingsByFile = {}
     misfits: dict[Path, str] = {}
@@ -67,7 +67,7 @@ def join_arrays(cases: Sequence[Recording], purpose: Purpose) -> list[Recording]
     return list(cases)
 
 
-def _channel_order(read: Read, purpose: Purpose) -> ChannelOrder:
+def _channel_order(read: ReadFiles, purpose: Purpose) -> ChannelOrder:
     """That of the model, or else of the first recording that names its channels."""
     if purpose.model:
         return ChannelOrder(purpose.model.inputs.channels, example=None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tsedge.data.recordings import Recording, RecordingsByFile
-from tsedge.tables.cells import for_shell
+from tsedge.errors import for_shell
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,8 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge.data.recordings import Recording
-from tsedge.errors import TsedgeError, quoted
+from tsedge.errors import TsedgeError, for_shell, quoted
 from tsedge.read_options import is_numbered
-from tsedge.tables import cells
 from tsedge.tables.columns import channels_option, left_out
 
 log = logging.getLogger(__name__)
@@ -163,7 +162,7 @@ def _total_variation(part: Counter[str], whole: Counter[str]) -> float:
 def _ambiguous(column: str, with_it: Sequence[str], without_it: Sequence[str], suggest_as_label: bool) -> TsedgeError:
     message = f"column {quoted(column)} looks like labels: it holds a few whole numbers that seldom change. "
     if suggest_as_label:
-        message += f"If these are the labels, give --label {cells.for_shell(column)}. "
+        message += f"If these are the labels, give --label {for_shell(column)}. "
     return TsedgeError(
         f"{message}If a sensor gives it, give {channels_option(with_it)}; "
         f"if it is an annotation, which would give the answer away, {channels_option(without_it)}"

@@ -62,7 +62,9 @@ def label_files(joined: Joined, purpose: Purpose) -> Labelled:
 
 def _assign_labels(joined: Joined, purpose: Purpose) -> _Assigned:
     """From the first source that has labels. Recordings that it does not cover stay as they are."""
-    root, files, options = joined.root, joined.files, purpose.options
+    root = joined.root
+    files = joined.files
+    options = purpose.options
     if options.intervals:
         from_intervals = with_interval_labels(joined, purpose)
         if from_intervals is not None:

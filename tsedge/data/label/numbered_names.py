@@ -7,7 +7,7 @@ _DATE = r"20\d\d[-_]?[01]\d[-_]?[0-3]\d(?:[-_T .]\d+)*"  # with or without the t
 _NUMBERED = re.compile(rf"(?P<word>.*?)(?P<mark>[ _.\-(]*)(?P<number>(?P<date>{_DATE})|\d+)(?P<close>\)?)")
 
 
-def is_numbered(name: str) -> bool:
+def has_running_number(name: str) -> bool:
     return bool(_NUMBERED.fullmatch(name))
 
 

@@ -10,9 +10,8 @@ from tsedge.data.join.joining import Joined
 from tsedge.data.label import numbered_names
 from tsedge.data.label.numbered_names import number_as_field, word_of
 from tsedge.data.recordings import RecordingsByFile
-from tsedge.errors import TsedgeError, quoted
+from tsedge.errors import TsedgeError, for_shell, quoted
 from tsedge.read_options import ReadOptions
-from tsedge.tables.cells import for_shell
 
 # The words before a number that show what it counts.
 _CLASS_WORD = re.compile(r"class|label|gesture|activity|action|state|mode|fault", re.I)
@@ -165,7 +164,7 @@ def _from_file_names(files: Sequence[Path]) -> dict[Path, str]:
     if len(by_word) == 1 and len(files) > 1 and _counts_recordings(files[0].stem):
         return {}
     if len(by_word) > 1 and any(len(names) > 1 for names in by_word.values()):
-        example = next(file for file in files if numbered_names.is_numbered(file.stem))
+        example = next(file for file in files if numbered_names.has_running_number(file.stem))
         raise TsedgeError(
             f"the number in {example.name} may count recordings or be part of the class name; give --label COLUMN, "
             f"--pattern '{{label}}{number_as_field(example.stem)}{example.suffix}' "

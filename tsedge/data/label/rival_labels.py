@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tsedge.data.label import path_labels
 from tsedge.data.recordings import RecordingsByFile, label_key
-from tsedge.errors import TsedgeError, quoted
+from tsedge.errors import TsedgeError, for_shell, quoted
 from tsedge.tables import cells
 
 
@@ -33,7 +33,7 @@ def refuse_rival_folders(root: Path, files: RecordingsByFile) -> None:
     pattern = path_labels.pattern_at(root, first_file, level=0)
     raise TsedgeError(
         f"the classes may be the folders of {root} or the numbers in column {quoted(column)}; give "
-        f"--pattern {cells.for_shell(pattern)} or --label {cells.for_shell(column)}"
+        f"--pattern {for_shell(pattern)} or --label {for_shell(column)}"
     )
 
 
@@ -51,7 +51,7 @@ def refuse_rival_columns(root: Path, files: RecordingsByFile, classes: dict[Path
             raise TsedgeError(
                 f"the classes may be the values of column {quoted(rivals[0])} "
                 f"or names such as {quoted(name)} in the paths; "
-                f"give --label {cells.for_shell(rivals[0])} or --pattern {cells.for_shell(pattern)}"
+                f"give --label {for_shell(rivals[0])} or --pattern {for_shell(pattern)}"
             )
 
 

@@ -16,7 +16,7 @@ from tsedge.tables.layout import NoTable
 
 
 @dataclass(frozen=True)
-class Skipped:
+class SkippedFiles:
     """The files that give no recordings."""
 
     unfit: list[Path]  # they do not fit --pattern
@@ -25,18 +25,20 @@ class Skipped:
 
 
 @dataclass(frozen=True)
-class Read:
+class ReadFiles:
     root: Path  # the file or folder that the user gave
     files: RecordingsByFile  # each has at least one recording
     names: PathNames
-    skipped: Skipped
+    skipped: SkippedFiles
 
 
-def read_files(found: Found, purpose: Purpose) -> Read:
+def read_files(found: Found, purpose: Purpose) -> ReadFiles:
     readers = sorted(discover().all(ReaderSpec), key=lambda reader: reader.general)
 
     def request_for(file: Path) -> Request:
-        return Request(file, purpose.options, purpose.expected, alone=file == found.root)
+        return Request(
+            file, purpose.options, purpose.expected, alone=file == found.root, classes_wanted=purpose.labelled
+        )
 
     files: RecordingsByFile = {}
     tableless = []
@@ -57,7 +59,7 @@ def read_files(found: Found, purpose: Purpose) -> Read:
     first_recording = next(iter(files.values()))[0]
     for file in found.near_misses:
         _refuse_near_miss(request_for(file), first_recording, readers)
-    return Read(found.root, files, found.names, Skipped(found.unfit, tableless, found.foreign))
+    return ReadFiles(found.root, files, found.names, SkippedFiles(found.unfit, tableless, found.foreign))
 
 
 def _read(request: Request, readers: Sequence[ReaderSpec]) -> list[Recording]:

@@ -159,7 +159,8 @@ def _merge_pieces(spans: Array, corpus: Corpus) -> Array:
     """Undo the cuts between neighbouring pieces of one span of the corpus."""
     if not len(spans):
         return spans
-    starts, stops = spans[:, 0], spans[:, 1]
+    starts = spans[:, 0]
+    stops = spans[:, 1]
     touches_previous = np.r_[False, starts[1:] == stops[:-1]]
     starts_corpus_span = np.isin(starts, corpus.spans[:, 0])
     is_first_piece = starts_corpus_span | ~touches_previous
@@ -169,7 +170,8 @@ def _merge_pieces(spans: Array, corpus: Corpus) -> Array:
 
 def _with_margin(train: Array, held_out: Array, corpus: Corpus, margin: int) -> Array:
     """Shorten the training spans, so that `margin` samples part them from held-out samples of the same recording."""
-    starts, stops = train[:, 0].copy(), train[:, 1].copy()
+    starts = train[:, 0].copy()
+    stops = train[:, 1].copy()
     recording_of_span = corpus.recording_at(starts)
     held_recordings = corpus.recording_at(held_out[:, 0])
     for (held_start, held_stop), held_recording in zip(held_out, held_recordings, strict=True):

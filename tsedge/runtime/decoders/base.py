@@ -10,7 +10,8 @@ from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.runtime.decision import Decision
 from tsedge.signal.faults import describe
-from tsedge.storage.card import FAULTS, Card
+from tsedge.storage.card import Card
+from tsedge.storage.tensor_names import FAULTS
 
 Outputs = Mapping[str, Array]  # a graph's outputs by name, each with a row for each window
 OutputReader = Callable[[], Decision | None]

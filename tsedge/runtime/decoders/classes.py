@@ -8,10 +8,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.runtime.decision import Decision
 from tsedge.runtime.decoders.base import Decoder, OutputReader, Outputs
-from tsedge.storage.card import FAULTS
-
-PROBABILITIES = "probabilities"
-EMBEDDING = "embedding"
+from tsedge.storage.tensor_names import EMBEDDING, FAULTS, PROBABILITIES
 
 _BLANKS_AT_A_TIME = 32
 

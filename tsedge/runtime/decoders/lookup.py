@@ -3,10 +3,10 @@
 from tsedge.runtime.decoders.base import Decoder
 from tsedge.runtime.decoders.classes import ClassDecoder
 from tsedge.runtime.decoders.prototypes import PrototypeDecoder
-from tsedge.storage.card import CLASSIFICATION, EMBEDDING, Card
+from tsedge.storage.card import CLASSIFICATION, EMBEDDING_TASK, Card
 
 # A device with one of these never looks for plugins.
-_BUILT_IN: dict[str, type[Decoder]] = {CLASSIFICATION: ClassDecoder, EMBEDDING: PrototypeDecoder}
+_BUILT_IN: dict[str, type[Decoder]] = {CLASSIFICATION: ClassDecoder, EMBEDDING_TASK: PrototypeDecoder}
 
 
 def decoder_for(card: Card) -> Decoder:

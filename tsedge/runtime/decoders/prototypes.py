@@ -9,11 +9,10 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.runtime.decision import Decision
-from tsedge.runtime.decoders.classes import EMBEDDING, PROBABILITIES, ClassDecoder
+from tsedge.runtime.decoders.classes import ClassDecoder
 from tsedge.storage import enrolment
 from tsedge.storage.card import Card
-
-PROTOTYPES = "prototypes"  # the graph's input
+from tsedge.storage.tensor_names import EMBEDDING, PROBABILITIES, PROTOTYPES
 
 # A few examples show neither a class's centre nor its spread well, so an enrolled class gets a larger radius.
 _ENROLLED_RADIUS_FACTOR = 1.5

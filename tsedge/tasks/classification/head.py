@@ -11,6 +11,7 @@ from tsedge.plugin.model import Model
 from tsedge.plugin.settings import LABEL_SMOOTHING
 from tsedge.plugin.trainer import Examples
 from tsedge.storage.card import Card
+from tsedge.storage.tensor_names import LOGITS, PROBABILITIES
 
 
 class ClassHead(Head):
@@ -24,7 +25,7 @@ class ClassHead(Head):
 
     def forward(self, model: Any, x: Tensor, *inputs: Tensor) -> dict[str, Tensor]:
         logits = self.calibrated(model(x))
-        return {"probabilities": logits.softmax(dim=1), "logits": logits}
+        return {PROBABILITIES: logits.softmax(dim=1), LOGITS: logits}
 
     def calibrated(self, logits: Tensor) -> Tensor:
         return logits if self._model_is_calibrated else logits * self.inverse_temperature

@@ -178,7 +178,8 @@ def _overall(truth: Array, answers: Array, size: int, commonest: int) -> Overall
 
 
 def _by_group(predictions: ClassPredictions, commonest: int) -> dict[str, Overall]:
-    windows, corpus = predictions.windows, predictions.windows.corpus
+    windows = predictions.windows
+    corpus = predictions.windows.corpus
     groups = np.array([origin.group or "" for origin in corpus.origins])[corpus.recording_at(windows.starts)]
     scores = {}
     for name in in_order(set(np.unique(groups).tolist()) - {""}):
@@ -189,7 +190,8 @@ def _by_group(predictions: ClassPredictions, commonest: int) -> dict[str, Overal
 
 def _coverage(predictions: ClassPredictions) -> float:
     """The samples after a window that are too few for another step count as covered by it."""
-    windows, spans = predictions.windows, predictions.windows.corpus.spans
+    windows = predictions.windows
+    spans = predictions.windows.corpus.spans
     span_stops = spans[np.searchsorted(spans[:, 0], windows.starts, "right") - 1, 1]
     next_starts = np.r_[windows.starts[1:], span_stops[-1]]
     stops = np.minimum.reduce([windows.starts + windows.length + predictions.step - 1, span_stops, next_starts])

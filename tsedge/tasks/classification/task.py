@@ -16,8 +16,8 @@ from tsedge.errors import TsedgeError
 from tsedge.plugin.sections import Section
 from tsedge.read_options import ReadOptions
 from tsedge.runtime.decoders.base import Outputs
-from tsedge.runtime.decoders.classes import PROBABILITIES
 from tsedge.storage.card import Card, EventSettings
+from tsedge.storage.tensor_names import LOGITS, PROBABILITIES
 from tsedge.tasks.base import Calibration, Task
 from tsedge.tasks.classification import event_scores, metrics, report
 from tsedge.tasks.classification.calibration import fit_inverse_temperature, softmax
@@ -25,8 +25,6 @@ from tsedge.tasks.classification.predictions import ClassPredictions
 from tsedge.tasks.results import Fitted, FittedFold, Predictions, Results
 
 log = logging.getLogger(__name__)
-
-LOGITS = "logits"
 
 _LOWEST_LOGIT = -80  # below the best one; beyond that, float32 gives a probability of 0
 _LOGIT_TOLERANCE = 10  # times that of probabilities

@@ -1,18 +1,13 @@
-"""The base class of the embedding task's models, and the end of their graph."""
-
-from collections.abc import Mapping
-from typing import Any
+"""The base class of the embedding task's models."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from tsedge.arrays import Array
-from tsedge.errors import TsedgeError
 from tsedge.plugin.model import Model
 from tsedge.plugin.trainer import Examples
-from tsedge.storage.card import Card
-from tsedge.tasks.classification.head import ClassHead
+from tsedge.storage.card import EMBEDDING_TASK
 from tsedge.tasks.embedding.rejection import choose_radii
 
 _LOGITS_PER_COSINE = 8  # before calibration
@@ -24,6 +19,7 @@ class Embedder(Model):
     Implement `embed`, and let `fit` fill the buffer `prototypes` (classes, width).
     """
 
+    only_task = EMBEDDING_TASK
     fits_slowly = True
     prototypes: Tensor
     rejection_radii: Array | None = None  # unless `fit` sets them, they are chosen on the validation folds
@@ -32,7 +28,7 @@ class Embedder(Model):
         raise NotImplementedError
 
     def forward(self, x: Tensor) -> Tensor:
-        return _logits(self.embed(x), self.prototypes)
+        return prototype_logits(self.embed(x), self.prototypes)
 
     @torch.no_grad()
     def place_prototypes(self, data: Examples) -> None:
@@ -48,27 +44,6 @@ class Embedder(Model):
         self.rejection_radii = choose_radii(held_out_distances, targets, held_out_distances.argmin(axis=1))
 
 
-class PrototypeHead(ClassHead):
-    """The prototypes are an input of the graph, so that a device can add enrolled classes to them."""
-
-    def __init__(self, card: Card, model_kind: type[Model]) -> None:
-        super().__init__(card, model_kind)
-        if not issubclass(model_kind, Embedder):
-            raise TsedgeError(f"a model for the task {card.task} must be a subclass of tsedge.Embedder")
-
-    def forward(self, model: Any, x: Tensor, *inputs: Tensor) -> dict[str, Tensor]:
-        embedding = model.embed(x)
-        prototypes = inputs[0] if inputs else model.prototypes
-        logits = self.calibrated(_logits(embedding, prototypes))
-        return {"probabilities": logits.softmax(dim=1), "embedding": embedding, "logits": logits}
-
-    def graph_inputs(self, model: Model) -> Mapping[str, Tensor]:
-        return {"prototypes": model.get_buffer("prototypes")}
-
-    def open_axes(self) -> Mapping[str, Mapping[int, str]]:
-        return {"prototypes": {0: "classes"}, "probabilities": {1: "classes"}, "logits": {1: "classes"}}
-
-
-def _logits(embedding: Tensor, prototypes: Tensor) -> Tensor:
+def prototype_logits(embedding: Tensor, prototypes: Tensor) -> Tensor:
     """Between unit vectors, the largest product is the nearest."""
     return _LOGITS_PER_COSINE * (embedding @ prototypes.T)

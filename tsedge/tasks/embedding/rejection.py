@@ -4,7 +4,7 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge.data.windows import Windows
-from tsedge.runtime.decoders.classes import EMBEDDING
+from tsedge.storage.tensor_names import EMBEDDING
 from tsedge.tasks.results import Fitted
 
 _USUAL_QUANTILE = 0.7  # of its distances, which is a class's usual one

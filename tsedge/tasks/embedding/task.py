@@ -16,11 +16,11 @@ from tsedge.errors import TsedgeError, quoted
 from tsedge.plugin.sections import Section
 from tsedge.runtime.decision import Decision
 from tsedge.runtime.decoders.base import Outputs
-from tsedge.runtime.decoders.classes import EMBEDDING
 from tsedge.storage import enrolment
 from tsedge.storage.card import Card
+from tsedge.storage.tensor_names import EMBEDDING, LOGITS
 from tsedge.tasks.classification.metrics import ClassificationScores
-from tsedge.tasks.classification.task import LOGITS, Classification, TemperatureScaling
+from tsedge.tasks.classification.task import Classification, TemperatureScaling
 from tsedge.tasks.embedding import rejection, report
 from tsedge.tasks.results import Fitted, FittedFold, Results
 from tsedge.tasks.scores import Scores
@@ -48,7 +48,7 @@ class Rejection(TemperatureScaling):
 
 class Embedding(Classification):
     def head(self) -> type[Any]:
-        from tsedge.tasks.embedding.embedder import PrototypeHead
+        from tsedge.tasks.embedding.head import PrototypeHead
 
         return PrototypeHead
 

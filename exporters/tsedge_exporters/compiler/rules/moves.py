@@ -8,7 +8,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge_exporters.compiler.context import Context
 from tsedge_exporters.compiler.layers import PAD, NotLocal, View
-from tsedge_exporters.compiler.operations import Concat, Input, Operand, Operator
+from tsedge_exporters.compiler.operations import Concat, FromInput, Operand, Operator
 
 _OPEN_END = 2**31 - 1  # a Slice that ends here or later takes all of an axis
 
@@ -92,7 +92,7 @@ def pad(context: Context) -> View:
     if not other_pads.any():
         return view
 
-    operands: list[Operand] = [Input(0), other_pads.ravel()]
+    operands: list[Operand] = [FromInput(0), other_pads.ravel()]
     if context.name(2):
         operands.append(value)
     return context.compute(Operator("Pad", tuple(operands), {"mode": mode}), [view])

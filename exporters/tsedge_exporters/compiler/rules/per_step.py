@@ -7,7 +7,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge_exporters.compiler.context import Context
 from tsedge_exporters.compiler.layers import NotLocal, View
-from tsedge_exporters.compiler.operations import Affine, Elementwise, Input, Linear, Operand, Operator
+from tsedge_exporters.compiler.operations import Affine, Elementwise, FromInput, Linear, Operand, Operator
 
 _DEFAULT_EPSILON = 1e-5  # of BatchNormalization in ONNX
 
@@ -53,7 +53,7 @@ def _operation(context: Context, views: dict[int, View], constants: dict[int, Ar
     """`views` and `constants` are the node's inputs, by position."""
     operands: list[Operand] = [constants.get(position) for position in range(context.input_count)]
     for index, position in enumerate(views):
-        operands[position] = Input(index)
+        operands[position] = FromInput(index)
     return Elementwise(context.operator, tuple(operands), context.attributes)
 
 
@@ -122,4 +122,4 @@ def normalise(context: Context) -> View:
         raise NotLocal("works across time")  # it covers every axis from its own on
     constants = [context.constant(position) for position in range(1, context.input_count) if context.name(position)]
     attributes = context.attributes | {"axis": 1 + view.feature_axis(axis)}
-    return context.compute(Operator(context.operator, (Input(0), *constants), attributes), [view])
+    return context.compute(Operator(context.operator, (FromInput(0), *constants), attributes), [view])

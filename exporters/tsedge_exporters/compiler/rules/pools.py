@@ -7,7 +7,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge_exporters.compiler.context import Context
 from tsedge_exporters.compiler.layers import PAD, NotLocal, View
-from tsedge_exporters.compiler.operations import Elementwise, Input, Pool
+from tsedge_exporters.compiler.operations import Elementwise, FromInput, Pool
 from tsedge_exporters.compiler.rules.patches import sliding_patches
 
 _MAX_TAPS_AS_INPUTS = 4  # up to this many, a maximum is faster on whole rows than on gathered patches
@@ -32,7 +32,7 @@ def _max_pool(context: Context, patches: View, times: Array) -> View:
     along_time_only = patches.columns.shape == (*view.columns.shape, taps)
     if view.is_permutation and along_time_only and taps <= _MAX_TAPS_AS_INPUTS:
         shifted = [replace(view.in_layer_order(), rows=view.rows[tap]) for tap in times.T]
-        maximum = Elementwise("Max", tuple(Input(tap) for tap in range(taps)))
+        maximum = Elementwise("Max", tuple(FromInput(tap) for tap in range(taps)))
         return View.of(context.layer(maximum, shifted, view.layer.width), view.columns, view.time_axis)
     return _on_patches(context, Pool("max"), replace(patches, rows=view.patches(times).rows))
 

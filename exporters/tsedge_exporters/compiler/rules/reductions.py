@@ -9,7 +9,7 @@ from tsedge.arrays import Array
 from tsedge_exporters.compiler.context import Context
 from tsedge_exporters.compiler.heads import times_matrix
 from tsedge_exporters.compiler.layers import Layer, NotLocal, Term, TimeExtreme, TimeSum, Value, View
-from tsedge_exporters.compiler.operations import Copy, Input, Operator
+from tsedge_exporters.compiler.operations import Copy, FromInput, Operator
 from tsedge_exporters.compiler.rules import moves
 
 _MAX_SUMMED_WIDTH = 2048  # of a layer that is summed along features too, which starts from a square matrix
@@ -73,7 +73,7 @@ def _along_features(context: Context, axes: list[int]) -> View:
     time_axis = view.time_axis
     if not context.attributes.get("keepdims", 1):
         time_axis -= sum(axis < view.time_axis for axis in axes)
-    operation = Operator(context.operator, (Input(0), operator_axes), context.attributes)
+    operation = Operator(context.operator, (FromInput(0), operator_axes), context.attributes)
     return context.compute(operation, [view], time_axis)
 
 

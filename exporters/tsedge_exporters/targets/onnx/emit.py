@@ -8,14 +8,13 @@ import numpy as np
 import onnx
 
 from tsedge.storage.card import Card, State
+from tsedge.storage.tensor_names import SAMPLES, WINDOW
 from tsedge_exporters.compiler.plan import ExtremeRing, Plan, Result, SumRing, WindowRows
-from tsedge_exporters.graph import BATCH, WINDOW, Builder, assemble, float_value, unused_prefix
+from tsedge_exporters.graph import BATCH, Builder, assemble, float_value, unused_prefix
 from tsedge_exporters.targets.onnx import int8, rings, stages
 from tsedge_exporters.targets.onnx.broadcasts import fewer_broadcasts
 from tsedge_exporters.targets.onnx.reshapes import fewer_reshapes
-from tsedge_exporters.targets.onnx.rows import Rows
-
-SAMPLES = "samples"  # the first input of a step graph, (batch, hop, channels)
+from tsedge_exporters.targets.onnx.rows import StageRows
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def windowed_graph(plan: Plan) -> onnx.ModelProto:
 
 
 def _emit(builder: Builder, plan: Plan, first_input: onnx.ValueInfoProto, samples: str) -> StepGraph:
-    rows = Rows(builder, plan)
+    rows = StageRows(builder, plan)
     for layer, stage in plan.stages.items():
         rows.set_new(layer, stages.compute(rows, stage) if stage.reads else samples)
 
@@ -66,7 +65,7 @@ def _emit(builder: Builder, plan: Plan, first_input: onnx.ValueInfoProto, sample
     return StepGraph(fewer_broadcasts(fewer_reshapes(model)), tuple(rows.state))
 
 
-def _result_values(rows: Rows, results: Mapping[str, Result]) -> dict[str, str]:
+def _result_values(rows: StageRows, results: Mapping[str, Result]) -> dict[str, str]:
     values = rings.running_sums(rows, {name: ring for name, ring in results.items() if isinstance(ring, SumRing)})
     for name, result in results.items():
         if isinstance(result, ExtremeRing):
@@ -76,7 +75,7 @@ def _result_values(rows: Rows, results: Mapping[str, Result]) -> dict[str, str]:
     return values
 
 
-def _window_rows(rows: Rows, result: WindowRows) -> str:
+def _window_rows(rows: StageRows, result: WindowRows) -> str:
     read = result.read
     time_first = rows.builder.reshape(rows.read(read), len(read.places), *read.columns.shape)
     if result.time_axis == 1:

@@ -5,10 +5,9 @@ from pathlib import Path
 import onnx
 
 from tsedge.exporting import Exported, Imported, Measured
-from tsedge.runtime.model import step_path
-from tsedge.runtime.trial import decision_times
+from tsedge.runtime.export_checks import decision_times
 from tsedge.storage.card import KEY, Card
-from tsedge.storage.onnx_file import CHECKSUM_KEY, graph_checksum
+from tsedge.storage.onnx_file import CHECKSUM_KEY, graph_checksum, step_path
 from tsedge.tasks.base import Task
 from tsedge_exporters.compiler.layers import NotLocal
 from tsedge_exporters.graph import with_outputs

@@ -11,8 +11,9 @@ import numpy as np
 import onnx
 
 from tsedge.arrays import Array
-from tsedge_exporters.compiler.probe import Facts, Shape, probe
-from tsedge_exporters.graph import WINDOW, assemble, unused_prefix
+from tsedge.storage.tensor_names import WINDOW
+from tsedge_exporters.compiler.probe import Probed, Shape, probe
+from tsedge_exporters.graph import assemble, unused_prefix
 
 _MIN_WIDTH = 256  # features in a row, from which a rewrite gains more than its further nodes cost
 
@@ -37,7 +38,7 @@ def speed_up(model: onnx.ModelProto) -> onnx.ModelProto:
 class _Tensors:
     """What the rewrites ask about the graph's values, by name, and how they add constants."""
 
-    def __init__(self, facts: Facts, prefix: str) -> None:
+    def __init__(self, facts: Probed, prefix: str) -> None:
         self._facts = facts
         self._names = (f"{prefix}/c{number}" for number in itertools.count())
 

@@ -8,7 +8,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge_exporters.compiler.plan import Plan, RingTerm, SumRing
 from tsedge_exporters.targets.onnx import int8
-from tsedge_exporters.targets.onnx.rows import Rows
+from tsedge_exporters.targets.onnx.rows import StageRows
 
 _FEW_VALUES = 1024  # in the partial sums, up to which reshaping them costs more than it saves
 _FEW_PRODUCTS = 8192  # multiply-adds that take less time than one more node
@@ -24,19 +24,20 @@ class _Scores:
     mixing: Array  # (open windows, rows)
 
 
-def sum_update(rows: Rows, rings: Sequence[SumRing], open_windows: int) -> str:
+def sum_update(rows: StageRows, rings: Sequence[SumRing]) -> str:
     """(batch, open windows, sizes), with the columns of these rings side by side."""
     sizes = [len(ring.bias) for ring in rings]
     if not all(_can_widen(rows.plan, ring, sum(sizes)) for ring in rings):
-        updates = [_mixed(rows, _scores(rows, ring, ring.terms), open_windows) for ring in rings]
+        updates = [_mixed(rows, _scores(rows, ring, ring.terms)) for ring in rings]
         return rows.builder.add("Concat", *updates, axis=2) if len(rings) > 1 else updates[0]
 
     # Each head gets zeros in the other rings' columns, so that one product mixes the scores of all.
     scores = []
     for position, ring in enumerate(rings):
-        before, after = sum(sizes[:position]), sum(sizes[position + 1 :])
+        before = sum(sizes[:position])
+        after = sum(sizes[position + 1 :])
         scores += _scores(rows, ring, [_widened(ring_term, before, after) for ring_term in ring.terms])
-    return _mixed(rows, scores, open_windows)
+    return _mixed(rows, scores)
 
 
 def _can_widen(plan: Plan, ring: SumRing, size: int) -> bool:
@@ -54,13 +55,13 @@ def _widened(ring_term: RingTerm, before: int, after: int) -> RingTerm:
     return replace(ring_term, term=replace(ring_term.term, head=head))
 
 
-def _mixed(rows: Rows, scores: Sequence[_Scores], open_windows: int) -> str:
-    mixings = [_for_windows(part.mixing, open_windows) for part in scores]
+def _mixed(rows: StageRows, scores: Sequence[_Scores]) -> str:
+    mixings = [part.mixing for part in scores]
     values = _joined(rows, [part.value for part in scores])
     return rows.builder.add("MatMul", np.hstack(mixings).astype(np.float32), values)
 
 
-def _scores(rows: Rows, ring: SumRing, terms: Sequence[RingTerm]) -> list[_Scores]:
+def _scores(rows: StageRows, ring: SumRing, terms: Sequence[RingTerm]) -> list[_Scores]:
     """`terms` are the ring's own, or those widened."""
     if not _has_cheap_head(ring):
         return _scores_of_partial_sums(rows, terms, ring.open_windows)
@@ -78,7 +79,7 @@ def _has_cheap_head(ring: SumRing) -> bool:
     return bool(new_rows * (first.term.layer.width + open_windows) * len(ring.bias) <= _FEW_PRODUCTS)
 
 
-def _scores_of_partial_sums(rows: Rows, terms: Sequence[RingTerm], open_windows: int) -> list[_Scores]:
+def _scores_of_partial_sums(rows: StageRows, terms: Sequence[RingTerm], open_windows: int) -> list[_Scores]:
     """Heads are applied to a few partial sums, and not to every row."""
     partial_sums = {}
     groups: dict[tuple[int, int, bool], list[RingTerm]] = {}  # terms of one shape share a product with their heads
@@ -109,11 +110,11 @@ def _head(plan: Plan, ring_term: RingTerm) -> int8.Weights:
     return plan.quantisation.heads.get(term, term.head)
 
 
-def _joined(rows: Rows, values: Sequence[str]) -> str:
+def _joined(rows: StageRows, values: Sequence[str]) -> str:
     return rows.builder.add("Concat", *values, axis=1) if len(values) > 1 else values[0]
 
 
-def _through_heads(rows: Rows, sums: str, group: Sequence[RingTerm]) -> str:
+def _through_heads(rows: StageRows, sums: str, group: Sequence[RingTerm]) -> str:
     """Partial sums (batch, terms × patterns, width) times their terms' heads: (batch, terms × patterns, size)."""
     builder = rows.builder
     first = group[0]

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsedge_exporters.compiler.plan import ExtremeRing, SumRing
 from tsedge_exporters.targets.onnx.ring_updates import sum_update
-from tsedge_exporters.targets.onnx.rows import Rows, select_columns
+from tsedge_exporters.targets.onnx.rows import StageRows, select_columns
 
 _MAX_SHARED_VALUES = 4096  # in a ring; beyond that, copying it beside another takes longer than the nodes saved
 _FLOAT_MAX = float(np.finfo(np.float32).max)
@@ -16,16 +16,21 @@ _ONE_ROW_AFTER = [0, 0, 0, 0, 1, 0]
 _OLDEST_ROW_OFF_AND_ONE_AFTER = [0, -1, 0, 0, 1, 0]
 
 
-def running_sums(rows: Rows, rings: Mapping[str, SumRing]) -> dict[str, str]:
+def running_sums(rows: StageRows, rings: Mapping[str, SumRing]) -> dict[str, str]:
     """The result of each ring. Small ones share their state and its nodes, since there a node costs more than its work.
 
     That is the usual case: one ring for the model's head, and one for the sensor check.
     """
-    small = {name: ring for name, ring in rings.items() if _is_worth_sharing(ring)}
-    groups = [small] if small else []
-    groups += [{name: ring} for name, ring in rings.items() if name not in small]
+    shared: dict[int, dict[str, SumRing]] = {}  # by their open windows, so that no value stays longer than in its own
+    alone = []
+    for name, ring in rings.items():
+        if _is_worth_sharing(ring):
+            shared.setdefault(ring.open_windows, {})[name] = ring
+        else:
+            alone.append({name: ring})
+
     results: dict[str, str] = {}
-    for group in groups:
+    for group in [*shared.values(), *alone]:
         results.update(zip(group, _side_by_side(rows, list(group.values())), strict=True))
     return results
 
@@ -34,12 +39,12 @@ def _is_worth_sharing(ring: SumRing) -> bool:
     return ring.open_windows > 1 and ring.open_windows * len(ring.bias) <= _MAX_SHARED_VALUES
 
 
-def _side_by_side(rows: Rows, rings: Sequence[SumRing]) -> list[str]:
-    """Keep these rings in one state, and return the result of each."""
+def _side_by_side(rows: StageRows, rings: Sequence[SumRing]) -> list[str]:
+    """Keep these rings, which have as many open windows, in one state, and return the result of each."""
     builder = rows.builder
-    open_windows = max(ring.open_windows for ring in rings)
+    open_windows = rings[0].open_windows
     sizes = [len(ring.bias) for ring in rings]
-    update = sum_update(rows, rings, open_windows)
+    update = sum_update(rows, rings)
 
     complete = _advance(rows, "Add", update, shape=(open_windows, sum(sizes)), neutral=0.0)
     bias = np.concatenate([ring.bias for ring in rings])
@@ -51,7 +56,7 @@ def _side_by_side(rows: Rows, rings: Sequence[SumRing]) -> list[str]:
     ]
 
 
-def running_extreme(rows: Rows, ring: ExtremeRing) -> str:
+def running_extreme(rows: StageRows, ring: ExtremeRing) -> str:
     builder = rows.builder
     operator = "Max" if ring.kind == "max" else "Min"
     neutral = -_FLOAT_MAX if ring.kind == "max" else _FLOAT_MAX
@@ -71,7 +76,7 @@ def running_extreme(rows: Rows, ring: ExtremeRing) -> str:
     return select_columns(builder, result, ring.layer.width, ring.columns)
 
 
-def _advance(rows: Rows, operator: str, update: str, shape: tuple[int, int], neutral: float) -> str:
+def _advance(rows: StageRows, operator: str, update: str, shape: tuple[int, int], neutral: float) -> str:
     """Combine the running results with `update` (batch, *shape), and return the complete one as (batch, size)."""
     builder = rows.builder
     open_windows, size = shape

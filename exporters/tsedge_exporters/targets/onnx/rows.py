@@ -11,7 +11,7 @@ from tsedge_exporters.graph import Builder
 _MIN_RUN = 8  # neighbouring features that are worth copying as one
 
 
-class Rows:
+class StageRows:
     """Rows are held as (batch, rows, features), and computed on as (batch × rows, features)."""
 
     def __init__(self, builder: Builder, plan: Plan) -> None:

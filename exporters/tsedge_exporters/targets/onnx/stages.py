@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from tsedge.arrays import Array
-from tsedge_exporters.compiler.operations import Affine, Concat, Copy, Elementwise, Input, Linear, Operator, Pool
+from tsedge_exporters.compiler.operations import Affine, Concat, Copy, Elementwise, FromInput, Linear, Operator, Pool
 from tsedge_exporters.compiler.plan import Plan, Stage
 from tsedge_exporters.graph import Builder
 from tsedge_exporters.targets.onnx import int8, strips
-from tsedge_exporters.targets.onnx.rows import Rows
+from tsedge_exporters.targets.onnx.rows import StageRows
 
 
-def compute(rows: Rows, stage: Stage) -> str:
+def compute(rows: StageRows, stage: Stage) -> str:
     """The value that holds the stage's new rows, in any shape."""
     builder = rows.builder
     if strips.suits(rows.plan, stage):
@@ -52,7 +52,7 @@ def _operator(builder: Builder, operator: Operator, inputs: list[str]) -> str:
 
     operands: list[str | Array] = []
     for operand in operator.operands:
-        if isinstance(operand, Input):
+        if isinstance(operand, FromInput):
             operands.append(inputs[operand.index])
         else:
             operands.append("" if operand is None else operand)

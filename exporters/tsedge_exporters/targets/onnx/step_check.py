@@ -5,11 +5,11 @@ import math
 import numpy as np
 import onnx
 
-from tsedge.arrays import Array
-from tsedge.runtime.trial import streamed_outputs
+from tsedge.arrays import Array, concatenated
+from tsedge.runtime.export_checks import streamed_outputs
 from tsedge.storage.card import Card
 from tsedge.tasks.base import Task
-from tsedge_exporters.batches import joined, runner
+from tsedge_exporters.batches import runner
 from tsedge_exporters.targets.onnx.emit import StepGraph
 from tsedge_exporters.verify import Difference, compare, windows_to_check
 
@@ -28,7 +28,7 @@ def check_step(step: StepGraph, windowed: onnx.ModelProto, card: Card, windows: 
     samples = np.random.default_rng(0).permutation(windows).transpose(0, 2, 1).reshape(-1, channels)
     length = card.window + (decisions - 1) * card.hop
     signals = np.resize(samples, (_STREAMS, length, channels))  # repeats the samples where they are too few
-    streamed = joined(streamed_outputs(step.model.SerializeToString(), step.card(card), signals, set(checked)))
+    streamed = concatenated(streamed_outputs(step.model.SerializeToString(), step.card(card), signals, set(checked)))
 
     starts = [decision * card.hop for decision in checked]
     decided_on = np.concatenate([signals[:, start : start + card.window] for start in starts])

@@ -11,7 +11,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge_exporters.compiler.operations import Linear
 from tsedge_exporters.compiler.plan import Plan, Stage
-from tsedge_exporters.targets.onnx.rows import Rows
+from tsedge_exporters.targets.onnx.rows import StageRows
 
 _MIN_TAPS = 10
 _MAX_FILTERS = 32
@@ -37,7 +37,7 @@ def suits(plan: Plan, stage: Stage) -> bool:
     return np.array_equal(read.columns, whole_rows_in_order)
 
 
-def convolve(rows: Rows, stage: Stage) -> str | None:
+def convolve(rows: StageRows, stage: Stage) -> str | None:
     """The new rows of a stage that suits, as (batch, rows, filters). None if strips would waste too much."""
     builder = rows.builder
     linear = stage.layer.operation

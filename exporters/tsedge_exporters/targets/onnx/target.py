@@ -9,8 +9,7 @@ import onnx
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError
 from tsedge.exporting import Exported, Imported, Job, Target
-from tsedge.runtime.model import step_path
-from tsedge.storage.onnx_file import has_card
+from tsedge.storage.onnx_file import has_card, step_path
 from tsedge_exporters.batches import Outputs, runner
 from tsedge_exporters.int8_loss import check_int8
 from tsedge_exporters.targets.onnx.graphs import Graphs

@@ -46,7 +46,8 @@ class NormedLinear(nn.Module):
 
         In training that takes the moments of the batch `x`, and updates the running ones. Otherwise `x` is not read.
         """
-        running_mean, running_variance = self.norm.running_mean, self.norm.running_var
+        running_mean = self.norm.running_mean
+        running_variance = self.norm.running_var
         assert running_mean is not None and running_variance is not None
         if not self.training:
             return self._folded(running_mean, running_variance)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tsedge.data.recordings import open_text
 from tsedge.errors import TsedgeError
 from tsedge.read_options import ReadOptions
-from tsedge.tables import cells, clocks
+from tsedge.tables import cells, clock_names
 from tsedge.tables.dialect import is_blank
 
 # What each column may be called, with the likeliest word first.
@@ -93,7 +93,7 @@ def _as_header(line: str, delimiter: str) -> _Header | None:
         file=_find_column(names, _FILE_WORDS),
         width=len(names),
         delimiter=delimiter,
-        unit=Unit(seconds=clocks.stated_scale(unit_text), is_samples=bool(_SAMPLE_UNIT.search(unit_text))),
+        unit=Unit(seconds=clock_names.stated_scale(unit_text), is_samples=bool(_SAMPLE_UNIT.search(unit_text))),
     )
 
 

@@ -122,7 +122,9 @@ def _check_assumed_unit(annotated: Sequence[Annotated], axes: Sequence[Array], r
     """Stop where the intervals do not fit the recordings. The recording that they cover most decides."""
     coverages = list(map(_coverage, annotated, axes))
     position = int(np.argmax(coverages))
-    most_covered, axis, coverage = annotated[position], axes[position], coverages[position]
+    most_covered = annotated[position]
+    axis = axes[position]
+    coverage = coverages[position]
     times = most_covered.recording.times
     all_whole = all(np.all(one.bounds == np.round(one.bounds)) for one in annotated)
 

@@ -14,7 +14,7 @@ MAX_VALUES = 1 << 20  # in each sample
 MIN_WINDOWS = 8  # in each sample, however long they are
 
 
-def kept_windows(task: Task, training: Windows, unseen: Windows | None) -> dict[str, Array]:
+def to_keep(task: Task, training: Windows, unseen: Windows | None) -> dict[str, Array]:
     """The content of windows.safetensors."""
     kept = {"train": _sample(training, KEPT_TRAINING_WINDOWS).values()}
     if unseen is not None:

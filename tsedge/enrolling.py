@@ -10,7 +10,7 @@ from tsedge.evaluating import decide, windows_to_predict
 from tsedge.options import ReadKeywords, read_options
 from tsedge.runtime.decision import Decision
 from tsedge.runtime.model import load
-from tsedge.tasks import task_of
+from tsedge.tasks.lookup import task_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

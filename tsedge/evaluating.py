@@ -21,7 +21,7 @@ from tsedge.runtime.trained import Trained
 from tsedge.signal.dates import shown_time
 from tsedge.storage import enrolment
 from tsedge.storage.card import Card
-from tsedge.tasks import task_of
+from tsedge.tasks.lookup import task_of
 from tsedge.tasks.results import Predictions
 from tsedge.tasks.scores import Scores
 

@@ -26,8 +26,8 @@ from tsedge.runs.record import RECORD, read_record_alone
 from tsedge.storage import export_files
 from tsedge.storage.card import FORMAT, Card
 from tsedge.storage.files import same_file
-from tsedge.tasks import task_of
 from tsedge.tasks.base import Task
+from tsedge.tasks.lookup import task_of
 
 if TYPE_CHECKING:
     import onnx

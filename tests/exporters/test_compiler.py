@@ -9,7 +9,7 @@ from onnx_networks import LAYERS, POOLED, Net, random_network, small_cnn
 from tsedge import TsedgeError
 from tsedge.runtime.model import ExportedModel, Graph
 from tsedge.storage.card import Card
-from tsedge.tasks import task_of
+from tsedge.tasks.lookup import task_of
 from tsedge_exporters import verify
 from tsedge_exporters.batches import runner
 from tsedge_exporters.compiler.layers import NotLocal

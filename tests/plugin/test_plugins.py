@@ -1,6 +1,8 @@
 """Other people's plugins: the examples, installed for real, and broken ones."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from helpers import ROOT, add_plugin, fails, install, json_lines, succeeds
@@ -100,3 +102,8 @@ def test_a_plugin_with_an_exporter_is_told_what_to_write(name, code, tmp_path, m
     (broken,) = [item for item in json.loads(succeeds("plugins", "--json").stdout) if item["kind"] == "broken"]
     assert broken["name"] == name
     assert "ImporterSpec from tsedge_importers" in broken["summary"] and "TargetSpec" in broken["summary"]
+
+
+def test_looking_for_plugins_imports_nothing_heavy():
+    program = "import sys; from tsedge.plugin.registry import discover; discover(); print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -14,9 +14,9 @@ import tsedge
 from tsedge.data.windows import cut
 from tsedge.plugin.sections import PALETTE, Cell, Styled
 from tsedge.runtime.decision import Decision
-from tsedge.tasks import task_of
 from tsedge.tasks.classification import report as classification
 from tsedge.tasks.embedding import report as embedding
+from tsedge.tasks.lookup import task_of
 from tsedge.tasks.results import Predictions, Results
 from tsedge.training.api import configure, load_data
 

@@ -74,7 +74,7 @@ def _summary(lines: list[str], truth: Sequence[str]) -> list[str]:
 def _check_models_are_the_demos(output: Path) -> None:
     """The demo replaces its own run and model, but none that the user has put in their place."""
     from tsedge.data.demo_motors import STATES
-    from tsedge.plugin.method import DEFAULT_MODEL
+    from tsedge.plugin.specs import DEFAULT_MODEL
     from tsedge.runs.config import Config
     from tsedge.runs.record import RECORD, read_record_alone
 

@@ -14,8 +14,6 @@ from tsedge.storage.json_fields import UPGRADE
 
 S = TypeVar("S", bound=Spec)
 
-DEFAULT_MODEL = "edge-rocket"
-
 
 @dataclass(frozen=True)
 class Part:

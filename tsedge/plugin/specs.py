@@ -9,6 +9,7 @@ from tsedge.plugin.settings import NoSettings
 
 Form = Literal["series", "image", "tokens"]
 
+DEFAULT_MODEL = "edge-rocket"
 ANY_TASK = "*"  # among a model's tasks: it is fitted by descent, so it can minimise any task's loss
 
 

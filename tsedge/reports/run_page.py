@@ -19,7 +19,7 @@ from tsedge.reports.text import settings_rows
 from tsedge.runs.record import Record
 from tsedge.runs.run import Run
 from tsedge.storage.card import OWN_PACKAGE
-from tsedge.tasks import make_task
+from tsedge.tasks.lookup import make_task
 from tsedge.tasks.results import Results
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from tsedge.runs.record import Record
 from tsedge.runtime.model import ExportedModel
 from tsedge.signal.faults import may_stick_unnoticed
 from tsedge.storage.card import Card
-from tsedge.tasks import task_of
+from tsedge.tasks.lookup import task_of
 from tsedge.tasks.scores import Scores
 
 

@@ -22,7 +22,7 @@ from tsedge.plugin.specs import ModelSpec, RepresentationSpec
 from tsedge.signal.faults import Fault
 from tsedge.storage.card import Card
 from tsedge.storage.tensor_names import FAULTS
-from tsedge.tasks import make_task
+from tsedge.tasks.lookup import make_task
 
 
 class Predictor(nn.Module):

@@ -16,7 +16,7 @@ from tsedge.storage.card import FORMAT as CARD_FORMAT
 from tsedge.storage.card import Card
 from tsedge.storage.files import HIDDEN_PREFIX
 from tsedge.storage.json_fields import check_format, from_stored, stored_fields
-from tsedge.tasks import task_of
+from tsedge.tasks.lookup import task_of
 from tsedge.tasks.scores import Scores
 
 FORMAT = 3  # of the run folder

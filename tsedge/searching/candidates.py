@@ -16,7 +16,7 @@ from tsedge.plugin.settings import describe
 from tsedge.plugin.specs import ModelSpec, RepresentationSpec, Spec, TaskSpec
 from tsedge.runs.config import Config
 from tsedge.storage.card import CLASSIFICATION, OWN_PACKAGE
-from tsedge.tasks import make_task
+from tsedge.tasks.lookup import make_task
 
 SHORTEST_TRIED_WINDOW = 8  # samples
 FEWEST_WINDOWS = 8  # of each class, without overlap, for a length to be tried

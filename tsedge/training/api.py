@@ -16,7 +16,7 @@ from tsedge.options import TrainKeywords
 from tsedge.runs.config import Config, read_toml
 from tsedge.runs.folder import claim
 from tsedge.runs.record import read_record_alone
-from tsedge.tasks import make_task
+from tsedge.tasks.lookup import make_task
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

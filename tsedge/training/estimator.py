@@ -13,7 +13,7 @@ from tsedge.data.recordings import label_key
 from tsedge.errors import TsedgeError
 from tsedge.evaluating import windows_to_predict
 from tsedge.exporting import Exported, export
-from tsedge.plugin.method import DEFAULT_MODEL
+from tsedge.plugin.specs import DEFAULT_MODEL
 from tsedge.read_options import ReadOptions
 from tsedge.runs.config import Config
 from tsedge.storage.card import CLASSIFICATION

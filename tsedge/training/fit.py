@@ -14,7 +14,7 @@ from tsedge.plugin.method import Method, resolve
 from tsedge.plugin.specs import ModelSpec, RepresentationSpec
 from tsedge.runs.predictor import Predictor, make_head, make_model, make_representation
 from tsedge.storage.card import Card
-from tsedge.tasks import make_task
+from tsedge.tasks.lookup import make_task
 
 
 def fit(

@@ -29,7 +29,7 @@ from tsedge.runs.run import Run
 from tsedge.runtime.decoders.lookup import decoder_for
 from tsedge.signal.faults import may_stick_unnoticed
 from tsedge.storage.card import OWN_PACKAGE, Card
-from tsedge.tasks import make_task
+from tsedge.tasks.lookup import make_task
 from tsedge.tasks.results import Predictions, Results
 from tsedge.tasks.scores import Scores
 from tsedge.training import kept_windows

@@ -49,7 +49,11 @@ def evaluate(
     windows = windows_to_score(trained, data, read_options(options))
     task.check_scored_data(windows, trained.labels)
     decisions = list(decide(trained, windows, live=events))
-    return task.score(Predictions(windows, decisions, trained.card.hop), trained.card, events)
+    scores = task.score(Predictions(windows, decisions, trained.card.hop), trained.card, events)
+    scores.check()
+    if events and not scores.event_lines():
+        log.warning("--events adds nothing, since the task %s does not score events", trained.card.task)
+    return scores
 
 
 def predict(model: Trained, data: Data, options: ReadOptions) -> Iterator[tuple[str, Decision]]:

@@ -4,6 +4,7 @@ An importer, chosen by the source, makes an `Imported`. A target, chosen by name
 """
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -178,9 +179,9 @@ class Target(export_files.FileSet):
 
     has_int8: ClassVar[bool] = False
 
+    @abstractmethod
     def build(self, model: Imported, job: Job) -> Exported:
         """`model.card` has the hop that was asked for. With --int8, `model.held_out` is given."""
-        raise NotImplementedError
 
 
 def export(

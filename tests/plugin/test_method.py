@@ -78,3 +78,17 @@ def test_the_registry_is_built_again_only_for_a_new_package(tmp_path, monkeypatc
     assert discover() is registry
     add_plugin(tmp_path, "later", "")
     assert discover() is not registry
+
+
+def test_a_rate_is_not_guessed_from_a_shorter_time_axis():
+    trimmed = Series.create(None, Input((3, 128), rate=50))
+    trimmed.shape, trimmed.time_axis = (3, 123), 1
+    assert trimmed.model_input().rate is None
+    trimmed.samples_per_step = 1
+    assert trimmed.model_input().rate == 50
+
+
+def test_a_model_of_the_wrong_width_is_named(recordings, monkeypatch):
+    monkeypatch.setattr(Fcn, "forward", lambda self, x: x.mean(dim=2).repeat(1, 2) + self.head.bias[0])
+    with pytest.raises(tsedge.TsedgeError, match=r"fcn must give logits of shape \(batch, 3\)"):
+        tsedge.train(recordings, model="fcn", window=16, stride=64, settings={"epochs": 1})

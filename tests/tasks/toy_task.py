@@ -104,4 +104,6 @@ class LoudnessDecoder(tsedge.Decoder):
     def answer(self, outputs):
         excesses = outputs["excess"][:, 0].tolist()
         margin = self.card.task_data.get("margin", 0)
-        return [tsedge.Decision(label=self.labels[excess > margin], values={"excess": excess}) for excess in excesses]
+        return [
+            tsedge.Decision(label=self.labels[int(excess > margin)], values={"excess": excess}) for excess in excesses
+        ]

@@ -1,6 +1,5 @@
 """Prints results. Users' text cannot drive the terminal."""
 
-import dataclasses
 import json
 from collections.abc import Iterable
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import click
 
 from tsedge.errors import printable
+from tsedge.storage.json_fields import plain
 
 CLEAR_TO_END_OF_SCREEN = "\r\x1b[J"
 
@@ -18,4 +18,4 @@ def say(lines: Iterable[str]) -> None:
 
 
 def say_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=1, default=dataclasses.asdict))
+    click.echo(json.dumps(value, indent=1, default=plain))

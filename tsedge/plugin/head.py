@@ -1,5 +1,6 @@
 """The base class of a task's torch side."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
@@ -12,7 +13,7 @@ from tsedge.storage.card import Card
 Loss = Callable[[Tensor, Tensor], Tensor]  # from a model's result for a batch, and the targets, to one number
 
 
-class Head(nn.Module):
+class Head(nn.Module, ABC):
     """The end of the graph: from a model to the named outputs that the task's decoder reads, and the loss.
 
     Its buffers are saved with the run. It does not hold the model, which is passed to each call.
@@ -25,16 +26,16 @@ class Head(nn.Module):
         super().__init__()
         self.card = card
 
+    @abstractmethod
     def forward(self, model: Any, x: Tensor, *inputs: Tensor) -> dict[str, Tensor]:
         """Call the model on the represented windows `x`. Each output is (batch, width), in float32.
 
         `inputs` are those of `graph_inputs`, in that order. They are given in an export, and else left out.
         """
-        raise NotImplementedError
 
+    @abstractmethod
     def loss(self, data: Examples) -> Loss:
         """What `trainer.minimise` descends on."""
-        raise NotImplementedError
 
     def fit(self, data: Examples) -> None:
         """Learn from the training windows before the model does, such as the scale of the targets."""

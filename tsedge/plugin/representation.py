@@ -19,7 +19,7 @@ class Representation(nn.Module):
 
     input: Input  # the raw windows; the constructor may read it
     time_axis: int | None = None  # the position of time in `shape`; the host fills it in for a series
-    samples_per_step: float | None = None  # along that axis; by default the window over the axis's length
+    samples_per_step: float | None = None  # along that axis; without it, only an axis as long as the window has a rate
     per_sample: ClassVar[bool] = False  # whether each step of the output depends on that one sample alone
     mixed_precision: bool = False  # whether bfloat16 is safe in training; its three digits are few for sensor units
     replayable: bool = True  # whether training steps have no effects in Python, which a CUDA graph would miss
@@ -44,7 +44,8 @@ class Representation(nn.Module):
 
     def model_input(self) -> Input:
         """What a model gets from this representation."""
-        rate = None
-        if self.input.rate and self.time_axis is not None:
-            rate = self.input.rate / (self.samples_per_step or self.window / self.shape[self.time_axis])
+        samples_per_step = self.samples_per_step
+        if samples_per_step is None and self.time_axis is not None and self.shape[self.time_axis] == self.window:
+            samples_per_step = 1
+        rate = self.input.rate / samples_per_step if self.input.rate and samples_per_step else None
         return Input(tuple(self.shape), self.input.channels, rate, self.time_axis)

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from tsedge.errors import TsedgeError
 from tsedge.plugin.settings import NoSettings
 
 Form = Literal["series", "image", "tokens"]
@@ -26,7 +27,12 @@ class Spec:
 
 
 def _resolve(target: Any) -> Any:
-    return pkgutil.resolve_name(target) if isinstance(target, str) else target
+    if not isinstance(target, str):
+        return target
+    try:
+        return pkgutil.resolve_name(target)
+    except AttributeError as error:
+        raise TsedgeError(f"a plugin names {target}, which cannot be loaded: {error}") from error
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,8 @@ class Predictor(nn.Module):
         if starts is not None and self.model.takes_overlapping:
             represented = with_starts(represented, starts, self.representation)
         outputs: dict[str, Tensor] = self.head(self.model, represented, *inputs)
+        if not isinstance(outputs, dict):
+            raise TsedgeError(f"{type(self.head).__name__}.forward must return a dict of outputs by name")
         if self.check:
             outputs[FAULTS] = self.check(window)
         return outputs

@@ -15,7 +15,7 @@ from tsedge.storage import migrations
 from tsedge.storage.card import FORMAT as CARD_FORMAT
 from tsedge.storage.card import Card
 from tsedge.storage.files import HIDDEN_PREFIX
-from tsedge.storage.json_fields import check_format, from_stored, stored_fields
+from tsedge.storage.json_fields import check_format, from_stored, plain, stored_fields
 from tsedge.tasks.lookup import task_of
 from tsedge.tasks.scores import Scores
 
@@ -68,7 +68,7 @@ def record_json(record: Record, tensor_files: dict[str, bytes]) -> bytes:
     fields = dataclasses.asdict(record)
     fields["format"] = FORMAT
     fields[_CHECKSUMS] = {name: hashlib.sha256(content).hexdigest() for name, content in tensor_files.items()}
-    return json.dumps(fields, indent=1, ensure_ascii=False, allow_nan=False).encode()
+    return json.dumps(fields, indent=1, ensure_ascii=False, allow_nan=False, default=plain).encode()
 
 
 def read_run(folder: Path) -> tuple[Record, dict[str, bytes]]:

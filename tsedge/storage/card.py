@@ -10,7 +10,7 @@ from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.faults import Fault
 from tsedge.signal.scale import Scale
 from tsedge.storage import migrations
-from tsedge.storage.json_fields import from_stored, stored_fields
+from tsedge.storage.json_fields import from_stored, plain, stored_fields
 
 KEY = "tsedge"  # in the file's metadata
 FORMAT = 3
@@ -95,7 +95,7 @@ class Card:
         return Inputs(self.channels, self.sample_rate, self.columns, self.time_scale, self.reading.time_unit)
 
     def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self), ensure_ascii=False)
+        return json.dumps(dataclasses.asdict(self), ensure_ascii=False, default=plain)
 
 
 def default_hop(window: int) -> int:

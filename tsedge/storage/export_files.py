@@ -1,6 +1,7 @@
 """Where an export's files go. They are replaced together, and only where an earlier export has put them."""
 
 import itertools
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ from tsedge.storage.files import holds_data, is_stream, real_path, replace_files
 from tsedge.storage.locks import taking_turns
 
 
-class FileSet:
+class FileSet(ABC):
     """The files of one kind of export: a main file and its companions. `tsedge.exporting.Target` adds their content."""
 
     suffix: ClassVar[str]  # of the main file
@@ -24,9 +25,9 @@ class FileSet:
         """The other files that belong to a main file. One that an export does not have is removed."""
         return []
 
+    @abstractmethod
     def wrote(self, content: bytes) -> bool:
         """Whether a file is from an earlier export of this kind, and so may be replaced."""
-        raise NotImplementedError
 
 
 def choose_path(target: FileSet, output: str | PathLike[str] | None, origin: Path | None) -> Path:
@@ -66,6 +67,8 @@ def write(target: FileSet, path: Path, files: Mapping[Path, bytes], check_folder
             f"the target {type(target).__name__} must return {path}, and besides it only its companions, "
             f"but it returned {returned}. Nothing was written"
         )
+    if not all(isinstance(content, bytes) for content in files.values()):
+        raise TsedgeError(f"the target {type(target).__name__} must return bytes for each file. Nothing was written")
     # The main file goes last, and a companion without content goes away, so that a new model never meets a stale one.
     contents = {file: files.get(companion) for file, companion in _companion_files(target, path).items()}
     contents[path] = files[path]

@@ -16,6 +16,15 @@ class UnknownName(TypeError):
     """A key, or one of a fixed set of values, that this release does not have."""
 
 
+def plain(value: Any) -> Any:
+    """For the `default` of `json.dumps`: a dataclass, or one of numpy's values, as one that JSON has."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"JSON cannot hold {value!r:.40}, which is a {type(value).__name__}")
+
+
 def stored_fields(text: str | bytes, origin: object, newest: int) -> dict[str, Any]:
     """A stored JSON object whose `format` this release can read."""
     try:

@@ -4,6 +4,7 @@ It has three parts. `Task` is here, and imports no torch, since `evaluate` uses 
 Its `tsedge.Head` ends the graph and has the loss. Its `tsedge.Decoder` turns the graph's outputs into decisions.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -36,11 +37,12 @@ class Calibration:
         return outputs
 
 
-class Task:
+class Task(ABC):
     """Set `scores_type`, and implement `describe`, `targets`, `head` and `score`. The rest has defaults."""
 
     scores_type: ClassVar[type[Scores]]
     needs_labels: ClassVar[bool] = True  # whether recordings are read with their labels
+    tunes_on_first_fold: ClassVar[bool] = False  # whether `tune` gets that alone, unless the user gives --folds
     check_outputs: ClassVar[tuple[str, ...]] = ()  # of the head: they serve an export's checks, and are in no file
     quality_name: ClassVar[str] = "score"  # of `quality`, for messages
 
@@ -55,9 +57,9 @@ class Task:
     def check_scored_data(self, windows: Windows, labels: Sequence[str]) -> None:
         """Raise or warn where a model with these labels cannot be scored on the windows."""
 
+    @abstractmethod
     def targets(self, windows: Windows) -> Array:
         """What the model should give for each window: integers for classes, floats for anything else."""
-        raise NotImplementedError
 
     def strata(self, corpus: Corpus) -> Corpus:
         """The corpus with the labels by which folds and samples are balanced. Without labels it is one stratum."""
@@ -65,17 +67,17 @@ class Task:
 
     # The model
 
+    @abstractmethod
     def describe(self, card: Card, dataset: Dataset, options: ReadOptions) -> Card:
         """The card with what the outputs mean: its `labels`, its `value_names`, or both."""
-        raise NotImplementedError
 
     def model_width(self, card: Card) -> int:
         """How many numbers the model gives for a window. It gets that as `classes`."""
         return len(card.value_names) or len(card.labels)
 
+    @abstractmethod
     def head(self) -> type[Any]:
         """The task's subclass of `tsedge.Head`. Import it here, so that `evaluate` needs no torch."""
-        raise NotImplementedError
 
     # Choices on held-out data
 
@@ -93,8 +95,9 @@ class Task:
 
     # Scores and the report
 
+    @abstractmethod
     def score(self, predictions: Predictions, card: Card, with_events: bool) -> Scores:
-        raise NotImplementedError
+        """With `with_events`, the decisions are also replayed as streams, in a task that scores events."""
 
     def stored_line(self, scores: Scores, card: Card) -> str:
         """The line for scores from a run folder, which an earlier release may have counted in another way."""

@@ -82,6 +82,9 @@ class ModelCheck:
             settings=self._settings,
             hop=HOP,
         )
+        representation = run.predictor.representation
+        shape = tuple(representation(torch.tensor(x)).shape[1:])
+        _require(shape == tuple(representation.shape), f"the representation yields {shape}, which is not its `shape`")
         probabilities = run.predict_proba(x)
         _require(probabilities.shape == (len(y), len(set(y))), "logits must be (batch, classes)")
         _require(np.isfinite(probabilities).all(), "probabilities are not finite")

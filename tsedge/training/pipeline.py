@@ -145,8 +145,8 @@ class _Training:
             return _FinishedModel(predictor, card, validation=None, validated=None)
 
         of_each_fold = validation.predictions(calibration, self._draft_card)
-        # Tuning on all folds finds more events but raises more false alarms, so it is for those who give --folds.
-        tuned = self.task.tune(card, joined(of_each_fold if self._config.folds else of_each_fold[:1]))
+        on_first_fold = self.task.tunes_on_first_fold and not self._config.folds
+        tuned = self.task.tune(card, joined(of_each_fold[:1] if on_first_fold else of_each_fold))
         may_decide_otherwise = replace(tuned, events=card.events) != card
         if may_decide_otherwise:
             of_each_fold = validation.predictions(calibration, tuned)
@@ -195,7 +195,9 @@ class _Training:
     def _score(self, predictions: Predictions | None, card: Card) -> Scores | None:
         if predictions is None:
             return None
-        return self.task.score(predictions, card, predictions.windows.corpus.continuous)
+        scores = self.task.score(predictions, card, predictions.windows.corpus.continuous)
+        scores.check()
+        return scores
 
 
 def _card_of_data(config: Config, method: Method, dataset: Dataset) -> Card:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import onnx
 
+from tsedge.errors import TsedgeError
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import StreamingRuleSpec
 from tsedge.storage.tensor_names import WINDOW
@@ -114,5 +115,7 @@ def _apply(specs: Sequence[StreamingRuleSpec], context: Context) -> Value:
         except NotLocal as reason:
             refusal = reason
         else:
+            if not isinstance(value, Value):
+                raise TsedgeError(f"the streaming rule {spec.name} must return a View, or raise NotLocal")
             return value
     raise refusal

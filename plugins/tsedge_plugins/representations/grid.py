@@ -20,6 +20,7 @@ class Grid(Representation):
         self.m = settings.m or _DEFAULT_SIZE
         self.n = settings.n or _DEFAULT_SIZE
         self.shape = (channels, self.m, self.n)
+        self.samples_per_step = window / self.n
         self.register_buffer("bins", column_bins(window, self.n), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:

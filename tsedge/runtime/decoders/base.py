@@ -1,5 +1,6 @@
 """The base class of decoders. Streams, validation, `evaluate` and event tuning all decide through one."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
@@ -7,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from tsedge.arrays import Array
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, unknown
 from tsedge.runtime.decision import Decision
 from tsedge.signal.faults import describe
 from tsedge.storage.card import Card
@@ -19,7 +20,7 @@ OutputReader = Callable[[], Decision | None]
 OVERFLOW = "the model overflows on this data; are its units those of the training data?"
 
 
-class Decoder:
+class Decoder(ABC):
     """Set `output`, and implement `answer`. Failed sensors and overflows are dealt with here, for every task."""
 
     output: ClassVar[str]  # the name of the graph's main output
@@ -30,9 +31,9 @@ class Decoder:
         self.graph_inputs: dict[str, Array] = {}  # to give the graph in place of its defaults
         self.embedding_width = 0
 
+    @abstractmethod
     def answer(self, outputs: Outputs) -> list[Decision]:
         """A decision for each window. It may keep rows of `outputs`."""
-        raise NotImplementedError
 
     def fits(self, shapes: Mapping[str, Sequence[object]]) -> bool:
         """Whether a graph whose outputs have these shapes, without the batch axis, is one for this card."""
@@ -48,9 +49,14 @@ class Decoder:
 
     def decide(self, outputs: Outputs) -> list[Decision]:
         """The answers, with each fault of a sensor in place of a label."""
+        if self.output not in outputs:
+            raise unknown(f"output for {type(self).__name__}", self.output, outputs)
         if not np.isfinite(outputs[self.output]).all():
             raise TsedgeError(OVERFLOW)
         decisions = self.answer(outputs)
+        strange_labels = {decision.label for decision in decisions} - {None, *self.labels}
+        if strange_labels:
+            raise unknown(f"label from {type(self).__name__}", str(strange_labels.pop()), self.labels)
         if FAULTS in outputs:
             for row in np.flatnonzero((outputs[FAULTS] > 0).any(axis=1)):
                 self._mark_fault(decisions[row], outputs[FAULTS][row].tolist())

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from tsedge.errors import TsedgeError
 from tsedge.plugin.head import Head, Loss
 from tsedge.plugin.model import Model
 from tsedge.plugin.settings import LABEL_SMOOTHING
@@ -25,6 +26,11 @@ class ClassHead(Head):
 
     def forward(self, model: Any, x: Tensor, *inputs: Tensor) -> dict[str, Tensor]:
         logits = self.calibrated(model(x))
+        if logits.shape[1:] != (len(self.card.labels),):
+            raise TsedgeError(
+                f"{self.card.model} must give logits of shape (batch, {len(self.card.labels)}), "
+                f"but gives {tuple(logits.shape)}"
+            )
         return {PROBABILITIES: logits.softmax(dim=1), LOGITS: logits}
 
     def calibrated(self, logits: Tensor) -> Tensor:

@@ -47,6 +47,7 @@ class TemperatureScaling(Calibration):
 
 class Classification(Task):
     scores_type = metrics.ClassificationScores
+    tunes_on_first_fold = True  # tuning on all of them finds more events, but raises more false alarms
     check_outputs = (LOGITS,)
     quality_name = "accuracy"
 

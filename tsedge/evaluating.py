@@ -92,19 +92,18 @@ def open_trained(model: Trained | str | PathLike[str], device: str = "cpu") -> T
 def windows_to_score(model: Trained, data: Data, options: ReadOptions) -> Windows:
     """The windows that a stream would decide on, with their labels if the model's task needs them."""
     reading = over_stored(options, model.card.reading)
-    corpus = load_for_scoring(data, reading, _needs(model), labelled=task_of(model.card).needs_labels)
+    corpus = load_for_scoring(
+        data, reading, ModelNeeds.of(model.card, model.labels), labelled=task_of(model.card).needs_labels
+    )
     return _cut_for(model.card, corpus)
 
 
 def windows_to_predict(model: Trained, data: Data, options: ReadOptions) -> Windows:
     """The windows that a stream would decide on."""
-    corpus = load_for_prediction(data, over_stored(options, model.card.reading), _needs(model))
+    corpus = load_for_prediction(
+        data, over_stored(options, model.card.reading), ModelNeeds.of(model.card, model.labels)
+    )
     return _cut_for(model.card, corpus)
-
-
-def _needs(model: Trained) -> ModelNeeds:
-    card = model.card
-    return ModelNeeds(card.inputs, tuple(model.labels), card.window, card.whole_series)
 
 
 def _cut_for(card: Card, corpus: Corpus) -> Windows:

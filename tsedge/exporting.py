@@ -286,7 +286,7 @@ def _with_options(model: Imported, options: ExportOptions) -> Imported:
 
 def _read_held_out(data: Data, reading: ReadOptions, model: Imported) -> HeldOut:
     card = model.card
-    needs = ModelNeeds(card.inputs, card.labels, card.window, card.whole_series)
+    needs = ModelNeeds.of(card, card.labels)
     corpus = load_for_scoring(data, over_stored(reading, card.reading), needs, labelled=model.task.needs_labels)
     windows = cut(corpus, card.window, max(1, card.window // _HELD_OUT_OVERLAP))
     windows = windows[:: math.ceil(len(windows) * card.window / _MAX_HELD_OUT_STEPS)]

@@ -6,14 +6,12 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
 from tsedge.arrays import Array, concatenated
 from tsedge.errors import TsedgeError
 from tsedge.runtime.decoders.base import Decoder
 from tsedge.runtime.decoders.lookup import decoder_for
 from tsedge.runtime.events import EventDetector
-from tsedge.runtime.runner import Runner, StepRunner, WindowRunner
+from tsedge.runtime.runner import Runner, StepRunner, WindowRunner, step_through
 from tsedge.runtime.session import Session, open_session
 from tsedge.runtime.stream import Stream, Streams
 from tsedge.runtime.trained import Trained
@@ -114,11 +112,8 @@ class ExportedModel(Trained):
 
     def _stepwise(self, batch: Array) -> dict[str, Array]:
         runner = self.runner(len(batch))
-        leading_zeros = -self.window % self.hop  # so that the last step ends where the window does
-        samples = np.pad(batch.transpose(0, 2, 1), ((0, 0), (leading_zeros, 0), (0, 0)))
-        for start in range(0, samples.shape[1], self.hop):
-            runner.samples[:] = samples[:, start : start + self.hop]
-            runner.step(True)
+        for _ in step_through(runner, self.card, batch.transpose(0, 2, 1)):
+            pass  # only the last step's outputs are for the whole window
         return runner.outputs
 
 

@@ -1,6 +1,6 @@
 """Runs a session one hop at a time, on buffers that are bound once. It passes on whatever outputs the graph has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -130,3 +130,12 @@ def _output_buffers(session: Session, names: list[str], inputs: Mapping[str, Arr
     """An array for each of these outputs. One run shows their shapes."""
     results = session.run(names, inputs)
     return {name: result.copy() for name, result in zip(names, results, strict=True)}
+
+
+def step_through(runner: Runner, card: Card, signals: Array) -> Iterator[int]:
+    """Feed whole signals (lanes, time, channels) to a new runner. Yields the samples so far, after each step."""
+    padded = np.pad(signals, ((0, 0), (card.lead_in, 0), (0, 0)))
+    for end in range(card.hop, padded.shape[1] + 1, card.hop):
+        runner.samples[:] = padded[:, end - card.hop : end]
+        runner.step(True)
+        yield end - card.lead_in

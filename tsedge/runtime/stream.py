@@ -233,7 +233,7 @@ class Stream:
 
     def _start_window(self) -> None:
         # Every state depends on the last window alone, so what it holds now is gone by the next decision.
-        self._buffered = -self._window % self._hop  # so that a step ends where the first window does
+        self._buffered = self._card.lead_in
         self._warm_up_steps = (self._window - 1) // self._hop
         self._fresh = True
         self._direct = False

@@ -94,6 +94,11 @@ class Card:
     def inputs(self) -> Inputs:
         return Inputs(self.channels, self.sample_rate, self.columns, self.time_scale, self.reading.time_unit)
 
+    @property
+    def lead_in(self) -> int:
+        """The samples to put before a stream's first, so that a step ends where the first window does."""
+        return -self.window % self.hop
+
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self), ensure_ascii=False, default=plain)
 

@@ -16,6 +16,7 @@ from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ModelSpec
 from tsedge.runs.run import Run, load_run
 from tsedge.runtime.model import ExportedModel, load
+from tsedge.testing.assertions import require
 from tsedge.training.api import train
 
 Cases = tuple[Array, Array]  # X and y
@@ -38,7 +39,7 @@ class ModelCheck:
 
     def awkward_labels(self, cases: Cases) -> None:
         wanted = [str(label) for label in np.unique(cases[1])]
-        _require(self._train(cases).labels == wanted, "labels such as -1 and 1, or a class of one, are lost")
+        require(self._train(cases).labels == wanted, "labels such as -1 and 1, or a class of one, are lost")
 
     def short_series(self, cases: Cases) -> None:
         try:
@@ -46,7 +47,7 @@ class ModelCheck:
         except TsedgeError as error:
             steps = cases[0].shape[2]
             fault = f"a series of {steps} steps must work, or the error must name the length needed: {error}"
-            _require("at least" in str(error), fault)
+            require("at least" in str(error), fault)
 
     def whole_path(self, cases: Cases, with_export: bool) -> Exported | None:
         x, y = cases
@@ -54,14 +55,14 @@ class ModelCheck:
             folder = Path(scratch) / "run"
             run = self._train(cases, folder)
             wanted = run.predict_proba(x)
-            _require(np.array_equal(self._train(cases).predict_proba(x), wanted), "the same seed gives another model")
+            require(np.array_equal(self._train(cases).predict_proba(x), wanted), "the same seed gives another model")
             alone = run.predict_proba(x[:1])
-            _require(np.allclose(alone, wanted[:1], atol=TOLERANCE), "a window's result depends on its batch")
-            _require(np.isfinite(run.predict_proba(np.ones_like(x[:1]))).all(), "a constant window gives NaN")
+            require(np.allclose(alone, wanted[:1], atol=TOLERANCE), "a window's result depends on its batch")
+            require(np.isfinite(run.predict_proba(np.ones_like(x[:1]))).all(), "a constant window gives NaN")
 
             loaded = load_run(folder)
             is_same = np.array_equal(loaded.predict_proba(x), wanted)
-            _require(is_same, "loading changes the model; is all state in buffers and parameters?")
+            require(is_same, "loading changes the model; is all state in buffers and parameters?")
             _check_gradients(loaded, x, np.unique(y, return_inverse=True)[1])
             if not with_export:
                 return None
@@ -84,16 +85,11 @@ class ModelCheck:
         )
         representation = run.predictor.representation
         shape = tuple(representation(torch.tensor(x)).shape[1:])
-        _require(shape == tuple(representation.shape), f"the representation yields {shape}, which is not its `shape`")
+        require(shape == tuple(representation.shape), f"the representation yields {shape}, which is not its `shape`")
         probabilities = run.predict_proba(x)
-        _require(probabilities.shape == (len(y), len(set(y))), "logits must be (batch, classes)")
-        _require(np.isfinite(probabilities).all(), "probabilities are not finite")
+        require(probabilities.shape == (len(y), len(set(y))), "logits must be (batch, classes)")
+        require(np.isfinite(probabilities).all(), "probabilities are not finite")
         return run
-
-
-def _require(holds: object, fault: str) -> None:
-    if not holds:
-        raise AssertionError(fault)
 
 
 def _check_gradients(run: Run, x: Array, targets: Array) -> None:
@@ -102,16 +98,16 @@ def _check_gradients(run: Run, x: Array, targets: Array) -> None:
         logits = run.predictor.train()(torch.tensor(x))["logits"]
         torch.nn.functional.cross_entropy(logits, torch.tensor(targets)).backward()
     for name, parameter in trainable.items():
-        _require(parameter.grad is not None and parameter.grad.any(), f"the parameter {name} gets no gradient")
+        require(parameter.grad is not None and parameter.grad.any(), f"the parameter {name} gets no gradient")
 
 
 def _check_stream(model: ExportedModel, run: Run, samples: Array) -> None:
     stream = model.stream()
     decisions = [decision for chunk in np.array_split(samples, CHUNKS) for decision in stream.push(chunk)]
     indices = list(range(model.window, len(samples) + 1, model.hop))
-    _require([decision.index for decision in decisions] == indices, "decisions fall at the wrong samples")
+    require([decision.index for decision in decisions] == indices, "decisions fall at the wrong samples")
 
     wanted = run.predict_proba(np.stack([samples[index - model.window : index].T for index in indices]))
     differences = np.abs(np.stack([decision.probabilities for decision in decisions]) - wanted).max(axis=1)
     is_close = np.median(differences) <= TOLERANCE and differences.max() <= RARE_TOLERANCE
-    _require(is_close, "the stream differs from the trained model")
+    require(is_close, "the stream differs from the trained model")

@@ -18,6 +18,7 @@ from tsedge.errors import TsedgeError
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ReaderSpec
 from tsedge.read_options import Inputs, ReadOptions
+from tsedge.testing.assertions import require
 
 Reader = Callable[[Request], list[Recording] | None]
 
@@ -43,16 +44,11 @@ def check_reader(
     with tempfile.TemporaryDirectory() as folder:
         request = Request(_place_sample(sample, spec, Path(folder)), reading or ReadOptions())
         recordings = _read_sample(read, request)
-        _require(_are_equal(_read_sample(read, request), recordings), "a second reading gives other recordings")
+        require(_are_equal(_read_sample(read, request), recordings), "a second reading gives other recordings")
         if not request.reading.row_channels:  # with that option, --channels names columns and not channels
             _check_channel_choice(read, request, recordings)
         _check_damaged_files(read, request, recordings)
     return recordings
-
-
-def _require(condition: object, fault: str) -> None:
-    if not condition:
-        raise AssertionError(fault)
 
 
 def _place_sample(sample: str | Path | Callable[[Path], object], spec: ReaderSpec, folder: Path) -> Path:
@@ -60,7 +56,7 @@ def _place_sample(sample: str | Path | Callable[[Path], object], spec: ReaderSpe
     if callable(sample):
         path = folder / f"sample{spec.suffixes[0] if spec.suffixes else ''}"
         sample(path)
-        _require(path.is_file(), f"the function that makes the sample wrote no {path.name}")
+        require(path.is_file(), f"the function that makes the sample wrote no {path.name}")
     else:
         original = Path(sample)
         for file in original.parent.iterdir():
@@ -68,7 +64,7 @@ def _place_sample(sample: str | Path | Callable[[Path], object], spec: ReaderSpe
                 shutil.copyfile(file, folder / file.name)
         path = Path(shutil.copyfile(original, folder / original.name))
     is_offered = spec.general or path.suffix.lower() in spec.suffixes
-    _require(is_offered, f"the host would not offer {path.name} to a reader with the suffixes {spec.suffixes}")
+    require(is_offered, f"the host would not offer {path.name} to a reader with the suffixes {spec.suffixes}")
     return path
 
 
@@ -95,8 +91,8 @@ def _read_watched(read: Reader, request: Request, what: str) -> list[Recording] 
         except Exception as error:
             raise AssertionError(f"{what} raises {type(error).__name__}, where users need a TsedgeError") from error
     dropped_open = any(one.category is ResourceWarning and folder.name in str(one.message) for one in caught)
-    _require(not dropped_open and not _has_open_file(folder), f"after reading {what}, a file is left open")
-    _require(_contents(folder) == before, f"reading {what} changes it, or writes a file beside it")
+    require(not dropped_open and not _has_open_file(folder), f"after reading {what}, a file is left open")
+    require(_contents(folder) == before, f"reading {what} changes it, or writes a file beside it")
     return result
 
 
@@ -121,30 +117,30 @@ def _check_recordings(recordings: object, path: Path) -> None:
     if not isinstance(recordings, list) or not all(isinstance(one, Recording) for one in recordings):
         raise AssertionError("a reader must return a list of Recording, or None")
     for recording in recordings:
-        _require(str(recording.name).startswith(str(path)), "a recording's name must start with str(request.path)")
+        require(str(recording.name).startswith(str(path)), "a recording's name must start with str(request.path)")
         _check_values(recording)
         _check_times(recording)
         if recording.labels is not None:
             _check_labels(recording.labels, len(recording.values))
-        _require(recording.group is None or isinstance(recording.group, str), "group must be a string, or None")
-        _require(_are_strings(recording.notes), "notes must be a tuple of strings")
+        require(recording.group is None or isinstance(recording.group, str), "group must be a string, or None")
+        require(_are_strings(recording.notes), "notes must be a tuple of strings")
     names = {recording.name for recording in recordings}
     has_groups = any(recording.group is not None for recording in recordings)  # a group may come back under its name
-    _require(has_groups or len(names) == len(recordings), "the recordings of a file must have different names")
-    _require(len({one.values.shape[1] for one in recordings}) <= 1, "the recordings differ in their number of channels")
+    require(has_groups or len(names) == len(recordings), "the recordings of a file must have different names")
+    require(len({one.values.shape[1] for one in recordings}) <= 1, "the recordings differ in their number of channels")
 
 
 def _check_values(recording: Recording) -> None:
     values = recording.values
     channels = recording.channels
-    _require(isinstance(values, np.ndarray) and values.dtype == np.float32, "values must be a numpy array of float32")
-    _require(values.ndim == 2 and values.size, f"values must have the shape (samples, channels), not {values.shape}")
-    _require(_are_strings(channels), "channels must be a tuple of strings")
-    _require(
+    require(isinstance(values, np.ndarray) and values.dtype == np.float32, "values must be a numpy array of float32")
+    require(values.ndim == 2 and values.size, f"values must have the shape (samples, channels), not {values.shape}")
+    require(_are_strings(channels), "channels must be a tuple of strings")
+    require(
         len(channels) in (0, values.shape[1]),
         f"{len(channels)} channels are named, but values have the shape {values.shape}, read as (samples, channels)",
     )
-    _require(len(set(channels)) == len(channels), "the channels must have different names")
+    require(len(set(channels)) == len(channels), "the channels must have different names")
 
 
 def _check_times(recording: Recording) -> None:
@@ -153,17 +149,17 @@ def _check_times(recording: Recording) -> None:
     ticks = recording.times.ticks
     scale = recording.times.scale
     is_float64 = isinstance(ticks, np.ndarray) and ticks.dtype == np.float64
-    _require(is_float64, "times.ticks must be a numpy array of float64, since float32 cannot tell close times apart")
-    _require(ticks.shape == (len(recording.values),), "times.ticks must have one time for each sample")
-    _require(np.isfinite(ticks).all(), "times.ticks must all be finite")
-    _require(scale is None or scale > 0, "times.scale must be the seconds in a tick, or None")
+    require(is_float64, "times.ticks must be a numpy array of float64, since float32 cannot tell close times apart")
+    require(ticks.shape == (len(recording.values),), "times.ticks must have one time for each sample")
+    require(np.isfinite(ticks).all(), "times.ticks must all be finite")
+    require(scale is None or scale > 0, "times.scale must be the seconds in a tick, or None")
 
 
 def _check_labels(labels: Runs, length: int) -> None:
-    _require(isinstance(labels, Runs) and _are_strings(labels.names), "labels must be Runs of strings, or None")
-    _require(len(labels.starts) == len(labels.names), "labels must have a name for each start")
+    require(isinstance(labels, Runs) and _are_strings(labels.names), "labels must be Runs of strings, or None")
+    require(len(labels.starts) == len(labels.names), "labels must have a name for each start")
     rise = all(start < stop for start, stop in pairwise([*labels.starts, length]))
-    _require(rise and labels.starts[:1] == (0,), "the starts of the labels must rise from 0, within the samples")
+    require(rise and labels.starts[:1] == (0,), "the starts of the labels must rise from 0, within the samples")
 
 
 def _are_strings(texts: object) -> bool:
@@ -190,14 +186,14 @@ def _check_channel_choice(read: Reader, request: Request, recordings: Sequence[R
     if len(names) > 1:
         options = dataclasses.replace(request.reading, channels=chosen)
         trained_on = _read_sample(read, dataclasses.replace(request, reading=options))
-        _require(
+        require(
             _have_channels(trained_on, recordings, positions) and trained_on[0].channel_names == chosen,
             "the channels are not those of request.reading.channels, in that order; choose_channels does that",
         )
 
     inputs = Inputs(chosen, columns=trained_on[0].columns)
     for_model = Request(request.path, request.reading.lasting(), inputs)
-    _require(
+    require(
         _have_channels(_read_sample(read, for_model), recordings, positions),
         "the channels are not those of request.expected, in that order; choose_channels does that",
     )
@@ -231,7 +227,7 @@ def _check_damaged_files(read: Reader, request: Request, recordings: Sequence[Re
         # Some formats, such as text, cannot always show that they are cut. What is left of them is still good.
         _check_recordings(result, path)
         is_a_part = _count_values(result) < _count_values(recordings)
-        _require(is_a_part or _are_equal(result, recordings), f"{what} gives values that it does not hold")
+        require(is_a_part or _are_equal(result, recordings), f"{what} gives values that it does not hold")
 
 
 def _count_values(recordings: Sequence[Recording]) -> int:
@@ -242,5 +238,5 @@ def _check_refusal(result: list[Recording] | TsedgeError | None, path: Path, wha
     """Declining will do, since the host then asks the next reader, or says that none knows the file."""
     if result is None:
         return
-    _require(isinstance(result, TsedgeError), f"{what} is read without a TsedgeError")
-    _require(path.name in str(result), f"the error for {what} does not name it: {result}")
+    require(isinstance(result, TsedgeError), f"{what} is read without a TsedgeError")
+    require(path.name in str(result), f"the error for {what} does not name it: {result}")

@@ -22,7 +22,7 @@ def choose_lengths(corpus: Corpus, lengths: Lengths) -> Dataset:
     else:
         window = in_samples("window", lengths.window, rate)
 
-    hop = _default_hop(window) if lengths.hop is None else in_samples("hop", lengths.hop, rate)
+    hop = default_hop(window) if lengths.hop is None else in_samples("hop", lengths.hop, rate)
     stride = _default_stride(corpus, window) if lengths.stride is None else in_samples("stride", lengths.stride, rate)
     return Dataset(corpus, window, hop, stride)
 
@@ -35,10 +35,6 @@ def check_gives_windows(corpus: Corpus, window: int, name: str) -> None:
             f"{name} gives no window: its longest unbroken stretch has {longest} samples, and the model needs {window}"
         )
     report_short_recordings(corpus, window)
-
-
-def _default_hop(window: int) -> int:
-    return default_hop(window)
 
 
 def _default_stride(corpus: Corpus, window: int) -> int:

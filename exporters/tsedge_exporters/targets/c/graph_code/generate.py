@@ -1,0 +1,139 @@
+"""From an ONNX graph to its C source."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+
+from tsedge.arrays import Array
+from tsedge_exporters.compiler.tail import Tail
+from tsedge_exporters.targets.c.graph_code import memory
+from tsedge_exporters.targets.c.graph_code.constants import Constants
+from tsedge_exporters.targets.c.graph_code.kernel import PREFIX, Call, copy
+from tsedge_exporters.targets.c.graph_code.program import Program
+from tsedge_exporters.targets.c.graph_code.tensors import FLOAT, DType, Storage, Tensor
+from tsedge_exporters.targets.c.graph_code.walk import RoundedWeights, walk
+from tsedge_exporters.targets.c.syntax import block, c_type
+
+_CREDIT = "/* The functions for most operators are adapted from the output of emx-onnx-cgen. */"
+
+
+@dataclass(frozen=True)
+class GraphCode:
+    """Static definitions that need `step_code.HEADERS`. Each of their names starts with `name`."""
+
+    name: str  # of the function that computes the graph
+    source: str
+    output_sizes: Mapping[str, int]  # the floats in each output, in order
+    work: Mapping[DType, int]  # the elements of scratch memory that it needs, for each type
+    constant_bytes: int
+    code_bytes: int  # an estimate, for a Cortex-M4
+    multiply_adds: int  # of matrix products, convolutions and recurrent layers
+
+    def call(self, inputs: Sequence[str], outputs: Sequence[str], work: Mapping[DType, str]) -> str:
+        """A statement, from an expression for each flat array. No two may overlap. The inputs are not written."""
+        return f"{self.name}({', '.join([*inputs, *outputs, *(work[dtype] for dtype in self.work)])});"
+
+
+def graph_code(model: onnx.ModelProto, name: str) -> GraphCode:
+    """For a graph in tsedge's opset whose inputs and outputs are float32. Its inputs must have fixed shapes."""
+    inputs = {}
+    for value in model.graph.input:
+        inputs[value.name] = Tensor.empty(FLOAT, [size.dim_value for size in value.type.tensor_type.shape.dim])
+        assert inputs[value.name].size, "an input has no fixed shape"
+    return _generate(model.graph, name, inputs, constants={}, rounded={})
+
+
+def tail_code(tail: Tail, name: str, graph_inputs: Mapping[str, Array], rounded: RoundedWeights) -> GraphCode:
+    """For one window. Its inputs are the tail's streamed ones. The others are `graph_inputs`, or their defaults.
+
+    The weights in `rounded` lie in flash as int8.
+    """
+    inputs = {streamed: Tensor.empty(FLOAT, (1, *shape)) for streamed, shape in tail.streamed_inputs.items()}
+    constants = {tail.batch_size_input: Tensor.constant(np.ones(1, np.int64))}
+    for value in tail.other_inputs:
+        if value.name in graph_inputs:
+            dtype = onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
+            constants[value.name] = Tensor.constant(np.asarray(graph_inputs[value.name], dtype))
+    return _generate(tail.model.graph, name, inputs, constants, rounded)
+
+
+def _generate(
+    graph: onnx.GraphProto,
+    name: str,
+    inputs: Mapping[str, Tensor],
+    constants: Mapping[str, Tensor],
+    rounded: RoundedWeights,
+) -> GraphCode:
+    program = Program()
+    results = walk(program, graph, {**inputs, **constants}, rounded)
+    input_names = {tensor.storage: f"input{index}" for index, tensor in enumerate(inputs.values())}
+    output_names: dict[Storage, str] = {}
+    for result in results:
+        assert result.dtype == FLOAT, "an output is not float32"
+        taken = result.is_constant or result.storage in input_names or result.storage in output_names
+        output = result
+        if taken or not result.fills_storage:
+            output = Tensor.empty(FLOAT, result.shape)
+            program.calls.append(copy(result, output))
+        output_names[output.storage] = f"output{len(output_names)}"
+
+    calls = memory.needed_calls(program.calls, output_names)
+    layout = memory.lay_out(calls, input_names, output_names)
+    writer = _Writer(name, layout, input_names, output_names)
+    source = writer.source(calls)
+    return GraphCode(
+        name=name,
+        source=source,
+        output_sizes={value.name: result.size for value, result in zip(graph.output, results, strict=True)},
+        work=layout.work,
+        constant_bytes=writer.constants.size,
+        code_bytes=200 * len(calls),
+        multiply_adds=sum(call.multiply_adds for call in calls),
+    )
+
+
+class _Writer:
+    def __init__(
+        self, name: str, layout: memory.Layout, inputs: Mapping[Storage, str], outputs: Mapping[Storage, str]
+    ) -> None:
+        self.constants = Constants(name)
+        self._name = name
+        self._layout = layout
+        self._inputs = inputs
+        self._outputs = outputs
+        self._functions: dict[str, str] = {}  # the name of each, by its parameters and body
+
+    def source(self, calls: Sequence[Call]) -> str:
+        read = {tensor.storage for call in calls for tensor in call.reads.values()}
+        statements = [f"(void){name};" for storage, name in self._inputs.items() if storage not in read]
+        statements += [self._statement(call) for call in calls]
+        parameters = [f"const float *{name}" for name in self._inputs.values()]
+        parameters += [f"float *{name}" for name in self._outputs.values()]
+        parameters += [f"{c_type(dtype)} *work_{dtype.name}" for dtype in self._layout.work]
+
+        helpers = {name: definition for call in calls for name, definition in call.helpers.items()}
+        functions = [f"static void {name}{rest}" for rest, name in self._functions.items()]
+        entry = block(f"static void {self._name}({', '.join(parameters)})", statements)
+        code = "\n\n".join([_CREDIT, *helpers.values(), *functions, entry]).replace(PREFIX, self._name)
+        return "\n\n".join([*self.constants.definitions, code])
+
+    def _statement(self, call: Call) -> str:
+        definition = block(f"({', '.join(call.parameters())})", [call.body])
+        function = self._functions.setdefault(definition, f"{self._name}_{call.title}{len(self._functions)}")
+        return f"{function}({', '.join(map(self._pointer, call.arguments))});"
+
+    def _pointer(self, tensor: Tensor) -> str:
+        storage = tensor.storage
+        offset = tensor.offset
+        if tensor.is_constant:
+            array = self.constants.name(storage)
+        elif storage in self._inputs:
+            array = self._inputs[storage]
+        elif storage in self._layout.in_outputs:
+            array = self._outputs[self._layout.in_outputs[storage]]
+        else:
+            array = f"work_{storage.dtype.name}"
+            offset += self._layout.offsets[storage]
+        return f"{array} + {offset}" if offset else array

@@ -9,7 +9,8 @@ from tsedge.errors import TsedgeError
 from tsedge.evaluating import decide, windows_to_predict
 from tsedge.options import ReadKeywords, read_options
 from tsedge.runtime.decision import Decision
-from tsedge.runtime.model import load
+from tsedge.runtime.model import ExportedModel, load
+from tsedge.storage import enrolment, library_file
 from tsedge.tasks.lookup import task_of
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def enroll(
 
     An example is a file, a folder, or an array (cases, channels, time).
     """
-    loaded = load(model)
+    loaded = _load_for_enrolment(model)
     task = task_of(loaded.card)
     task.check_enrolment(loaded.card, label)
     if not examples:
@@ -43,3 +44,17 @@ def enroll(
         thinning = 1 + len(windows) // MAX_WINDOWS
         decisions += decide(loaded, windows[::thinning])
     return task.enroll(Path(model), loaded.card, label, decisions)
+
+
+def remove(model: Path, label: str) -> Path:
+    """Forget an enrolled class. Returns the enrolment file."""
+    return enrolment.remove(model, _load_for_enrolment(model).card, label)
+
+
+def _load_for_enrolment(model: str | PathLike[str]) -> ExportedModel:
+    if Path(model).suffix == library_file.SUFFIX:
+        raise TsedgeError(
+            f"the classes of {model} are compiled into it. Enrol with the model's ONNX file, "
+            "then export that file with --c --build"
+        )
+    return load(model)

@@ -81,8 +81,7 @@ def open_trained(model: Trained | str | PathLike[str], device: str = "cpu") -> T
         return load(model, device)
     if device != "cpu":
         raise TsedgeError(f"--device {device} is for exported files; export the run first")
-    if any(Path(model).glob(f"*{enrolment.SUFFIX}")):
-        log.warning("the enrolled classes are left out, since %s is a run folder; give its exported model", model)
+    enrolment.warn_of_run_folder(Path(model))
 
     from tsedge.runs.run import load_run
 

@@ -24,7 +24,10 @@ from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ImporterSpec, TargetSpec
 from tsedge.read_options import ReadOptions
 from tsedge.runs.record import RECORD, read_record_alone
-from tsedge.storage import export_files
+from tsedge.runtime.bench import shown_microseconds
+from tsedge.runtime.decoders.base import Decoder
+from tsedge.runtime.decoders.lookup import decoder_for
+from tsedge.storage import enrolment, export_files, library_file
 from tsedge.storage.card import FORMAT, Card
 from tsedge.storage.files import same_file
 from tsedge.tasks.base import Task
@@ -37,6 +40,9 @@ if TYPE_CHECKING:
     from tsedge.runs.run import Run
 
 DEFAULT_TARGET = "onnx"
+C_TARGET = "c"
+DEFAULT_NAME = "model"
+BYTES_PER_KB = 1000
 
 _HELD_OUT_OVERLAP = 4  # windows of --data that hold each sample
 _MAX_HELD_OUT_STEPS = 1 << 19  # time steps in all windows of --data that are used
@@ -49,6 +55,10 @@ class ExportOptions:
     max_loss: float = 1.0  # points of the task's score that int8 may cost
     data: Data | None = None  # held-out, labelled data: to check on, and to measure what int8 costs
     reading: ReadOptions = field(default_factory=ReadOptions)
+
+    # For a target that writes source code.
+    name: str = DEFAULT_NAME  # of its files, and the prefix of the names in them
+    build: bool = False  # whether to compile a library for this machine as well
 
     # For a model from elsewhere, where its file does not say.
     labels: tuple[str, ...] = ()
@@ -74,6 +84,8 @@ class ExportKeywords(ReadKeywords, total=False):
     int8: bool
     max_loss: float
     data: Data | None
+    name: str
+    build: bool
     labels: Sequence[str | int]
     channel_names: Sequence[str]
     time_axis: int | None
@@ -138,9 +150,29 @@ class Measured:
 
     def summary(self) -> str:
         return (
-            f"{self.decision_us:,.0f} µs per decision; "
+            f"{shown_microseconds(self.decision_us)} per decision; "
             f"its {self.compared} match those of {self.checked_against} to within {self.difference:.1e}"
         )
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What a model takes of a microcontroller."""
+
+    flash_bytes: int  # an estimate, without the C library
+    ram_bytes: int  # for one stream, with the stack
+    multiply_adds: int  # for each decision
+
+    def lines(self, card: Card) -> list[str]:
+        work = f"{self.multiply_adds:,} per decision"
+        if card.sample_rate:
+            per_second = self.multiply_adds * card.sample_rate / card.hop
+            work = f"{per_second:,.0f} per second at {card.sample_rate:,g} Hz, {work}"
+        return [
+            f"flash: about {self.flash_bytes / BYTES_PER_KB:,.1f} kB, without the C library",
+            f"RAM: {self.ram_bytes / BYTES_PER_KB:,.1f} kB for one stream, with the stack",
+            f"multiply-adds: {work}",
+        ]
 
 
 @dataclass(frozen=True)
@@ -152,6 +184,7 @@ class Exported:
     files: Mapping[Path, bytes] = field(repr=False)
     notes: tuple[str, ...] = ()
     measured: Mapping[str, Measured] = field(default_factory=dict)  # by the kind of file
+    footprint: Footprint | None = None  # of a target for microcontrollers
 
     @property
     def windowed(self) -> Measured:
@@ -169,8 +202,10 @@ class Exported:
         summaries = {file.path: file.summary() for file in self.measured.values()}
         lines = []
         for path, content in self.files.items():
-            line = f"wrote {path}: {len(content) / 1000:,.0f} kB"
+            line = f"wrote {path}: {len(content) / BYTES_PER_KB:,.0f} kB"
             lines.append(f"{line}, {summaries[path]}" if path in summaries else line)
+        if self.footprint:
+            lines += self.footprint.lines(self.card)
         return [*lines, *self.notes]
 
 
@@ -178,6 +213,15 @@ class Target(export_files.FileSet):
     """Set `suffix`, and implement `wrote` and `build`. A target returns its files, and never writes them."""
 
     has_int8: ClassVar[bool] = False
+    has_build: ClassVar[bool] = False
+
+    def with_name(self, name: str) -> "Target":
+        """This target with its files named by --name, if it takes that. The main file's stem must be the name."""
+        raise TsedgeError("only the C target takes --name; name the file with -o")
+
+    def footprint(self, model: Imported) -> Footprint:
+        """What `build` would find for the model in float32, but quickly: nothing is compiled or checked."""
+        raise TsedgeError(f"the target {type(self).__name__} does not tell the flash and RAM that a model takes")
 
     @abstractmethod
     def build(self, model: Imported, job: Job) -> Exported:
@@ -194,6 +238,7 @@ def export(
     """Write the files of a target: by default model.onnx and, where the model can be streamed, model.stream.onnx.
 
     `source` is a run, a run folder, a .keras file, an .onnx file, or what a plugin's importer takes.
+    With `target="c"`, `output` is a folder.
     """
     chosen = merged(ExportOptions(), options)
     Lengths(hop=chosen.hop).check()
@@ -208,6 +253,10 @@ def export(
     maker = _target_named(target)
     if chosen.int8 and not maker.has_int8:
         raise TsedgeError(f"the target {target} has no int8; export without --int8")
+    if chosen.build and not maker.has_build:
+        raise TsedgeError(f"the target {target} has nothing to compile; export without --build, or with --c")
+    if options.get("name") is not None:
+        maker = maker.with_name(chosen.name)
     path = export_files.choose_path(maker, output, origin)
     export_files.check_replaceable(maker, path)
 
@@ -215,22 +264,44 @@ def export(
         from tsedge.runs.run import load_run
 
         source = load_run(source)
-    job = Job(source, path, chosen)
+    job = Job(source, path, replace(chosen, name=path.stem))
     model = _with_options(importer.load()(job), chosen)
     exported = maker.build(model, job)
-    export_files.write(maker, path, exported.files, partial(_check_run_is_current, origin, exported.card))
-    return exported
+    written = export_files.write(maker, path, exported.files, partial(_check_run_is_current, origin, exported.card))
+    return replace(exported, files=written)
 
 
-def check_replaceable(path: Path) -> None:
-    """Refuse an export of ONNX files to `path` that would replace anything but an earlier export."""
-    export_files.check_replaceable(_target_named(DEFAULT_TARGET), path)
+def decoder_of(model: Imported, job: Job) -> Decoder:
+    """For a target whose files decide by themselves. It has the classes that were enrolled for an exported source."""
+    decoder = decoder_for(model.card)
+    if isinstance(job.source, Path):
+        enrolment.warn_of_others(job.source, model.card)
+        return decoder.with_enrolment(job.source)
+    if job.source.path:
+        enrolment.warn_of_run_folder(job.source.path)
+    return decoder
+
+
+def enrolment_of(model: Imported, job: Job) -> str:
+    """The same classes as the text of an enrolment file, for a library to hold. Empty where there are none."""
+    if not isinstance(job.source, Path) or not model.card.prototypes:
+        return ""
+    enrolled = enrolment.read(job.source, model.card)
+    return enrolment.to_json(enrolled, model.card) if enrolled else ""
+
+
+def check_replaceable(folder: Path, target: str = DEFAULT_TARGET) -> None:
+    """Refuse if a run in `folder`, exported without -o, would replace anything but an earlier export."""
+    maker = _target_named(target)
+    export_files.check_replaceable(maker, export_files.choose_path(maker, None, folder))
 
 
 def _check_run_is_current(origin: Path | None, card: Card, folder: Path) -> None:
     """An export into its own run folder must not pass for that of a run which has taken its place meanwhile."""
-    is_into_own_run = origin is not None and same_file(folder, origin) and (folder / RECORD).exists()
-    if is_into_own_run and read_record_alone(folder).card.model_id != card.model_id:
+    if origin is None or not (origin / RECORD).exists():
+        return
+    is_into_own_run = same_file(folder, origin) or same_file(folder.parent, origin)
+    if is_into_own_run and read_record_alone(origin).card.model_id != card.model_id:
         raise TsedgeError(
             f"another training has replaced the run in {origin}; export that, or give an -o outside the folder"
         )
@@ -252,6 +323,8 @@ def _importer_for(origin: Path | None, is_run: bool) -> ImporterSpec:
         kind_of_source = f"{suffix} files"
         claims = [entry for entry in entries if suffix in map(str.lower, entry.item.suffixes)]
 
+    if not claims and origin and origin.suffix == library_file.SUFFIX:
+        raise TsedgeError(f"{origin} is compiled for its hop and its machine; export its run, or its model.onnx")
     if not claims:
         known = ", ".join(suffix for entry in entries for suffix in entry.item.suffixes)
         raise registry.not_found(f"cannot export {origin}: give a run folder, or a file that ends in {known}")

@@ -1,6 +1,6 @@
 """Runs a windowed graph on many windows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import onnx
@@ -15,8 +15,11 @@ _FIRST_CUTS = (1, 4)  # batches of one and of three come first, which shows up a
 _BATCH_STEPS = 2048  # time steps in each later batch
 
 
-def runner(model: onnx.ModelProto) -> Callable[[Array], Outputs]:
-    """A function from windows to the graph's outputs. It runs batches of several sizes."""
+def runner(model: onnx.ModelProto, graph_inputs: Mapping[str, Array] = {}) -> Callable[[Array], Outputs]:
+    """A function from windows to the graph's outputs. It runs batches of several sizes.
+
+    `graph_inputs` take the place of the defaults of further inputs, as the prototypes with enrolled classes do.
+    """
     session = open_session(model.SerializeToString(), threads=0)
     names = [output.name for output in session.get_outputs()]
 
@@ -26,7 +29,8 @@ def runner(model: onnx.ModelProto) -> Callable[[Array], Outputs]:
         parts = []
         for batch in np.split(windows, [*_FIRST_CUTS, *later_cuts]):
             if len(batch):
-                parts.append(dict(zip(names, session.run(names, {WINDOW: batch}), strict=True)))
+                results = session.run(names, {WINDOW: batch, **graph_inputs})
+                parts.append(dict(zip(names, results, strict=True)))
         return concatenated(parts)
 
     return run

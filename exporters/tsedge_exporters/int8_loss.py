@@ -1,7 +1,7 @@
 """Measures what int8 costs on held-out windows, for any target, and refuses a loss above --max-loss."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import onnx
@@ -25,12 +25,19 @@ class Int8Loss:
 
 
 def check_int8(
-    model: Imported, in_int8: Runnable, to_int8: Callable[[onnx.ModelProto], Runnable], max_loss: float
+    model: Imported,
+    in_int8: Runnable,
+    to_int8: Callable[[onnx.ModelProto], Runnable],
+    max_loss: float,
+    graph_inputs: Mapping[str, Array] = {},
 ) -> Int8Loss:
-    """`in_int8` runs the model as the target has quantised it. `to_int8` does the same to a validation fit's graph."""
+    """`in_int8` runs the model as the target has quantised it. `to_int8` does the same to a validation fit's graph.
+
+    `graph_inputs` are those that the target has built into `in_int8`.
+    """
     held_out = model.held_out
     assert held_out is not None
-    exact = runner(model.graph)(held_out.windows)
+    exact = runner(model.graph, graph_inputs)(held_out.windows)
     rounded = in_int8(held_out.windows)
     summary = _check_scores(exact, rounded, held_out, model.task, max_loss)
 

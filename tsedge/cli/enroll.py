@@ -23,9 +23,9 @@ def command(model: Path, name: str, examples: tuple[Path, ...], remove: bool, **
     if remove == bool(examples):
         raise click.UsageError("give EXAMPLES or --remove")
     if remove:
-        from tsedge.storage import enrolment
+        from tsedge import enrolling
 
-        path = enrolment.remove(model, tsedge.load(model).card, name)
+        path = enrolling.remove(model, name)
         say([f"removed {quoted(name)} from {path}"])
     else:
         path = tsedge.enroll(model, name, *examples, **given)

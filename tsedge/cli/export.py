@@ -15,8 +15,13 @@ def _foreign(name: str, help: str, **parameters: Any) -> options.Decorator:
 @click.command("export")
 @click.argument("source", type=options.PATH)
 @click.option("--onnx", is_flag=True, help="Write ONNX, which is also the default.")
+@click.option("--c", is_flag=True, help="Write C for a microcontroller.")
 @click.option("--target", metavar="NAME", help="Write the files of another target; see `tsedge plugins`.")
-@click.option("-o", "--output", type=options.PATH, metavar="FILE", help="[default: RUN/model.onnx]")
+@click.option(
+    "-o", "--output", type=options.PATH, help="The file, or with --c the folder.  [default: RUN/model.onnx, RUN/c]"
+)
+@click.option("--name", metavar="NAME", help="With --c: the files' name, and the prefix in them.  [default: model]")
+@click.option("--build", is_flag=True, help="With --c: also compile NAME.so, for tsedge to run on this machine.")
 @click.option("--hop", metavar="N", help="Samples, or a duration, between decisions.  [default: the run's]")
 @click.option("--int8", is_flag=True, help="Store and compute in eight bits.")
 @click.option("--max-loss", default=1.0, show_default=True, help="Points of accuracy that --int8 may cost.")
@@ -30,13 +35,16 @@ def _foreign(name: str, help: str, **parameters: Any) -> options.Decorator:
 @_foreign("--outputs", "what they put out.", type=click.Choice(["logits", "probabilities"]))
 @options.labels
 @options.table
-def command(source: Path, output: Path | None, onnx: bool, target: str | None, **given: Any) -> None:
+def command(source: Path, output: Path | None, onnx: bool, c: bool, target: str | None, **given: Any) -> None:
     """Export a run, a .keras file or an .onnx file for streaming.
 
-    Writes model.onnx and model.stream.onnx, after checking both.
+    Writes model.onnx and model.stream.onnx, or with --c model.h and model.c, after checking them.
     """
-    from tsedge.exporting import DEFAULT_TARGET, export
+    from tsedge.exporting import C_TARGET, DEFAULT_TARGET, export
 
-    if onnx and target not in (None, DEFAULT_TARGET):
-        raise click.UsageError("give --onnx or --target, not both")
-    say(export(source, output, target=target or DEFAULT_TARGET, **given).lines())
+    targets = {"--onnx": onnx and DEFAULT_TARGET, "--c": c and C_TARGET, "--target": target}
+    chosen = {option: name for option, name in targets.items() if name}
+    if len(set(chosen.values())) > 1:
+        first, *_, last = chosen
+        raise click.UsageError(f"give {first} or {last}, not both")
+    say(export(source, output, target=next(iter(chosen.values()), DEFAULT_TARGET), **given).lines())

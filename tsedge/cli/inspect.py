@@ -25,7 +25,7 @@ def command(path: Path, as_json: bool, window: str | None, hop: str | None, stri
     from tsedge.options import read_options
     from tsedge.runs.record import RECORD
 
-    if path.suffix == ".onnx":
+    if path.suffix in (".onnx", ".so"):
         _show_model(path, as_json)
     elif (path / RECORD).exists():
         _show_run(path, as_json)

@@ -15,6 +15,7 @@ from tsedge.runtime.model import ExportedModel
 _DISTINCT_HOPS = 7  # that take turns, since a short one that came again and again would look like a stuck sensor
 _DEVIATIONS_IN_RANGE = 8  # of the noise, within each channel's range in the training data
 _MICROSECONDS_PER_SECOND = 1e6
+_FEW_MICROSECONDS = 10  # below which a time is shown with a decimal
 _BYTES_PER_KIB = 1024
 _BYTES_PER_MB = 1e6
 
@@ -24,6 +25,11 @@ class Latency:
     median_us: float
     p99_us: float
     mean_us: float
+
+
+def shown_microseconds(microseconds: float) -> str:
+    decimals = 1 if microseconds < _FEW_MICROSECONDS else 0
+    return f"{microseconds:,.{decimals}f} µs"
 
 
 def decider(model: ExportedModel) -> Callable[[], object]:
@@ -99,9 +105,10 @@ class Benchmark(Latency):
     memory_mb: float | None
 
     def lines(self) -> list[str]:
+        median = shown_microseconds(self.median_us)
         return [
             f"window {self.window}, hop {self.hop}, {'incremental' if self.incremental else 'whole window'}",
-            f"time per decision: median {self.median_us:,.0f} µs, 99th percentile {self.p99_us:,.0f} µs",
+            f"time per decision: median {median}, 99th percentile {shown_microseconds(self.p99_us)}",
             f"highest sample rate: {self.max_sample_rate_hz:,.0f} Hz",
             f"peak memory: {self.memory_mb:.0f} MB" if self.memory_mb else "peak memory: measured on Linux only",
         ]

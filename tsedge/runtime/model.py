@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from collections.abc import Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -11,13 +12,14 @@ from tsedge.errors import TsedgeError
 from tsedge.runtime.decoders.base import Decoder
 from tsedge.runtime.decoders.lookup import decoder_for
 from tsedge.runtime.events import EventDetector
+from tsedge.runtime.library import Library
 from tsedge.runtime.runner import Runner, StepRunner, WindowRunner, step_through
 from tsedge.runtime.session import Session, open_session
 from tsedge.runtime.stream import Stream, Streams
 from tsedge.runtime.trained import Trained
 from tsedge.signal.rate_report import report_rate
 from tsedge.signal.rates import rate_ratio
-from tsedge.storage import enrolment
+from tsedge.storage import enrolment, library_file
 from tsedge.storage.onnx_file import read_card, step_path
 from tsedge.storage.tensor_names import FAULTS, SAMPLES, WINDOW
 
@@ -43,6 +45,10 @@ class Graph:
         """A session on every core, for batches."""
         return open_session(self.content, self._device, threads=0)
 
+    def runner(self, lanes: int, constants: Mapping[str, Array]) -> Runner:
+        kind = StepRunner if self.card.kind == "step" else WindowRunner
+        return kind(self.session, self.card, lanes, constants)
+
     def _inputs_fit(self) -> bool:
         card = self.card
         if card.kind == "window":
@@ -58,9 +64,12 @@ class Graph:
 
 
 class ExportedModel(Trained):
-    """Either exported file of a model. Given both, it streams with one and decides on windows with the other."""
+    """Either ONNX file of a model, or its library.
 
-    def __init__(self, graph: Graph, step: Graph | None = None, decoder: Decoder | None = None) -> None:
+    Given both ONNX files, it streams with one and decides on windows with the other.
+    """
+
+    def __init__(self, graph: Graph | Library, step: Graph | None = None, decoder: Decoder | None = None) -> None:
         super().__init__(decoder or graph.decoder)
         self._graph = graph
         self._streamed_graph = step or graph
@@ -71,7 +80,7 @@ class ExportedModel(Trained):
 
     @property
     def incremental(self) -> bool:
-        """Whether streams run a step file."""
+        """Whether streams run a step file or a library."""
         return self._streamed_graph.card.kind == "step"
 
     def stream(self, rate: float | None = None) -> Stream:
@@ -89,8 +98,7 @@ class ExportedModel(Trained):
         return EventDetector(self.labels, self.card.events, self.hop, self.window)
 
     def runner(self, lanes: int) -> Runner:
-        kind = StepRunner if self.incremental else WindowRunner
-        return kind(self._streamed_graph.session, self._streamed_graph.card, lanes, self.decoder.graph_inputs)
+        return self._streamed_graph.runner(lanes, self.decoder.graph_inputs)
 
     def _ratio(self, rate: float | None) -> float:
         if rate and not self.sample_rate:
@@ -106,6 +114,7 @@ class ExportedModel(Trained):
         return concatenated(parts)
 
     def _whole(self, batch: Array) -> dict[str, Array]:
+        assert isinstance(self._graph, Graph)
         session = self._graph.parallel if len(batch) > 1 else self._graph.session
         results = session.run(None, {WINDOW: batch, **self.decoder.graph_inputs})
         return {output.name: result for output, result in zip(session.get_outputs(), results, strict=True)}
@@ -118,14 +127,31 @@ class ExportedModel(Trained):
 
 
 def load(path: str | PathLike[str], device: str = "cpu") -> ExportedModel:
-    """Open model.onnx or model.stream.onnx, with whatever was enrolled for it."""
+    """Open model.onnx or model.stream.onnx, with whatever was enrolled for it, or model.so.
+
+    A library is code that runs in this process, so open only one that you trust.
+    """
     path = Path(path)
     _check_is_file(path)
-    graph = Graph(path.read_bytes(), device, path)
-    step = _step_graph_beside(path, graph, device)
-    trained_by_tsedge = graph.card.scale is not None
-    if trained_by_tsedge and not graph.card.faults:
+    model = _load_library(path, device) if path.suffix == library_file.SUFFIX else _load_onnx(path, device)
+    trained_by_tsedge = model.card.scale is not None
+    if trained_by_tsedge and not model.card.faults:
         log.info("%s has no check for failed sensors; a model that is trained again has one", path)
+    return model
+
+
+def _load_library(path: Path, device: str) -> ExportedModel:
+    if device != "cpu":
+        raise TsedgeError(f"{path} runs on the CPU alone; leave out --device {device}, or give the model's ONNX file")
+    return ExportedModel(Library(path.read_bytes(), path))
+
+
+def _load_onnx(path: Path, device: str) -> ExportedModel:
+    content = path.read_bytes()
+    if library_file.is_library(content):
+        raise TsedgeError(f"{path} is a compiled library, which is loaded only under a name that ends in .so")
+    graph = Graph(content, device, path)
+    step = _step_graph_beside(path, graph, device)
     enrolment.warn_of_others(path, graph.card)
     return ExportedModel(graph, step, graph.decoder.with_enrolment(path))
 
@@ -137,6 +163,8 @@ def _check_is_file(path: Path) -> None:
         raise TsedgeError(f"{path} is a folder, not an exported model; {fix}")
     if not path.exists():
         raise TsedgeError(f"{path}: no such file")
+    if path.suffix in (".c", ".h"):
+        raise TsedgeError(f"{path} is source code; export with --c --build, and give {path.with_suffix('.so')}")
 
 
 def _step_graph_beside(path: Path, graph: Graph, device: str) -> Graph | None:

@@ -133,9 +133,12 @@ def _output_buffers(session: Session, names: list[str], inputs: Mapping[str, Arr
 
 
 def step_through(runner: Runner, card: Card, signals: Array) -> Iterator[int]:
-    """Feed whole signals (lanes, time, channels) to a new runner. Yields the samples so far, after each step."""
+    """Feed whole signals (lanes, time, channels) to a new runner. Yields the number of each decision, from 0."""
     padded = np.pad(signals, ((0, 0), (card.lead_in, 0), (0, 0)))
+    first_window_end = card.lead_in + card.window
     for end in range(card.hop, padded.shape[1] + 1, card.hop):
         runner.samples[:] = padded[:, end - card.hop : end]
-        runner.step(True)
-        yield end - card.lead_in
+        is_due = end >= first_window_end
+        runner.step(is_due)
+        if is_due:
+            yield (end - first_window_end) // card.hop

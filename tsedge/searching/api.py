@@ -63,7 +63,7 @@ def search(
     config = replace(config, task=task.name)
 
     with claim(folder, force):
-        check_replaceable(folder / "model.onnx")
+        check_replaceable(folder)
         dataset, held_out = load_data(config, data, test)
         windows = window_lengths(config, dataset)
         wanted = candidates(task, model_names, windows, config.seed)[:trials]

@@ -66,26 +66,34 @@ def warn_of_others(model: Path, card: Card) -> None:
             log.warning("%s belongs to another model and is not used; enrol its classes again", other)
 
 
+def warn_of_run_folder(folder: Path) -> None:
+    """For work on a run, which knows nothing of what was enrolled for the exported models in its folder."""
+    if any(folder.glob(f"*{SUFFIX}")):
+        log.warning("the enrolled classes are left out, since %s is a run folder; give its exported model", folder)
+
+
 def read(model: Path, card: Card) -> Enrolled:
     path = path_for(model, card)
-    if not path.exists():
-        return {}
-    stored = from_stored(_Stored, stored_fields(path.read_bytes(), path, FORMAT), path)
+    return parse(path.read_bytes(), card, path) if path.exists() else {}
+
+
+def parse(text: str | bytes, card: Card, origin: object) -> Enrolled:
+    stored = from_stored(_Stored, stored_fields(text, origin, FORMAT), origin)
     if stored.model_id != card.model_id:
-        raise TsedgeError(f"{path} is damaged: it names the model {stored.model_id}, not {card.model_id}")
+        raise TsedgeError(f"{origin} is damaged: it names the model {stored.model_id}, not {card.model_id}")
     return {
-        label: EnrolledClass(_embeddings(rows, card, path), stored.faults.get(label, ()))
+        label: EnrolledClass(_embeddings(rows, card, origin), stored.faults.get(label, ()))
         for label, rows in stored.classes.items()
     }
 
 
-def _embeddings(rows: Any, card: Card, path: Path) -> Array:
+def _embeddings(rows: Any, card: Card, origin: object) -> Array:
     try:
         embeddings = np.array(rows, np.float32)
     except (ValueError, TypeError) as error:
-        raise TsedgeError(f"{path} is damaged: {error}") from None
+        raise TsedgeError(f"{origin} is damaged: {error}") from None
     if embeddings.shape[1:] != (len(card.prototypes[0]),) or not np.isfinite(embeddings).all():
-        raise TsedgeError(f"{path} is damaged: its embeddings do not fit the model")
+        raise TsedgeError(f"{origin} is damaged: its embeddings do not fit the model")
     return embeddings
 
 
@@ -113,11 +121,14 @@ def _turn(model: Path, card: Card) -> AbstractContextManager[None]:
     return taking_turns(real_path(path_for(model, card)).parent)
 
 
-def _write(model: Path, card: Card, enrolled: Enrolled) -> Path:
+def to_json(enrolled: Enrolled, card: Card) -> str:
     classes = {label: one.embeddings.tolist() for label, one in enrolled.items()}
     faults = {label: one.faults for label, one in enrolled.items() if one.faults}
     stored = _Stored(format=FORMAT, model_id=card.model_id, classes=classes, faults=faults)
-    text = json.dumps(vars(stored), allow_nan=False)
+    return json.dumps(vars(stored), allow_nan=False)
+
+
+def _write(model: Path, card: Card, enrolled: Enrolled) -> Path:
     path = path_for(model, card)
-    replace_files({path: text.encode()})
+    replace_files({path: to_json(enrolled, card).encode()})
     return path

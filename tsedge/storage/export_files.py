@@ -21,8 +21,19 @@ class FileSet(ABC):
         """For the file or the folder that -o names."""
         return output / f"model{self.suffix}" if output.is_dir() else output
 
+    def default_output(self, origin: Path) -> Path | None:
+        """What stands for -o where it is not given, for a source at `origin`. None if the user must choose."""
+        if origin.is_dir():
+            return origin
+        beside = origin.with_suffix(self.suffix)
+        return None if beside.exists() else beside
+
     def companions(self, path: Path) -> list[Path]:
         """The other files that belong to a main file. One that an export does not have is removed."""
+        return []
+
+    def shared_files(self, path: Path) -> list[Path]:
+        """Files that serve every export in a folder. None is removed, and one that is the user's own is left as is."""
         return []
 
     @abstractmethod
@@ -32,14 +43,11 @@ class FileSet(ABC):
 
 def choose_path(target: FileSet, output: str | PathLike[str] | None, origin: Path | None) -> Path:
     """The main file. `origin` is the source's file or folder, if it has one."""
-    if output is not None:
-        path = target.main_file(Path(output))
-    elif origin and origin.is_dir():
-        path = target.main_file(origin)
-    elif origin and not origin.with_suffix(target.suffix).exists():
-        path = target.main_file(origin.with_suffix(target.suffix))
-    else:
+    if output is None and origin:
+        output = target.default_output(origin)
+    if output is None:
         raise TsedgeError("say with -o where to write the model")
+    path = target.main_file(Path(output))
     if origin:
         _check_spares_source(target, path, origin)
     return path
@@ -48,7 +56,7 @@ def choose_path(target: FileSet, output: str | PathLike[str] | None, origin: Pat
 def check_replaceable(target: FileSet, path: Path) -> None:
     """Refuse an export to `path` that would replace anything but an earlier export."""
     for file in _all_files(target, path):
-        if holds_data(file) and not (file.is_file() and target.wrote(file.read_bytes())):
+        if _is_users_own(target, file):
             raise TsedgeError(
                 f"that would overwrite {file}, which tsedge did not export, or which is too damaged to tell; "
                 "choose another -o, or remove it"
@@ -58,9 +66,15 @@ def check_replaceable(target: FileSet, path: Path) -> None:
             raise TsedgeError(f"{first} and {second} are one file, but export writes two; choose another -o")
 
 
-def write(target: FileSet, path: Path, files: Mapping[Path, bytes], check_folder: Callable[[Path], None]) -> None:
-    """`check_folder` may refuse the folder of `path`. Nothing else writes there from then until the files are in."""
-    declared = {path, *target.companions(path)}
+def write(
+    target: FileSet, path: Path, files: Mapping[Path, bytes], check_folder: Callable[[Path], None]
+) -> dict[Path, bytes]:
+    """Returns those of `files` that were written.
+
+    `check_folder` may refuse the folder of `path`. Nothing else writes there from then until the files are in.
+    """
+    shared = {file: files[file] for file in target.shared_files(path) if file in files}
+    declared = {path, *target.companions(path), *shared}
     if path not in files or not declared.issuperset(files):
         returned = ", ".join(map(str, files)) or "no file"
         raise TsedgeError(
@@ -71,13 +85,20 @@ def write(target: FileSet, path: Path, files: Mapping[Path, bytes], check_folder
         raise TsedgeError(f"the target {type(target).__name__} must return bytes for each file. Nothing was written")
     # The main file goes last, and a companion without content goes away, so that a new model never meets a stale one.
     contents = {file: files.get(companion) for file, companion in _companion_files(target, path).items()}
+    contents |= shared
     contents[path] = files[path]
 
     folder = path.parent if is_stream(path) else real_path(path).parent
     with taking_turns(folder):
         check_replaceable(target, path)  # again, since something may have appeared there meanwhile
         check_folder(folder)
-        replace_files(contents)
+        spared = [file for file in shared if _is_users_own(target, file)]
+        replace_files({file: content for file, content in contents.items() if file not in spared})
+    return {file: content for file, content in files.items() if file not in spared}
+
+
+def _is_users_own(target: FileSet, file: Path) -> bool:
+    return holds_data(file) and not (file.is_file() and target.wrote(file.read_bytes()))
 
 
 def _all_files(target: FileSet, path: Path) -> list[Path]:

@@ -22,17 +22,50 @@ class Event:
     fault: str | None = None  # that of the event's first decision
 
 
+@dataclass(frozen=True)
+class TrackRules:
+    """Event settings at one hop, where durations count decisions."""
+
+    decay: float  # the share of a smoothed level that the next decision keeps
+    enter: float
+    leave: float
+    min_length: int
+
+    @staticmethod
+    def of(settings: EventSettings, hop: int) -> "TrackRules":
+        decay = math.exp(-hop / settings.smoothing) if settings.smoothing else 0.0
+        return TrackRules(decay, settings.enter, settings.leave, min_length=1 + math.ceil(settings.min_duration / hop))
+
+
+@dataclass(frozen=True)
+class EventRules:
+    """For each kind of event. Exported C follows them too."""
+
+    labelled: TrackRules
+    unknown: TrackRules
+    faults: TrackRules
+
+    @staticmethod
+    def of(settings: EventSettings, hop: int, window: int) -> "EventRules":
+        # Known input is rejected now and then too, most of all where one class gives way to another.
+        lasting = replace(EventSettings.usual(window, background=None), min_duration=_MIN_UNKNOWN_WINDOWS * window)
+        return EventRules(
+            labelled=TrackRules.of(settings, hop),
+            unknown=TrackRules.of(lasting, hop),
+            faults=TrackRules.of(EventSettings(), hop),
+        )
+
+
 class EventDetector:
     """Labels, unknown input and faults each have one event at a time. A gap in the stream ends them all."""
 
     def __init__(self, labels: Sequence[str], settings: EventSettings, hop: int, window: int = 0) -> None:
         self._labels = labels
         self._no_label_levels = [0.0] * len(labels)
-        self._labelled = _Track(labels, settings, hop)
-        # Known input is rejected now and then too, most of all where one class gives way to another.
-        lasting = replace(EventSettings.usual(window, background=None), min_duration=_MIN_UNKNOWN_WINDOWS * window)
-        self._unknown = _Track([None], lasting, hop)
-        self._faults = _Track([None], EventSettings(), hop)
+        rules = EventRules.of(settings, hop, window)
+        self._labelled = _Track(labels, rules.labelled, settings.background)
+        self._unknown = _Track([None], rules.unknown)
+        self._faults = _Track([None], rules.faults)
 
     def push(self, decisions: Iterable[Decision]) -> list[Event]:
         events = []
@@ -78,12 +111,10 @@ class _Episode:
 class _Track:
     """One event at a time, for whichever of `labels` has the highest smoothed level."""
 
-    def __init__(self, labels: Sequence[str | None], settings: EventSettings, hop: int) -> None:
+    def __init__(self, labels: Sequence[str | None], rules: TrackRules, background: str | None = None) -> None:
         self._labels = labels
-        self._settings = settings
-        self._eligible = [at for at, label in enumerate(labels) if label is None or label != settings.background]
-        self._decay = math.exp(-hop / settings.smoothing) if settings.smoothing else 0.0
-        self._min_length = 1 + math.ceil(settings.min_duration / hop)
+        self._rules = rules
+        self._eligible = [at for at, label in enumerate(labels) if label is None or label != background]
         self._levels: list[float] = []
         self._episode: _Episode | None = None
 
@@ -95,14 +126,14 @@ class _Track:
     def push(self, decision: Decision, new: list[float], earlier_levels: list[float] | None = None) -> list[Event]:
         """Smoothing starts from `earlier_levels`. Without them, the first decision is taken to have lasted."""
         before = self._levels or earlier_levels or new
-        levels = [now + self._decay * (old - now) for old, now in zip(before, new, strict=True)]
+        levels = [now + self._rules.decay * (old - now) for old, now in zip(before, new, strict=True)]
         self._levels = levels
         best = max(self._eligible, key=levels.__getitem__)
-        is_entering = levels[best] >= self._settings.enter
+        is_entering = levels[best] >= self._rules.enter
 
         events = []
         if self._episode:
-            has_faded = levels[self._episode.position] < self._settings.leave
+            has_faded = levels[self._episode.position] < self._rules.leave
             is_overtaken = is_entering and best != self._episode.position
             if has_faded or is_overtaken:
                 events += self._end(decision.index)
@@ -112,7 +143,7 @@ class _Track:
             episode.last = decision
             episode.length += 1
             episode.peak = max(episode.peak, levels[episode.position])
-            if episode.length == self._min_length:
+            if episode.length == self._rules.min_length:
                 events.append(self._event("start", episode, decision.index))
         return events
 
@@ -126,7 +157,7 @@ class _Track:
     def _end(self, detected: int | None) -> list[Event]:
         episode = self._episode
         self._episode = None
-        if episode is None or episode.length < self._min_length:
+        if episode is None or episode.length < self._rules.min_length:
             return []
         return [self._event("end", episode, detected or episode.last.index)]
 

@@ -24,29 +24,32 @@ _TINY = 1e-12
 
 
 class PrototypeDecoder(ClassDecoder):
+    """`prototypes` and `radii` are in the order of `labels`: the trained classes, then the enrolled ones."""
+
     def __init__(self, card: Card, enrolled: enrolment.Enrolled | None = None) -> None:
         super().__init__(card)
         if len(card.prototypes) != len(card.labels) or not card.labels:
             raise TsedgeError("the model card is damaged: it needs a prototype for each label")
-        self._enrolled = enrolled or {}
-        self.labels += self._enrolled
+        enrolled = enrolled or {}
+        self.labels += enrolled
+        self.expected_faults = {label: one.faults for label, one in enrolled.items()}
         self.embedding_width = len(card.prototypes[0])
 
         trained = np.array(card.prototypes, np.float32)
-        examples = [one.embeddings for one in self._enrolled.values()]
+        examples = [one.embeddings for one in enrolled.values()]
         added = np.array([_direction(rows.sum(axis=0)) for rows in examples], np.float32)
-        self._prototypes = np.concatenate([trained, added.reshape(-1, self.embedding_width)])
+        self.prototypes = np.concatenate([trained, added.reshape(-1, self.embedding_width)])
         if examples:
             self.graph_inputs = {PROTOTYPES: np.concatenate([trained, _lengthened(added, trained)])}
 
-        self._radii = list(card.rejection_radii) or [math.inf] * len(card.labels)
-        usual_radius = sum(self._radii) / len(self._radii)
-        self._radii += [_ENROLLED_RADIUS_FACTOR * max(usual_radius, _spread(rows)) for rows in examples]
+        self.radii = list(card.rejection_radii) or [math.inf] * len(card.labels)
+        usual_radius = sum(self.radii) / len(self.radii)
+        self.radii += [_ENROLLED_RADIUS_FACTOR * max(usual_radius, _spread(rows)) for rows in examples]
 
     def label(self, best: int, embedding: Array | None) -> str | None:
         assert embedding is not None
-        offset = embedding - self._prototypes[best]
-        if math.sqrt(offset.dot(offset)) > self._radii[best]:
+        offset = embedding - self.prototypes[best]
+        if math.sqrt(offset.dot(offset)) > self.radii[best]:
             return None
         return self.labels[best]
 
@@ -59,7 +62,7 @@ class PrototypeDecoder(ClassDecoder):
 
     def expects(self, fault: str, decision: Decision) -> bool:
         """An enrolled class may be far louder, say, than anything in training."""
-        return decision.label in self._enrolled and fault in self._enrolled[decision.label].faults
+        return decision.label is not None and fault in self.expected_faults.get(decision.label, ())
 
 
 def _direction(vectors: Array) -> Array:

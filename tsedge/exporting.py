@@ -29,6 +29,7 @@ from tsedge.runtime.decoders.base import Decoder
 from tsedge.runtime.decoders.lookup import decoder_for
 from tsedge.storage import enrolment, export_files, library_file
 from tsedge.storage.card import FORMAT, Card
+from tsedge.storage.export_files import DEFAULT_NAME, ONNX_TARGET
 from tsedge.storage.files import same_file
 from tsedge.tasks.base import Task
 from tsedge.tasks.lookup import task_of
@@ -39,9 +40,6 @@ if TYPE_CHECKING:
 
     from tsedge.runs.run import Run
 
-DEFAULT_TARGET = "onnx"
-C_TARGET = "c"
-DEFAULT_NAME = "model"
 BYTES_PER_KB = 1000
 
 _HELD_OUT_OVERLAP = 4  # windows of --data that hold each sample
@@ -232,7 +230,7 @@ def export(
     source: "str | PathLike[str] | Run",
     output: str | PathLike[str] | None = None,
     *,
-    target: str = DEFAULT_TARGET,
+    target: str = ONNX_TARGET,
     **options: "Unpack[ExportKeywords]",
 ) -> Exported:
     """Write the files of a target: by default model.onnx and, where the model can be streamed, model.stream.onnx.
@@ -290,7 +288,7 @@ def enrolment_of(model: Imported, job: Job) -> str:
     return enrolment.to_json(enrolled, model.card) if enrolled else ""
 
 
-def check_replaceable(folder: Path, target: str = DEFAULT_TARGET) -> None:
+def check_replaceable(folder: Path, target: str = ONNX_TARGET) -> None:
     """Refuse if a run in `folder`, exported without -o, would replace anything but an earlier export."""
     maker = _target_named(target)
     export_files.check_replaceable(maker, export_files.choose_path(maker, None, folder))

@@ -40,11 +40,12 @@ def command(source: Path, output: Path | None, onnx: bool, c: bool, target: str 
 
     Writes model.onnx and model.stream.onnx, or with --c model.h and model.c, after checking them.
     """
-    from tsedge.exporting import C_TARGET, DEFAULT_TARGET, export
+    from tsedge.exporting import export
+    from tsedge.storage.export_files import C_TARGET, ONNX_TARGET
 
-    targets = {"--onnx": onnx and DEFAULT_TARGET, "--c": c and C_TARGET, "--target": target}
+    targets = {"--onnx": onnx and ONNX_TARGET, "--c": c and C_TARGET, "--target": target}
     chosen = {option: name for option, name in targets.items() if name}
     if len(set(chosen.values())) > 1:
         first, *_, last = chosen
         raise click.UsageError(f"give {first} or {last}, not both")
-    say(export(source, output, target=next(iter(chosen.values()), DEFAULT_TARGET), **given).lines())
+    say(export(source, output, target=next(iter(chosen.values()), ONNX_TARGET), **given).lines())

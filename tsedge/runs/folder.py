@@ -12,6 +12,7 @@ from itertools import count
 from pathlib import Path
 
 from tsedge.errors import TsedgeError
+from tsedge.runs.earlier_exports import ASIDE_PREFIX, earlier_exports
 from tsedge.runs.record import (
     BACKUP,
     RECORD,
@@ -22,8 +23,7 @@ from tsedge.runs.record import (
     read_record_alone,
     scratch_folder,
 )
-from tsedge.storage import enrolment, files, locks
-from tsedge.storage.onnx_file import has_card, read_card, step_path
+from tsedge.storage import files, locks
 
 log = logging.getLogger(__name__)
 
@@ -161,45 +161,27 @@ def _exports_set_aside(folder: Path) -> Iterator[None]:
 
     A link under the name of a run's file is kept there too, and what it leads to is left alone.
     """
-    names = (folder / f"earlier-{number}" for number in count(1))
+    names = (folder / f"{ASIDE_PREFIX}{number}" for number in count(1))
     aside = next(path for path in names if not os.path.lexists(path))
-    exports = _earlier_exports(folder)
+    exports = [path.relative_to(folder) for path in earlier_exports(folder, _model_id(folder))]
     links = [folder / name for name in RUN_FILES if (folder / name).is_symlink()]
     with ExitStack() as undo:
         if exports or links:
             aside.mkdir()
             undo.callback(aside.rmdir)
-        for path in exports:
-            path.rename(aside / path.name)
-            undo.callback((aside / path.name).rename, path)
+        for export in exports:
+            if not (aside / export.parent).exists():
+                (aside / export.parent).mkdir()
+                undo.callback((aside / export.parent).rmdir)
+            (folder / export).rename(aside / export)
+            undo.callback((aside / export).rename, folder / export)
         for link in links:
             (aside / link.name).symlink_to(files.real_path(link))
             undo.callback((aside / link.name).unlink)
         yield
         undo.pop_all()
     if exports or links:
-        log.warning("moved the earlier run's %s to %s", ", ".join(path.name for path in exports + links), aside)
+        moved = [*map(str, exports), *(link.name for link in links)]
+        log.warning("moved the earlier run's %s to %s", ", ".join(moved), aside)
     if (folder / "model.onnx").exists():
         log.warning("%s was left as it is, and is not the new model until you export", folder / "model.onnx")
-
-
-def _earlier_exports(folder: Path) -> list[Path]:
-    """Links, other programs' files and other runs' models are not among them."""
-    model_id = _model_id(folder)
-    usual = folder / "model.onnx"
-    exports: set[Path] = set()
-    for path in folder.glob("*.onnx"):
-        if path.is_symlink() or not path.is_file():
-            continue
-        content = path.read_bytes()
-        if has_card(content) and (path in (usual, step_path(usual)) or _is_export_of(content, model_id)):
-            exports.add(path)
-            exports.update(file for file in enrolment.files_beside(path) if not file.is_symlink())
-    return sorted(exports)
-
-
-def _is_export_of(content: bytes, model_id: str | None) -> bool:
-    try:
-        return read_card(content, "the file").model_id == model_id
-    except TsedgeError:
-        return False

@@ -11,6 +11,12 @@ from tsedge.errors import TsedgeError
 from tsedge.storage.files import holds_data, is_stream, real_path, replace_files, same_file
 from tsedge.storage.locks import taking_turns
 
+# The names of the built-in targets.
+ONNX_TARGET = "onnx"
+C_TARGET = "c"
+
+DEFAULT_NAME = "model"  # of a main file, before its suffix
+
 
 class FileSet(ABC):
     """The files of one kind of export: a main file and its companions. `tsedge.exporting.Target` adds their content."""
@@ -19,7 +25,7 @@ class FileSet(ABC):
 
     def main_file(self, output: Path) -> Path:
         """For the file or the folder that -o names."""
-        return output / f"model{self.suffix}" if output.is_dir() else output
+        return output / f"{DEFAULT_NAME}{self.suffix}" if output.is_dir() else output
 
     def default_output(self, origin: Path) -> Path | None:
         """What stands for -o where it is not given, for a source at `origin`. None if the user must choose."""

@@ -5,6 +5,7 @@ from tsedge.plugin.specs import ImporterSpec, StreamingRuleSpec, TargetSpec
 from tsedge_exporters.compiler import rules
 
 _IMPORTERS = f"{__name__}.importers"
+_TARGETS = f"{__name__}.targets"
 
 
 @hookimpl
@@ -23,5 +24,9 @@ def tsedge_streaming_rules() -> list[StreamingRuleSpec]:
 
 @hookimpl
 def tsedge_targets() -> list[TargetSpec]:
-    summary = "A windowed and a step file for onnxruntime (the default)"
-    return [TargetSpec("onnx", summary, f"{__name__}.targets.onnx.target:OnnxTarget")]
+    return [
+        TargetSpec(
+            "onnx", "A windowed and a step file for onnxruntime (the default)", f"{_TARGETS}.onnx.target:OnnxTarget"
+        ),
+        TargetSpec("c", "A header and a C99 file for microcontrollers", f"{_TARGETS}.c.target:CTarget"),
+    ]

@@ -65,6 +65,7 @@ class Quantisation:
     input_scales: Mapping[Layer, InputScale]  # for those among them that also compute in integers
     heads: Mapping[Term, Rounded]
     tail: Mapping[tuple[int, int], Rounded]  # by the index of a node of the tail, and the position among its inputs
+    exact_layers: frozenset[Layer]  # behind the check for failed sensors, whose values no target may round
 
 
 def quantise(analysis: Analysis, windows: Array, policy: Int8Policy) -> Quantisation:
@@ -94,6 +95,7 @@ def quantise(analysis: Analysis, windows: Array, policy: Int8Policy) -> Quantisa
         input_scales={layer: scales[tensor] for layer, tensor in integer_layers.items()},
         heads=_round_heads(results, policy),
         tail=_round_tail(analysis.tail.model.graph, exact_names, policy),
+        exact_layers=frozenset(exact_layers),
     )
 
 

@@ -1,0 +1,71 @@
+"""Chooses the kernel for a matrix product: the cheapest of those whose sums fit in the processor's registers."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from tsedge.arrays import Array
+from tsedge_exporters.targets.c.processors import Processor
+from tsedge_exporters.targets.c.step.kernels import (
+    DotKernel,
+    FloatKernel,
+    IntegerKernel,
+    Kernel,
+    SparseKernel,
+    VectorKernel,
+)
+
+_MAX_FLOAT_ROWS = 4  # of a dense block on a microcontroller, where each row takes RAM for its patch
+_MAX_FLOAT_PANEL = 6
+_MAX_SPARSE_ROWS = 8
+_MAX_INTEGER_ROWS = 3  # an Arm has 12 registers to spare, even with a frame pointer and a reserved r9
+_MAX_SPARSE_INTEGER_ROWS = 4
+_MAX_VECTORS = 4  # in a panel
+_SPARE_REGISTERS = 2
+_WORTH_ITS_CODE = 0.9  # a kernel that is not in the program yet must bring the cost below this share
+_MIN_SAVED_INSTRUCTIONS = 1000  # and must save this many
+
+
+def choose(processor: Processor, row_count: int, weight: Array, in_program: set[Kernel]) -> Kernel:
+    """`weight` is (inputs, outputs), in float32 or int8."""
+    if processor.has_vectors:
+        candidates = _with_vectors(processor, row_count, weight.shape[1])
+    else:
+        candidates = _without_vectors(row_count, weight)
+
+    def cost(kernel: Kernel) -> float:
+        instructions = kernel.cost(row_count, weight)
+        if processor.has_vectors or kernel in in_program:
+            return instructions
+        return instructions / _WORTH_ITS_CODE + _MIN_SAVED_INSTRUCTIONS
+
+    return min(candidates, key=cost)
+
+
+def _up_to(*limits: int) -> range:
+    return range(1, min(limits) + 1)
+
+
+def _without_vectors(row_count: int, weight: Array) -> Iterator[Kernel]:
+    inputs, outputs = weight.shape
+    is_integer = weight.dtype == np.int8
+    if is_integer:
+        yield from (IntegerKernel(rows, IntegerKernel.PANEL) for rows in _up_to(row_count, _MAX_INTEGER_ROWS))
+    else:
+        blocks = itertools.product(_up_to(row_count, _MAX_FLOAT_ROWS), _up_to(outputs, _MAX_FLOAT_PANEL))
+        yield from itertools.starmap(FloatKernel, blocks)
+    if inputs <= SparseKernel.MAX_INPUTS and weight.any():
+        most_rows = _MAX_SPARSE_INTEGER_ROWS if is_integer else _MAX_SPARSE_ROWS
+        yield from (SparseKernel(rows, 1, is_integer) for rows in _up_to(row_count, most_rows))
+
+
+def _with_vectors(processor: Processor, row_count: int, outputs: int) -> Iterator[Kernel]:
+    registers = processor.float_registers - _SPARE_REGISTERS
+    lanes = min(processor.lanes, 1 << (outputs.bit_length() - 1))
+    for vectors in _up_to(outputs // lanes, _MAX_VECTORS):
+        for rows in _up_to(row_count, registers // vectors - 1):  # one more row's worth holds the weights
+            yield VectorKernel(rows, vectors * lanes, lanes)
+    for rows in _up_to(row_count, _MAX_VECTORS):
+        for panel in _up_to(outputs, registers // rows - 1):
+            yield DotKernel(rows, panel, processor.lanes)

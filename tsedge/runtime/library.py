@@ -3,7 +3,7 @@
 A library of format 1 has these symbols. `_Batch` is `tsedge_batch`.
 
     const size_t tsedge_state_bytes, tsedge_work_bytes;
-    void tsedge_step(const tsedge_batch *batch, int decide);
+    void tsedge_step(const tsedge_batch *batch);
 """
 
 import ctypes
@@ -30,6 +30,7 @@ class _Batch(ctypes.Structure):
     """Where the lanes of a step lie in memory."""
 
     _fields_ = (
+        ("decide", ctypes.c_int),
         ("lanes", ctypes.c_size_t),
         ("state_stride", ctypes.c_size_t),  # bytes from the state of one lane to that of the next
         ("states", ctypes.c_void_p),
@@ -41,6 +42,8 @@ class _Batch(ctypes.Structure):
 
 class Library:
     """One library file: its card and its code. The code is loaded only once all else has been checked."""
+
+    batch_samples = 1 << 15  # time steps in a batch of windows: enough to hide the cost of the calls from Python
 
     def __init__(self, content: bytes, origin: object = "the library") -> None:
         code, self.description = library_file.unpack(content, origin)
@@ -79,18 +82,23 @@ class LibraryRunner:
         loader = ctypes.PyDLL if is_brief else ctypes.CDLL
         self._step = loader(library.code._name, handle=library.code._handle).tsedge_step
         self._step.restype = None  # and no `argtypes`, whose conversions would double the cost of a call
-        self._every_lane = self._batch(0, lanes)
-        self._single_lanes = [self._batch(lane, 1) for lane in range(lanes)]
+        self._deciding = self._batch(0, lanes, decide=True)
+        self._warming_up = self._batch(0, lanes, decide=False)
+        self._single_lanes: dict[int, object] = {}
 
     def step(self, decide: bool) -> None:
-        self._step(self._every_lane, decide)
+        self._step(self._deciding if decide else self._warming_up)
 
     def step_some(self, lanes: Sequence[int]) -> None:
         for lane in lanes:
-            self._step(self._single_lanes[lane], True)
+            if lane not in self._single_lanes:
+                self._single_lanes[lane] = self._batch(lane, 1, decide=True)
+            self._step(self._single_lanes[lane])
 
-    def _batch(self, first_lane: int, lanes: int) -> object:
+    def _batch(self, first_lane: int, lanes: int, decide: bool) -> object:
+        """The one argument of a step. Any other would have to be converted at each call."""
         batch = _Batch(
+            decide=decide,
             lanes=lanes,
             state_stride=self._states.shape[1],
             states=self._states[first_lane].ctypes.data,

@@ -25,11 +25,11 @@ from tsedge.storage.tensor_names import FAULTS, SAMPLES, WINDOW
 
 log = logging.getLogger(__name__)
 
-_BATCH_SAMPLES = 2048  # time steps in one call: enough to fill the cores, few enough to stay in their caches
-
 
 class Graph:
     """One ONNX file: its card and its sessions."""
+
+    batch_samples = 2048  # time steps in one call: enough to fill the cores, few enough to stay in their caches
 
     def __init__(self, content: bytes, device: str = "cpu", origin: object = "the graph") -> None:
         self.content = content
@@ -108,7 +108,7 @@ class ExportedModel(Trained):
     def _compute(self, windows: Array) -> dict[str, Array]:
         if not len(windows):
             return {name: rows[:0] for name, rows in self.runner(1).outputs.items()}
-        size = max(2, _BATCH_SAMPLES // self.window)
+        size = max(2, self._graph.batch_samples // self.window)
         compute = self._whole if self.card.kind == "window" else self._stepwise
         parts = [compute(windows[start : start + size]) for start in range(0, len(windows), size)]
         return concatenated(parts)

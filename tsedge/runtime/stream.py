@@ -24,6 +24,7 @@ from tsedge.signal.timeline import Stretch, Timeline
 _KEPT_TIMESTAMPS = 2048  # more than a resampler holds back
 _WARMING_UP = 0  # in place of a decision's index, for a step before the first window is full
 _FLOAT32 = np.dtype(np.float32)
+_ARRAY = np.ndarray  # Python does not cache the look-up of a name in numpy
 
 # The top byte of a float32 holds its sign and the upper seven bits of its exponent, which bound its size.
 _TOP_BYTES = slice(3 if sys.byteorder == "little" else 0, None, 4)
@@ -61,6 +62,7 @@ class Stream:
         self._buffer_bytes = self._buffer.data.cast("B")
         self._sample_shape = self._buffer.shape[1:]
         self._sample_bytes = self._buffer[0].nbytes
+        self._hop_bytes = self._buffer.nbytes
 
         self._buffered = 0  # samples
         self._warm_up_steps = 0  # that are left before the next decision
@@ -112,30 +114,32 @@ class Stream:
             return self._push_timed(self._checked(samples), times)
 
         values: Any = samples
-        is_ready = type(values) is np.ndarray and values.dtype is _FLOAT32 and values.shape[1:] == self._sample_shape
+        is_ready = type(values) is _ARRAY and values.dtype is _FLOAT32 and values.shape[1:] == self._sample_shape
         if not is_ready:
             if frames.is_frame(values) and self._frames_have_times(values):
                 return self._push_frame(values)
             values = self._checked(values)
-        if not self._direct:
-            return self._run(self._condition(values))
         floats = values.tobytes()
-        if not _all_modest(floats):
+        if not (self._direct and _all_modest(floats)):
             return self._run(self._condition(values))
 
         # The usual case, clean samples within one hop, is handled here as bytes, without a call into numpy.
-        count_before = self._count
-        new = len(floats) // self._sample_bytes
-        self._count += new
-        start = self._buffered
-        end = start + new
-        if end > self._hop or (end == self._hop and self._warm_up_steps):
-            return self._run(self._fill(values, range(count_before + 1, self._count + 1)))
-        self._buffer_bytes[start * self._sample_bytes : end * self._sample_bytes] = floats
-        if end < self._hop:
-            self._buffered = end
-            return []
-        self._buffered = 0
+        size = len(floats)
+        if size == self._hop_bytes and not self._buffered and not self._warm_up_steps:
+            self._buffer_bytes[:] = floats
+            self._count += self._hop
+        else:
+            start = self._buffered * self._sample_bytes
+            end = start + size
+            if end > self._hop_bytes or (end == self._hop_bytes and self._warm_up_steps):
+                return self._run(self._fill_directly(floats))
+            self._buffer_bytes[start:end] = floats
+            new = size // self._sample_bytes
+            self._count += new
+            if end < self._hop_bytes:
+                self._buffered += new
+                return []
+            self._buffered = 0
         self._runner.step(True)
         return self._decide(self._count)
 
@@ -208,6 +212,17 @@ class Stream:
 
     # The conditioner fills holes and resamples. Each of these generators yields once for each step that is due.
 
+    def _steps(self, values: Array) -> Iterator[int]:
+        """For any samples."""
+        floats = values.tobytes()
+        return self._fill_directly(floats) if self._direct and _all_modest(floats) else self._condition(values)
+
+    def _fill_directly(self, floats: bytes) -> Iterator[int]:
+        """For clean samples, which may go past the conditioner."""
+        first_index = self._count + 1
+        self._count += len(floats) // self._sample_bytes
+        return self._fill(floats, range(first_index, self._count + 1))
+
     def _condition(self, values: Array, lost: Array | None = None) -> Iterator[int]:
         self._catch_up_conditioner()
         self._count += len(values)
@@ -229,7 +244,7 @@ class Stream:
         for piece in pieces:
             if piece.fresh:
                 self._start_window()
-            yield from self._fill(piece.values, piece.counts)
+            yield from self._fill(piece.values.astype(np.float32, copy=False).tobytes(), piece.counts)
 
     def _start_window(self) -> None:
         # Every state depends on the last window alone, so what it holds now is gone by the next decision.
@@ -238,21 +253,23 @@ class Stream:
         self._fresh = True
         self._direct = False
 
-    def _fill(self, values: Array, indices: Any) -> Iterator[int]:
+    def _fill(self, floats: bytes, indices: Any) -> Iterator[int]:
         """Each time the buffer is full, yield the index of its last sample, or `_WARMING_UP`."""
-        buffered = self._buffered
+        sample_bytes = self._sample_bytes
+        start = self._buffered * sample_bytes  # in the buffer
         taken = 0
-        for end in range(self._hop - buffered, len(values) + 1, self._hop):
-            self._buffer[buffered:] = values[taken:end]
-            buffered = 0
+        for end in range(self._hop_bytes - start, len(floats) + 1, self._hop_bytes):
+            self._buffer_bytes[start:] = floats[taken:end]
+            start = 0
             taken = end
             if self._warm_up_steps:
                 self._warm_up_steps -= 1
                 yield _WARMING_UP
             else:
-                yield int(indices[end - 1])
-        self._buffered = buffered + len(values) - taken
-        self._buffer[buffered : self._buffered] = values[taken:]
+                yield int(indices[end // sample_bytes - 1])
+        rest = floats[taken:]
+        self._buffer_bytes[start : start + len(rest)] = rest
+        self._buffered = (start + len(rest)) // sample_bytes
 
     def _run(self, steps: Iterator[int]) -> list[Decision]:
         decisions = []
@@ -292,7 +309,7 @@ class Streams:
         if len(samples) != len(self):
             raise TsedgeError(f"got samples for {len(samples)} sensors, but there are {len(self)} streams")
         chunks = [stream._checked(chunk) for stream, chunk in zip(self._streams, samples, strict=True)]
-        steps = [stream._condition(chunk) for stream, chunk in zip(self._streams, chunks, strict=True)]
+        steps = [stream._steps(chunk) for stream, chunk in zip(self._streams, chunks, strict=True)]
         decisions: list[list[Decision]] = [[] for _ in chunks]
         while due := _next_steps(steps):
             if len(due) == len(self):

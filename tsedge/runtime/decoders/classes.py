@@ -1,7 +1,6 @@
 """The decoder of classification: the most probable class."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -33,36 +32,24 @@ class ClassDecoder(Decoder):
         return shapes.get(PROBABILITIES) == [len(self.card.labels)]
 
     def reader(self, outputs: Outputs) -> OutputReader:
-        """As `decide` for one window, but through memoryviews and lists.
+        """As `decide` for one window, in few and cheap calls, since a step may take no more than a microsecond.
 
-        A step leaves the processor's caches cold, and then each call into numpy costs microseconds.
+        `argmax` costs a tenth of `max`, and a memoryview gives a number faster than an array does.
         """
-        probabilities: Any = outputs[PROBABILITIES][0].data
-        fault_scores: Any = outputs[FAULTS][0].data if FAULTS in outputs else memoryview(b"")
+        probabilities = outputs[PROBABILITIES][0]
+        fault_scores = outputs[FAULTS][0] if FAULTS in outputs else np.empty(0, np.float32)
         embedding = outputs[EMBEDDING][0] if EMBEDDING in outputs else None
-        blanks: list[tuple[Decision, Any]] = []
+        probabilities_view = probabilities.data
+        fault_scores_view = fault_scores.data
 
         def read() -> Decision | None:
-            shares = probabilities.tolist()
-            highest = max(shares)
-            if highest != highest:  # NaN; a softmax is NaN throughout or not at all
+            best = int(probabilities.argmax())
+            if not probabilities_view[best] >= 0:  # NaN, which `argmax` takes for the highest
                 return None
-            if not blanks:
-                blanks.extend(_blank_decisions(len(shares)))
-            decision, its_probabilities = blanks.pop()
-            its_probabilities[:] = probabilities
-            if embedding is not None:
-                decision.embedding = embedding.copy()
-            decision.label = self.label(shares.index(highest), decision.embedding)
-            scores = fault_scores.tolist()
-            if scores and max(scores) > 0:
-                self._mark_fault(decision, scores)
+            its_embedding = None if embedding is None else embedding.copy()
+            decision = Decision(0, self.label(best, its_embedding), probabilities.copy(), its_embedding)
+            if fault_scores_view and not fault_scores_view[int(fault_scores.argmax())] <= 0:
+                self._mark_fault(decision, fault_scores.tolist())
             return decision
 
         return read
-
-
-def _blank_decisions(classes: int) -> list[tuple[Decision, Any]]:
-    """Each with a view of its probabilities. Many are made at a time, since only the first finds the caches cold."""
-    rows = np.empty((_BLANKS_AT_A_TIME, classes), np.float32)
-    return [(Decision(0, None, row), row.data) for row in rows]

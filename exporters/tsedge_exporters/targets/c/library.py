@@ -55,6 +55,7 @@ _X86_VECTORS = {  # by their lanes
 
 _ENTRY_POINT = """\
 typedef struct {{
+    int decide;
     size_t lanes;
     size_t state_stride; /* in bytes */
     char *states;
@@ -66,10 +67,10 @@ typedef struct {{
 const size_t tsedge_state_bytes = sizeof({name}_state);
 const size_t tsedge_work_bytes = sizeof({name}_work);
 
-void tsedge_step(const tsedge_batch *batch, int decide) {{
+void tsedge_step(const tsedge_batch *batch) {{
     for (size_t lane = 0; lane < batch->lanes; lane++) {{
         {name}_state *state = ({name}_state *)(batch->states + lane * batch->state_stride);
-        step(state, batch->work, batch->samples + lane * {hop_floats}, decide, batch->outputs + lane);
+        step(state, batch->work, batch->samples + lane * {hop_floats}, batch->decide, batch->outputs + lane);
     }}
 }}
 """

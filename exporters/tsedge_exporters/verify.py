@@ -89,7 +89,8 @@ def compare(
     """
     tolerance = tolerance_factor * _TOLERANCE
     rare_tolerance = tolerance_factor * _RARE_TOLERANCE
-    has_hard_steps = any(node.op_type in _HARD_STEPS for node in all_nodes(graph.graph))
+    is_fixed_point = tolerance_factor > 1  # every rounding in it is a hard step
+    has_hard_steps = is_fixed_point or any(node.op_type in _HARD_STEPS for node in all_nodes(graph.graph))
     differences = task.differences(_without_faults(found), _without_faults(wanted))
     if FAULTS in wanted:  # their sign is what counts, so they must be close only near 0
         scale = _FAULT_TERM_SIZE * (1 + np.abs(wanted[FAULTS]))
@@ -102,7 +103,7 @@ def compare(
             passes = by_window.max() <= tolerance
         if not passes:
             raise TsedgeError(f"{complaint}: {name} are off by up to {by_window.max():.2g}. Nothing was written")
-    disagreement = task.disagreement(found, wanted) if tolerance_factor <= 1 else None
+    disagreement = task.disagreement(found, wanted) if not is_fixed_point else None
     if disagreement:
         raise TsedgeError(f"{complaint}: {disagreement}. Nothing was written")
     return main_difference(found, wanted, task)

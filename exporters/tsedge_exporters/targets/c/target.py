@@ -25,7 +25,7 @@ from tsedge_exporters.targets.c.toolchain import Compiler, find_compiler, why_no
 from tsedge_exporters.verify import check_windowed
 
 _STACK_BYTES = 512  # of a push on a Cortex-M4, which holds no array on its stack
-_FIXED_POINT_TOLERANCE = 500  # times that of float32
+_FIXED_POINT_TOLERANCE = 200  # times that of float32
 
 
 class CTarget(files.CFiles):

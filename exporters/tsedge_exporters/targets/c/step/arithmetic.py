@@ -35,7 +35,7 @@ class Arithmetic:
 
     def __init__(self, program: Program, exponent: int) -> None:
         self._program = program
-        self._exponent = exponent
+        self._exponent = exponent - fixed_point.FINER_BITS
 
     def apply(self, name: str, *given: Number | None, attributes: Mapping[str, Any] | None = None) -> Number:
         """An ONNX operator. None is an optional operand that is left out."""

@@ -1,6 +1,6 @@
 """Fixed-point numbers, for --int8: integers with a power of two as their step.
 
-They are stored as int16, and computed in int32. Each carries the largest size that it can reach for any input, so
+They are computed in int32, and narrowed to int16 where a product reads them or a later step does. Each carries the largest size that it can reach for any input, so
 that every operation can be given a step at which it cannot overflow.
 """
 
@@ -16,7 +16,9 @@ from tsedge_exporters.targets.c.step.expressions import INT16, INT32, Constant, 
 INT16_BOUND = 1 << 15
 INT32_BOUND = (1 << 31) - 1
 
-_HEADROOM = 4  # a value may be this many times the largest in the calibration windows before it saturates
+FINER_BITS = 8  # that a layer has while it is computed in int32, beyond those of its int16
+
+_HEADROOM = 2  # a value may be at least this many times the largest in the calibration windows before it saturates
 _SMALLEST_RANGE = 2.0**-40  # of a layer that is zero in all of them
 _FRACTION_BITS = 32  # of the factor in `times_fraction`, which must be below a half
 _MAX_SHIFT = 31
@@ -58,8 +60,19 @@ def as_int16(value: Number, exponent: int) -> Expression:
         value = Fixed(as_int16(value, value.exponent), value.exponent, INT16_BOUND)
         shift = min(value.exponent - exponent, INT16_BOUND.bit_length() - 1)  # any more saturates alike
         return formula("saturate((int32_t){0} * {1})", value.integer, number(1 << shift, INT32), dtype=INT16)
-    shifted = at_exponent(value, exponent)
-    return formula("saturate({0})", shifted.integer, dtype=INT16)
+    if value.exponent < exponent:
+        value = _plus_half_step(within(value, INT32_BOUND // 2), exponent)
+    return formula("saturate({0})", at_exponent(value, exponent).integer, dtype=INT16)
+
+
+def _plus_half_step(value: Fixed, exponent: int) -> Fixed:
+    """A shift to that exponent then rounds to the nearest, not down."""
+    shift = exponent - value.exponent
+    if not 0 < shift < _MAX_SHIFT:
+        return value
+    half = 1 << (shift - 1)
+    integer = formula("{0} + {1}", value.integer, number(half, INT32), dtype=INT32)
+    return Fixed(integer, value.exponent, value.bound + half)
 
 
 def at_exponent(value: Fixed, exponent: int) -> Fixed:

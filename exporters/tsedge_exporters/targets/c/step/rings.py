@@ -14,7 +14,7 @@ from tsedge_exporters.compiler.layers import Layer
 from tsedge_exporters.compiler.plan import ExtremeRing, Plan, RingTerm, SumRing
 from tsedge_exporters.targets.c.step import fixed_point
 from tsedge_exporters.targets.c.step.expressions import FLOAT, Buffer, Constant, Expression, Load, formula, grid
-from tsedge_exporters.targets.c.step.fixed_point import INT16_BOUND, Fixed, Number
+from tsedge_exporters.targets.c.step.fixed_point import Number
 from tsedge_exporters.targets.c.step.loops import assign
 from tsedge_exporters.targets.c.step.moves import move_rows
 from tsedge_exporters.targets.c.step.products import Patches, Products
@@ -122,9 +122,7 @@ class Rings:
         exponent = self._rows.exponent(term.term.layer) + (max(len(one.rows) for one in classes) - 1).bit_length()
 
         def at(positions: Array, _blocks: Array, features: Array) -> Number:
-            total = totals.at(positions * width + features)
-            is_narrow_already = isinstance(total, Fixed) and fixed_point.finest_exponent(total, INT16_BOUND) <= exponent
-            return fixed_point.within(total, INT16_BOUND) if isinstance(total, Fixed) and is_narrow_already else total
+            return totals.at(positions * width + features)
 
         patches = Patches(len(classes), 1, at, exponent)
         if term.term in self._rounded:

@@ -10,8 +10,8 @@ from tsedge_exporters.compiler.layers import Layer
 from tsedge_exporters.compiler.operations import Elementwise, Linear
 from tsedge_exporters.compiler.plan import ExtremeRing, Plan, Read, Stage, SumRing
 from tsedge_exporters.targets.c.step import fixed_point
-from tsedge_exporters.targets.c.step.expressions import FLOAT, INT16, Buffer, Load, grid
-from tsedge_exporters.targets.c.step.fixed_point import Fixed, Number
+from tsedge_exporters.targets.c.step.expressions import FLOAT, INT16, INT32, Buffer, Load, grid
+from tsedge_exporters.targets.c.step.fixed_point import INT16_BOUND, Fixed, Number
 from tsedge_exporters.targets.c.step.loops import assign
 from tsedge_exporters.targets.c.step.moves import move_rows
 from tsedge_exporters.targets.c.step.program import Program
@@ -68,18 +68,33 @@ class Rows:
         """Write the new rows. Each part gives so many of their features, one part after another."""
         layer = stage.layer
         values = [elements(*grid(stage.new_rows, width)) for width, elements in parts]
-        wants_integers = layer in self._feed_integer_products or any(isinstance(one, Fixed) for one in values)
-        as_integers = wants_integers and layer in self._may_be_rounded
-        buffer, first = self.allocate(stage, INT16 if as_integers else FLOAT)
-        for (width, _), value in zip(parts, values, strict=True):
+        first_value = values[0]
+        is_kept_or_multiplied = stage.memory.size > 0 or layer in self._feed_integer_products
+        if isinstance(first_value, Fixed) and len(values) == 1 and not is_kept_or_multiplied:
+            buffer, first = self.allocate(stage, INT32, first_value.exponent, first_value.bound)
+            stored = [first_value.integer]
+        elif self._is_rounded(layer, values):
+            buffer, first = self.allocate(stage, INT16, self.exponent(layer), INT16_BOUND)
+            stored = [fixed_point.as_int16(value, self.exponent(layer)) for value in values]
+        else:
+            buffer, first = self.allocate(stage, FLOAT)
+            stored = [fixed_point.as_float(value) for value in values]
+
+        for (width, _), expression in zip(parts, stored, strict=True):
             rows, features = grid(stage.new_rows, width)
-            stored = fixed_point.as_int16(value, self.exponent(layer)) if as_integers else fixed_point.as_float(value)
-            assign(self._program, Load(buffer, first + rows * layer.width + features), stored)
+            assign(self._program, Load(buffer, first + rows * layer.width + features), expression)
             first += width
         self.remember()
 
-    def allocate(self, stage: Stage, dtype: np.dtype[np.generic]) -> tuple[Buffer, int]:
-        """A buffer with the remembered rows, and the address of the new ones. Write those, and then `remember`."""
+    def _is_rounded(self, layer: Layer, values: list[Number]) -> bool:
+        wants_integers = layer in self._feed_integer_products or any(isinstance(value, Fixed) for value in values)
+        return wants_integers and layer in self._may_be_rounded
+
+    def allocate(self, stage: Stage, dtype: np.dtype[np.generic], exponent: int = 0, bound: int = 0) -> tuple[Buffer, int]:
+        """A buffer with the remembered rows, and the address of the new ones. Write those, and then `remember`.
+
+        `exponent` and `bound` are those of a layer in fixed point.
+        """
         program = self._program
         layer = stage.layer
         remembered = stage.memory.size
@@ -96,7 +111,7 @@ class Rows:
 
         def elements(places: Array, features: Array) -> Number:
             load = Load(buffer, places * layer.width + features)
-            return fixed_point.loaded(load, self.exponent(layer)) if dtype == INT16 else load
+            return load if dtype == FLOAT else fixed_point.loaded(load, exponent, bound)
 
         self._elements[layer] = elements
         return buffer, remembered * layer.width

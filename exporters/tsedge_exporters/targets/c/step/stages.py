@@ -12,7 +12,7 @@ from tsedge_exporters.compiler.plan import Plan, Stage
 from tsedge_exporters.targets.c.step import formulas, graphs
 from tsedge_exporters.targets.c.step.arithmetic import Arithmetic
 from tsedge_exporters.targets.c.step.expressions import FLOAT, Buffer, Constant, Load, grid, number
-from tsedge_exporters.targets.c.step.fixed_point import Number
+from tsedge_exporters.targets.c.step.fixed_point import FINER_BITS, Number
 from tsedge_exporters.targets.c.step.layer_norm import layer_norm
 from tsedge_exporters.targets.c.step.products import Patches, Products
 from tsedge_exporters.targets.c.step.program import Program
@@ -127,7 +127,7 @@ class Stages:
         results = self._products.in_integers(self._patches(stage, operation), self._rounded[layer])
 
         def elements(rows: Array, features: Array) -> Number:
-            product = results.fixed(rows * layer.width + features, self._rows.exponent(layer))
+            product = results.fixed(rows * layer.width + features, self._rows.exponent(layer) - FINER_BITS)
             if not operation.bias.any():
                 return product
             bias = Constant(operation.bias, features % len(operation.bias))

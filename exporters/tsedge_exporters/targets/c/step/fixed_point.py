@@ -1,7 +1,7 @@
 """Fixed-point numbers, for --int8: integers with a power of two as their step.
 
-They are computed in int32, and narrowed to int16 where a product reads them or a later step does. Each carries the largest size that it can reach for any input, so
-that every operation can be given a step at which it cannot overflow.
+They are computed in int32, and narrowed to int16 where a product reads them or a later step does. Each carries the
+largest size that it can reach for any input, so that every operation can be given a step at which it cannot overflow.
 """
 
 import math

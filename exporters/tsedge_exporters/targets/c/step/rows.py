@@ -90,7 +90,9 @@ class Rows:
         wants_integers = layer in self._feed_integer_products or any(isinstance(value, Fixed) for value in values)
         return wants_integers and layer in self._may_be_rounded
 
-    def allocate(self, stage: Stage, dtype: np.dtype[np.generic], exponent: int = 0, bound: int = 0) -> tuple[Buffer, int]:
+    def allocate(
+        self, stage: Stage, dtype: np.dtype[np.generic], exponent: int = 0, bound: int = 0
+    ) -> tuple[Buffer, int]:
         """A buffer with the remembered rows, and the address of the new ones. Write those, and then `remember`.
 
         `exponent` and `bound` are those of a layer in fixed point.

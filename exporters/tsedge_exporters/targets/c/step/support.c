@@ -29,14 +29,16 @@ static inline float multiply_add(float sum, float a, float b) {
 #endif
 }
 
-/* e to the x, within two roundings, for activations that saturate. It is 2 to the n times e to a small rest. */
-static inline float exponential(float x) {
-    const float above_lowest = x > -87.0f ? x : -87.0f;
-    const float within_range = above_lowest < 88.0f ? above_lowest : 88.0f;
-    const int32_t biased_n = (int32_t)(within_range * 1.44269504f + 127.5f);
+/* e to the -|x|, within two roundings: 2 to the n, times e to a small rest. Neither this nor the activations that call
+ * it have a branch, which would keep a compiler from using vectors. */
+static inline float decay(float x) {
+    const int32_t bits_of_87 = 0x42AE0000; /* beyond which the result would be subnormal */
+    union { float value; int32_t bits; } size, power_of_two;
+    size.value = fabsf(x);
+    size.bits = size.bits < bits_of_87 ? size.bits : bits_of_87;
+    const int32_t biased_n = (int32_t)(127.5f - size.value * 1.44269504f);
     const float n = (float)biased_n - 127.0f;
-    const float rest = within_range - n * 0.693359375f + n * 2.12194440e-4f; /* ln 2, in two parts */
-    union { int32_t bits; float value; } power_of_two;
+    const float rest = n * 2.12194440e-4f - (size.value + n * 0.693359375f); /* ln 2, in two parts */
     float series = rest * (1.0f / 720) + 1.0f / 120;
     series = series * rest + 1.0f / 24;
     series = series * rest + 1.0f / 6;
@@ -48,7 +50,8 @@ static inline float exponential(float x) {
 }
 
 static inline float elu(float x, float alpha) {
-    return x < 0.0f ? alpha * (exponential(x) - 1.0f) : x;
+    const float negative_part = 0.5f * x - 0.5f * fabsf(x);
+    return (x - negative_part) + alpha * (decay(negative_part) - 1.0f);
 }
 
 static inline float leaky_relu(float x, float slope) {
@@ -60,15 +63,17 @@ static inline float above_threshold(float x, float threshold) {
 }
 
 static inline float sigmoid(float x) {
-    return 1.0f / (1.0f + exponential(-x));
+    const float small = decay(x);
+    return (x < 0.0f ? small : 1.0f) / (1.0f + small);
 }
 
 static inline float hyperbolic_tangent(float x) {
-    return fabsf(x) < 0.03f ? x - x * x * x * (1.0f / 3) : 1.0f - 2.0f / (1.0f + exponential(2.0f * x));
+    const float small = decay(2.0f * x);
+    return copysignf((1.0f - small) / (1.0f + small), x);
 }
 
 static inline float softplus(float x) {
-    return larger(x, 0.0f) + log1pf(exponential(-fabsf(x)));
+    return larger(x, 0.0f) + log1pf(decay(x));
 }
 
 static inline float softsign(float x) {

@@ -7,20 +7,16 @@ import numpy as np
 import pytest
 from firmware import STRICT, export_toy, output_of
 from helpers import json_lines
-from toy_step import CHANNELS, LOUD, ToyRunner, toy_card
+from toy_step import CHANNELS, ToyRunner, embedder, toy_card, troubled_signal
 
 from tsedge.runtime.decoders.classes import ClassDecoder
-from tsedge.runtime.decoders.prototypes import PrototypeDecoder
 from tsedge.runtime.events import EventDetector
 from tsedge.runtime.stream import Stream
 from tsedge.signal.clock import MAX_HOLE
-from tsedge.signal.faults import STUCK
 from tsedge.storage.card import EventSettings
-from tsedge.storage.enrolment import EnrolledClass
 
 PUSH_AND_DRAIN, PUSH_ONLY, GAP, RESET, SKIP_TO_32_BITS = range(5)  # as in replay.c
 SANITISED = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-MISSING = [np.nan, -np.nan, np.inf, -np.inf, 1e15, -3e38]
 
 
 def build(folder, decoder, flags=SANITISED):
@@ -62,38 +58,8 @@ def event_line(event):
     return shared_fields(event.kind, event) | {"detected": event.detected, "confidence": confidence}
 
 
-def troubled_signal(random, card, stretches=60):
-    """Stretches of each class, of none, and of failed sensors, with holes and gaps all through."""
-    parts = []
-    for _ in range(stretches):
-        part = random.integers(1, 30, (random.integers(1, 3 * max(card.window, card.hop)), CHANNELS)).astype(float)
-        kind = random.choice(["class", "class", "class", "even", "stuck", "loud", "zeros"])
-        if kind in ("class", "stuck"):
-            part[:, random.integers(CHANNELS)] *= random.integers(3, 30)
-        if kind == "stuck":
-            part[:, random.random(CHANNELS) < 0.5] = 7
-        if kind == "loud":
-            part[:, 2] += LOUD
-            part[:, 0] += random.choice([0, 10 * LOUD])
-        parts.append(part * (kind != "zeros"))
-    signal = np.concatenate(parts)
-    for start in [0, *random.integers(len(signal), size=stretches)]:
-        for row in signal[start : start + random.choice([1, 2, 3, MAX_HOLE, MAX_HOLE, MAX_HOLE + 1, 11])]:
-            row[random.integers(CHANNELS, size=2)] = random.choice(MISSING)
-    return signal
-
-
 def records_of(signal, command=PUSH_AND_DRAIN):
     return np.insert(signal, 0, command, axis=1)
-
-
-def embedder(**fields):
-    """Two trained classes, and an enrolled one that is loud. One channel's name looks like two."""
-    prototypes = ((0.9, 0.05, 0.05), (0.05, 0.9, 0.05))
-    channels = ("x", "x, z", "z")
-    card = toy_card(labels=("a", "b"), channels=channels, prototypes=prototypes, rejection_radii=(0.3, 0.2), **fields)
-    enrolled = EnrolledClass(np.float32([[0, 0, 1], [0.1, 0, 1]]), faults=("x, z: too loud", f"x, z: {STUCK}"))
-    return PrototypeDecoder(card, {"c": enrolled})
 
 
 SMOOTH = EventSettings(smoothing=4.0, enter=0.6, leave=0.4, min_duration=5.0)

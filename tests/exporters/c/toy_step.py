@@ -6,13 +6,17 @@ The sums of small whole numbers are exact, and a window of zeros overflows.
 
 import numpy as np
 
+from tsedge.runtime.decoders.prototypes import PrototypeDecoder
+from tsedge.signal.clock import MAX_HOLE
 from tsedge.signal.faults import STUCK, Fault
 from tsedge.storage.card import Card
+from tsedge.storage.enrolment import EnrolledClass
 from tsedge_exporters.targets.c.step_code import StepCode
 from tsedge_exporters.targets.c.syntax import Member
 
 CHANNELS = 3
 LOUD = 1000
+MISSING = [np.nan, -np.nan, np.inf, -np.inf, 1e15, -3e38]
 FAULTS = (*(Fault((channel,), STUCK) for channel in range(CHANNELS)), Fault((0, 2), "too loud"))
 
 _SOURCE = """
@@ -74,3 +78,32 @@ class ToyRunner:
             self.outputs["probabilities"][0] = self.outputs["embedding"][0] = sums / sums.sum()
         if "faults" in self.outputs:
             self.outputs["faults"][0] = [*(window == window[0]).all(axis=0), window[-1, -1] - LOUD]
+
+
+def embedder(channels=("x", "x, z", "z"), **fields):
+    """Two trained classes, and an enrolled one that is loud. One channel's name looks like two."""
+    prototypes = ((0.9, 0.05, 0.05), (0.05, 0.9, 0.05))
+    card = toy_card(labels=("a", "b"), channels=channels, prototypes=prototypes, rejection_radii=(0.3, 0.2), **fields)
+    enrolled = EnrolledClass(np.float32([[0, 0, 1], [0.1, 0, 1]]), faults=("x, z: too loud", f"x, z: {STUCK}"))
+    return PrototypeDecoder(card, {"c": enrolled})
+
+
+def troubled_signal(random, card, stretches=60):
+    """Stretches of each class, of none, and of failed sensors, with holes and gaps all through."""
+    parts = []
+    for _ in range(stretches):
+        part = random.integers(1, 30, (random.integers(1, 3 * max(card.window, card.hop)), CHANNELS)).astype(float)
+        kind = random.choice(["class", "class", "class", "even", "stuck", "loud", "zeros"])
+        if kind in ("class", "stuck"):
+            part[:, random.integers(CHANNELS)] *= random.integers(3, 30)
+        if kind == "stuck":
+            part[:, random.random(CHANNELS) < 0.5] = 7
+        if kind == "loud":
+            part[:, 2] += LOUD
+            part[:, 0] += random.choice([0, 10 * LOUD])
+        parts.append(part * (kind != "zeros"))
+    signal = np.concatenate(parts)
+    for start in [0, *random.integers(len(signal), size=stretches)]:
+        for row in signal[start : start + random.choice([1, 2, 3, MAX_HOLE, MAX_HOLE, MAX_HOLE + 1, 11])]:
+            row[random.integers(CHANNELS, size=2)] = random.choice(MISSING)
+    return signal

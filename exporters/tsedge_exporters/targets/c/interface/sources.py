@@ -31,7 +31,7 @@ _WORD_BYTES = 4
 _STREAM_ALIGNMENT = 8
 _COUNTER_BYTES = 44  # of a stream's members before its samples
 _CHECK_BYTES = 6  # of one row in the table of sensor checks
-_STREAM_CODE_BYTES = 500  # on a Cortex-M4 at -O2
+_STREAM_CODE_BYTES = 550  # on a Cortex-M4 at -O2
 
 
 @dataclass(frozen=True)

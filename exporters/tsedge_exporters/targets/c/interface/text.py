@@ -25,14 +25,17 @@ def encoded(text: str) -> bytes:
     return text.replace("\0", printable("\0")).encode(errors="backslashreplace")
 
 
-def c_string(text: str) -> str:
-    """An expression for the text, in ASCII, so that the compiler's character set does not matter."""
+def c_string(text: str, *, own_array: bool = False) -> str:
+    """An expression for the text, in ASCII, so that the compiler's character set does not matter.
+
+    String literals share one section, but a linker can leave out an `own_array` that the firmware does not use.
+    """
     content = encoded(text)
     if len(content) > _MAX_STRING_BYTES:
         characters = ", ".join(f"'\\{byte:03o}'" for byte in content + b"\0")
         return "(const char[]){\n" + textwrap.fill(characters, _COMMENT_WIDTH) + "}"
-    spelt = [chr(byte) if byte in _PLAIN_BYTES else _ESCAPES.get(byte, f"\\{byte:03o}") for byte in content]
-    return f'"{"".join(spelt)}"'
+    spelt = "".join(chr(byte) if byte in _PLAIN_BYTES else _ESCAPES.get(byte, f"\\{byte:03o}") for byte in content)
+    return f'(const char[]){{"{spelt}"}}' if own_array else f'"{spelt}"'
 
 
 def remark(text: str) -> str:

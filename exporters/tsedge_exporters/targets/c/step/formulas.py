@@ -21,7 +21,7 @@ _FORMULAS = {
     "Elu": "elu({0}, {1})",
     "Equal": "(float)({0} == {1})",
     "Erf": "erff({0})",
-    "Exp": "expf({0})",
+    "Exp": "exponential({0})",
     "Floor": "floorf({0})",
     "Greater": "(float)({0} > {1})",
     "GreaterOrEqual": "(float)({0} >= {1})",

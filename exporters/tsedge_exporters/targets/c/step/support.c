@@ -29,29 +29,31 @@ static inline float multiply_add(float sum, float a, float b) {
 #endif
 }
 
-/* e to the -|x|, within two roundings: 2 to the n, times e to a small rest. Neither this nor the activations that call
- * it have a branch, which would keep a compiler from using vectors. */
-static inline float decay(float x) {
-    const int32_t bits_of_87 = 0x42AE0000; /* beyond which the result would be subnormal */
-    union { float value; int32_t bits; } size, power_of_two;
+/* As expf, within two roundings: 2 to the n, times e to a small rest. Neither this nor the activations that call it
+ * have a branch, which would keep a compiler from using vectors. */
+static inline float exponential(float x) {
+    const int32_t bits_of_104 = 0x42D00000; /* beyond which the result is 0 or infinite */
+    union { float value; int32_t bits; } size, first_half, second_half;
     size.value = fabsf(x);
-    size.bits = size.bits < bits_of_87 ? size.bits : bits_of_87;
-    const int32_t biased_n = (int32_t)(127.5f - size.value * 1.44269504f);
-    const float n = (float)biased_n - 127.0f;
-    const float rest = n * 2.12194440e-4f - (size.value + n * 0.693359375f); /* ln 2, in two parts */
+    size.bits = size.bits < bits_of_104 ? size.bits : bits_of_104;
+    const float limited = copysignf(size.value, x);
+    const int32_t n_plus_254 = (int32_t)(limited * 1.44269504f + 254.5f); /* a float's exponent has a bias of 127 */
+    const float n = (float)n_plus_254 - 254.0f;
+    const float rest = limited - n * 0.693359375f + n * 2.12194440e-4f; /* ln 2, in two parts */
     float series = rest * (1.0f / 720) + 1.0f / 120;
     series = series * rest + 1.0f / 24;
     series = series * rest + 1.0f / 6;
     series = series * rest + 0.5f;
     series = series * rest + 1.0f;
     series = series * rest + 1.0f;
-    power_of_two.bits = biased_n << 23;
-    return series * power_of_two.value;
+    first_half.bits = (n_plus_254 >> 1) << 23; /* 2 to the n may be no float, but its halves are */
+    second_half.bits = (n_plus_254 - (n_plus_254 >> 1)) << 23;
+    return series * first_half.value * second_half.value;
 }
 
 static inline float elu(float x, float alpha) {
     const float negative_part = 0.5f * x - 0.5f * fabsf(x);
-    return (x - negative_part) + alpha * (decay(negative_part) - 1.0f);
+    return (x - negative_part) + alpha * (exponential(negative_part) - 1.0f);
 }
 
 static inline float leaky_relu(float x, float slope) {
@@ -63,17 +65,17 @@ static inline float above_threshold(float x, float threshold) {
 }
 
 static inline float sigmoid(float x) {
-    const float small = decay(x);
+    const float small = exponential(-fabsf(x));
     return (x < 0.0f ? small : 1.0f) / (1.0f + small);
 }
 
 static inline float hyperbolic_tangent(float x) {
-    const float small = decay(2.0f * x);
+    const float small = exponential(-2.0f * fabsf(x));
     return copysignf((1.0f - small) / (1.0f + small), x);
 }
 
 static inline float softplus(float x) {
-    return larger(x, 0.0f) + log1pf(decay(x));
+    return larger(x, 0.0f) + log1pf(exponential(-fabsf(x)));
 }
 
 static inline float softsign(float x) {

@@ -69,7 +69,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> TsedgeError:
     return TsedgeError(f"unknown {what} {quoted(name)}{hint}; there are: {', '.join(choices) or 'none'}")
 
 
-def one_line(error: BaseException) -> str:
+def one_line(error: BaseException | str) -> str:
     """A library's message, short enough to quote in one of ours."""
     return " ".join(str(error).split())[:_QUOTED_CHARACTERS]
 

@@ -29,7 +29,7 @@ from tsedge.runtime.decoders.base import Decoder
 from tsedge.runtime.decoders.lookup import decoder_for
 from tsedge.storage import enrolment, export_files, library_file
 from tsedge.storage.card import FORMAT, Card
-from tsedge.storage.export_files import DEFAULT_NAME, ONNX_TARGET
+from tsedge.storage.export_files import C_TARGET, DEFAULT_NAME, ONNX_TARGET
 from tsedge.storage.files import same_file
 from tsedge.tasks.base import Task
 from tsedge.tasks.lookup import task_of
@@ -161,14 +161,25 @@ class Footprint:
     ram_bytes: int  # for one stream, with the stack
     multiply_adds: int  # for each decision
 
+    @property
+    def flash_kb(self) -> float:
+        return self.flash_bytes / BYTES_PER_KB
+
+    @property
+    def ram_kb(self) -> float:
+        return self.ram_bytes / BYTES_PER_KB
+
+    def summary(self) -> str:
+        return f"{self.flash_kb:,.1f} kB of flash and {self.ram_kb:,.1f} kB of RAM"
+
     def lines(self, card: Card) -> list[str]:
         work = f"{self.multiply_adds:,} per decision"
         if card.sample_rate:
             per_second = self.multiply_adds * card.sample_rate / card.hop
             work = f"{per_second:,.0f} per second at {card.sample_rate:,g} Hz, {work}"
         return [
-            f"flash: about {self.flash_bytes / BYTES_PER_KB:,.1f} kB, without the C library",
-            f"RAM: {self.ram_bytes / BYTES_PER_KB:,.1f} kB for one stream, with the stack",
+            f"flash: about {self.flash_kb:,.1f} kB, without the C library",
+            f"RAM: {self.ram_kb:,.1f} kB for one stream, with the stack",
             f"multiply-adds: {work}",
         ]
 
@@ -269,6 +280,19 @@ def export(
     return replace(exported, files=written)
 
 
+def footprint_of(run: "Run") -> Footprint:
+    """That of the run's C export in float32. Nothing is compiled or written."""
+    model, _ = _import_with_defaults(run)
+    return _target_named(C_TARGET).footprint(model)
+
+
+def trial_export(run: "Run", with_footprint: bool) -> Exported:
+    """The run's ONNX files, which are not written, and the footprint of its C export from the same graph."""
+    model, job = _import_with_defaults(run)
+    footprint = _target_named(C_TARGET).footprint(model) if with_footprint else None
+    return replace(_target_named(ONNX_TARGET).build(model, job), footprint=footprint)
+
+
 def decoder_of(model: Imported, job: Job) -> Decoder:
     """For a target whose files decide by themselves. It has the classes that were enrolled for an exported source."""
     decoder = decoder_for(model.card)
@@ -292,6 +316,11 @@ def check_replaceable(folder: Path, target: str = ONNX_TARGET) -> None:
     """Refuse if a run in `folder`, exported without -o, would replace anything but an earlier export."""
     maker = _target_named(target)
     export_files.check_replaceable(maker, export_files.choose_path(maker, None, folder))
+
+
+def _import_with_defaults(run: "Run") -> tuple[Imported, Job]:
+    job = Job(run, Path(f"{DEFAULT_NAME}.onnx"), ExportOptions())
+    return _importer_for(None, is_run=True).load()(job), job
 
 
 def _check_run_is_current(origin: Path | None, card: Card, folder: Path) -> None:

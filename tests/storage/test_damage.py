@@ -12,6 +12,7 @@ from helpers import ROOT, fails, needs, signal, succeeds, write, write_csv
 
 import tsedge
 from tsedge.fitting import checkpoint
+from tsedge.searching.budget import Budget
 from tsedge.searching.candidates import Candidate
 from tsedge.searching.journal import Journal
 from tsedge.searching.trials import Trial
@@ -146,7 +147,7 @@ def test_a_damaged_checkpoint_is_not_resumed_from(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("suffix", ["json", "onnx"])
 def test_a_damaged_trial_is_run_again(model_file, tmp_path, suffix):
-    journal, trial = Journal(tmp_path, "data"), Trial(Candidate("edge-rocket", "raw", {}, 32))
+    journal, trial = Journal(tmp_path, "data", Budget(None, None)), Trial(Candidate("edge-rocket", "raw", {}, 32))
     journal.add(trial, model_file.read_bytes())
     assert journal.find(trial.candidate) == trial
     damage(next(tmp_path.glob(f"*.{suffix}")))

@@ -23,6 +23,8 @@ from tsedge.cli.output import say
     "--max-latency-us", type=click.FloatRange(0, min_open=True), help="Median time per decision, on this machine."
 )
 @click.option("--max-size-kb", type=click.FloatRange(0, min_open=True), help="Size of the file that streams.")
+@click.option("--max-flash-kb", type=click.FloatRange(0, min_open=True), help="Flash that the C export takes.")
+@click.option("--max-ram-kb", type=click.FloatRange(0, min_open=True), help="RAM of the C export, with the stack.")
 @click.option(
     "--time-limit", default="10min", show_default=True, metavar="T", help="For the trials: seconds, or 30s, 10min, 2h."
 )
@@ -35,7 +37,7 @@ from tsedge.cli.output import say
 @options.table
 @options.training
 def command(data: Path, output: Path, **given: Any) -> None:
-    """Find the most accurate model within a latency and size budget.
+    """Find the most accurate model within a budget of latency, size, flash or RAM.
 
     If it is interrupted, the same command resumes it.
     """

@@ -22,9 +22,20 @@ FIRST_RATE_SHARE = 0.04  # of the peak, from which it rises
 LABEL_SMOOTHING = 0.1
 
 
-def setting(default: T, help: str, low: float = -math.inf, high: float = math.inf, search: Sequence[T] = ()) -> T:
-    """A field of a settings dataclass. `search` lists the values that `tsedge search` tries."""
-    return dataclasses.field(default=default, metadata={"help": help, "range": (low, high), "search": tuple(search)})
+def setting(
+    default: T,
+    help: str,
+    low: float = -math.inf,
+    high: float = math.inf,
+    search: Sequence[T] = (),
+    search_small: Sequence[T] = (),
+) -> T:
+    """A field of a settings dataclass.
+
+    `search` lists the values that `tsedge search` tries, and `search_small` further ones for a budget of flash or RAM.
+    """
+    metadata = {"help": help, "range": (low, high), "search": tuple(search), "search_small": tuple(search_small)}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def warp_setting(default: float) -> float:
@@ -63,6 +74,7 @@ class Setting:
     default: Any
     help: str
     search: tuple[Any, ...]
+    search_small: tuple[Any, ...]
 
 
 def describe(kind: type) -> list[Setting]:
@@ -74,6 +86,7 @@ def describe(kind: type) -> list[Setting]:
             default=field.default,
             help=field.metadata.get("help", ""),
             search=field.metadata.get("search", ()),
+            search_small=field.metadata.get("search_small", ()),
         )
         for field in dataclasses.fields(kind)
     ]

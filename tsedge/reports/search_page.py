@@ -33,6 +33,9 @@ class RankedTrial:
     size_kb: float
     within_budget: bool
     is_winner: bool
+    # Of its C export, in a search for a microcontroller.
+    flash_kb: float | None = None
+    ram_kb: float | None = None
 
 
 def figure_title(name: str) -> str:
@@ -40,8 +43,17 @@ def figure_title(name: str) -> str:
     return " ".join(word.upper() if _LETTER_AND_DIGIT.fullmatch(word) else word for word in name.split("_"))
 
 
-def search_page(entries: Sequence[RankedTrial], failures: Mapping[str, str], max_latency_us: float | None) -> bytes:
-    """`entries` come best first. `failures` has the error of each other trial, by its name."""
+def search_page(
+    entries: Sequence[RankedTrial],
+    failures: Mapping[str, str],
+    max_latency_us: float | None,
+    ruled_out: Mapping[str, str] = {},
+) -> bytes:
+    """`entries` come best first. `failures` has the error of each trial that failed, by its name.
+
+    `ruled_out` says the same of those that were too large to be worth training.
+    """
+    remarks = {**ruled_out, **{name: f"failed: {error}" for name, error in failures.items()}}
     columns = _score_columns(entries)
     score_title, scores = next(iter(columns.items()))
     explanation = (
@@ -51,7 +63,7 @@ def search_page(entries: Sequence[RankedTrial], failures: Mapping[str, str], max
     plot = _scatter(entries, score_title, scores, max_latency_us)
     sections = [
         Section("", [Text(Styled(explanation, "quiet")), plot], wide=True),
-        Section("Trials", [_table(entries, columns, failures)], wide=True),
+        Section("Trials", [_table(entries, columns, remarks)], wide=True),
     ]
     return render_page("tsedge search", "Score against latency", sections)
 
@@ -118,15 +130,16 @@ def _standing(entry: RankedTrial) -> str:
     return "" if entry.within_budget else "over budget"
 
 
-def _table(
-    entries: Sequence[RankedTrial], columns: Mapping[str, Sequence[float]], failures: Mapping[str, str]
-) -> Table:
-    header = ["trial", *columns, "µs", "kB", ""]
+def _table(entries: Sequence[RankedTrial], columns: Mapping[str, Sequence[float]], remarks: Mapping[str, str]) -> Table:
+    has_footprints = any(entry.flash_kb for entry in entries)
+    header = ["trial", *columns, "µs", "kB", *(["flash, kB", "RAM, kB"] if has_footprints else []), ""]
     rows: list[list[str | Cell]] = []
     for number, entry in enumerate(entries, 1):
         figures = [f"{values[number - 1]:.3f}" for values in columns.values()]
         costs = [f"{entry.latency_us:.0f}", f"{entry.size_kb:.0f}"]
+        if has_footprints:
+            costs += [f"{size:.1f}" if size else "" for size in (entry.flash_kb, entry.ram_kb)]
         rows.append([f"{number}. {entry.name}", *figures, *costs, Cell(_standing(entry), align="left")])
-    for name, error in failures.items():
-        rows.append([name, Cell(f"failed: {error}", columns=len(header) - 1, align="left")])
+    for name, remark in remarks.items():
+        rows.append([name, Cell(remark, columns=len(header) - 1, align="left")])
     return Table(header, rows)

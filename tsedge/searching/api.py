@@ -1,4 +1,4 @@
-"""`tsedge.search`: the most accurate model within a budget of latency and size."""
+"""`tsedge.search`: the most accurate model within a budget of latency, size, flash and RAM."""
 
 import logging
 import shutil
@@ -13,17 +13,19 @@ from tsedge.data.corpus import Corpus
 from tsedge.data.dataset import Data, Dataset
 from tsedge.data.lengths import in_seconds
 from tsedge.errors import TsedgeError
-from tsedge.exporting import check_replaceable, export
+from tsedge.exporting import BYTES_PER_KB, Footprint, check_replaceable, export
 from tsedge.options import SearchKeywords
 from tsedge.runs.config import Config
 from tsedge.runs.folder import claim
 from tsedge.runs.record import scratch_folder
 from tsedge.searching import cluster
+from tsedge.searching.budget import Budget
 from tsedge.searching.candidates import candidates, common_task, window_lengths
 from tsedge.searching.journal import Journal
 from tsedge.searching.results import write_results
-from tsedge.searching.selection import Budget, pick_winner, with_latencies
-from tsedge.searching.trials import BYTES_PER_KB, Trial, run_trial
+from tsedge.searching.selection import pick_winner, with_latencies
+from tsedge.searching.trials import Trial, run_trial
+from tsedge.storage.export_files import C_TARGET
 from tsedge.training.api import configure, load_data
 
 if TYPE_CHECKING:
@@ -41,6 +43,8 @@ def search(
     test: Data | None = None,
     max_latency_us: float | None = None,
     max_size_kb: float | None = None,
+    max_flash_kb: float | None = None,
+    max_ram_kb: float | None = None,
     time_limit: float | str = "10min",
     models: str | Sequence[str] = (),
     trials: int | None = None,
@@ -49,12 +53,12 @@ def search(
     force: bool = False,
     **options: "Unpack[SearchKeywords]",
 ) -> "Run":
-    """Write the winner to `output` as an ordinary run, with its ONNX files.
+    """Write the winner to `output` as an ordinary run, with its ONNX files, and for a budget of flash or RAM its C.
 
     `models` are the only ones to try. `options` are those of `train`, other than what the search chooses.
     """
     folder = Path(output)
-    budget = Budget(max_latency_us, max_size_kb)
+    budget = Budget(latency_us=max_latency_us, size_kb=max_size_kb, flash_kb=max_flash_kb, ram_kb=max_ram_kb)
     seconds = in_seconds("time-limit", time_limit)
     model_names = [models] if isinstance(models, str) else models
     config = configure(data, test, None, options)
@@ -64,29 +68,28 @@ def search(
 
     with claim(folder, force):
         check_replaceable(folder)
+        if budget.is_for_microcontroller:
+            check_replaceable(folder, C_TARGET)
         dataset, held_out = load_data(config, data, test)
         windows = window_lengths(config, dataset)
-        wanted = candidates(task, model_names, windows, config.seed)[:trials]
+        wanted = candidates(task, model_names, windows, config.seed, small=budget.is_for_microcontroller)[:trials]
         identity = dataset.digest(task.name, config.seed, config.folds, dataset.hop, windows)
-        journal = Journal(scratch_folder(folder, "search"), identity)
+        journal = Journal(scratch_folder(folder, "search"), identity, budget)
 
         waiting = journal.still_to_try(wanted)
         if len(waiting) < len(wanted):
             log.info("resuming after %d trials", len(wanted) - len(waiting))
         if waiting:
-            work = partial(run_trial, config=config, dataset=dataset, split_window=max(windows), device=device)
+            work = partial(
+                run_trial, config=config, dataset=dataset, split_window=max(windows), budget=budget, device=device
+            )
             cluster.run_all(work, waiting, journal, seconds=seconds, address=address, device=device)
 
         # Ray is down by now, so nothing runs beside the timings.
         finished = with_latencies(journal.trials_of(wanted), journal)
         winner = pick_winner(finished, budget)
-        log.info(
-            "the winner of %d trials: %s, %.0f µs, %.0f kB",
-            len(finished),
-            winner.candidate.name,
-            winner.latency_us,
-            winner.size_kb,
-        )
+        costs = _costs(winner.latency_us, winner.size_kb, winner.footprint)
+        log.info("the winner of %d trials: %s, %s", len(finished), winner.candidate.name, costs)
 
         run = _train_winner(winner, config, dataset, held_out, device, folder)
         _export_winner(run, budget)
@@ -116,9 +119,17 @@ def _export_winner(run: "Run", budget: Budget) -> None:
     exported = export(run)
     final = exported.step or exported.windowed
     size_kb = len(final.content) / BYTES_PER_KB
-    if not budget.allows(final.decision_us, size_kb):
-        log.warning(
-            "fitted on all the data, the winner is over the budget: it takes %.0f µs and %.0f kB",
-            final.decision_us,
-            size_kb,
-        )
+    footprint = None
+    if budget.is_for_microcontroller:
+        in_c = export(run, target=C_TARGET)
+        footprint = in_c.footprint
+        for line in in_c.lines():
+            log.info("%s", line)
+    if not budget.allows(final.decision_us, size_kb, footprint):
+        costs = _costs(final.decision_us, size_kb, footprint)
+        log.warning("fitted on all the data, the winner is over the budget: %s", costs)
+
+
+def _costs(latency_us: float, size_kb: float, footprint: Footprint | None) -> str:
+    in_c = f"; in C, {footprint.summary()}" if footprint else ""
+    return f"{latency_us:.0f} µs, {size_kb:.0f} kB{in_c}"

@@ -59,8 +59,12 @@ class _Turn(enum.IntEnum):
 
     FAVOURITES = enum.auto()  # the task's default model and what the user's plugins add, with nothing changed
     DEFAULT_MODEL_VARIANTS = enum.auto()  # with other settings or another window, but not both
+    DEFAULT_MODEL_REST = enum.auto()  # with both; only for a microcontroller, which few other models fit
     OTHER_MODELS = enum.auto()  # with nothing changed
     REST = enum.auto()
+
+
+_IN_DECLARED_ORDER = (_Turn.DEFAULT_MODEL_VARIANTS, _Turn.DEFAULT_MODEL_REST)
 
 
 def common_task(wanted: str | None, models: Sequence[str]) -> TaskSpec:
@@ -88,17 +92,24 @@ def window_lengths(config: Config, dataset: Dataset) -> list[int]:
     return lengths
 
 
-def candidates(task: TaskSpec, models: Sequence[str], windows: Sequence[int], seed: int) -> list[Candidate]:
-    """Every variant of the named models, or else of all that suit the task, in the order in which to try them."""
+def candidates(
+    task: TaskSpec, models: Sequence[str], windows: Sequence[int], seed: int, small: bool = False
+) -> list[Candidate]:
+    """Every variant of the named models, or else of all that suit the task, in the order in which to try them.
+
+    `small` is for a budget of flash or RAM.
+    """
     lottery = random.Random(seed)
     queue: list[tuple[_Turn, float, Candidate]] = []
     for model, representation in _pairs(_models(task, models)):
         from_plugin = _is_from_plugin(model) or _is_from_plugin(representation)
-        for window, settings in itertools.product(windows, _all_settings(model, representation)):
+        for window, settings in itertools.product(windows, _all_settings(model, representation, small)):
             candidate = Candidate(model.name, representation.name, settings, window)
             turn = _turn(candidate, default_model=task.model, usual_window=windows[0], from_plugin=from_plugin)
+            if small and turn is _Turn.REST and model.name == task.model:
+                turn = _Turn.DEFAULT_MODEL_REST
             # Within a turn the order is random, but the default model's variants stay as declared, the smallest first.
-            place = len(queue) if turn is _Turn.DEFAULT_MODEL_VARIANTS else lottery.random()
+            place = len(queue) if turn in _IN_DECLARED_ORDER else lottery.random()
             queue.append((turn, place, candidate))
     queue.sort(key=lambda entry: entry[:2])
     return [candidate for _, _, candidate in queue]
@@ -142,12 +153,13 @@ def _is_from_plugin(spec: Spec) -> bool:
     return discover().entry(spec.kind, spec.name).plugin.package != OWN_PACKAGE
 
 
-def _all_settings(model: ModelSpec, representation: RepresentationSpec) -> list[dict[str, Any]]:
+def _all_settings(model: ModelSpec, representation: RepresentationSpec, small: bool) -> list[dict[str, Any]]:
     """Every combination of the values that the settings list for a search. The first is the defaults."""
     declared = {setting.name: setting for setting in describe(model.settings)}
     declared |= {f"representation.{setting.name}": setting for setting in describe(representation.settings)}
     combinations: list[dict[str, Any]] = [{}]
     for name, setting in declared.items():
-        changes = [{}, *({name: value} for value in setting.search if value != setting.default)]
+        values = dict.fromkeys([*(setting.search_small if small else ()), *setting.search])
+        changes = [{}, *({name: value} for value in values if value != setting.default)]
         combinations = [earlier | change for earlier, change in itertools.product(combinations, changes)]
     return combinations

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from tsedge.searching.budget import Budget
 from tsedge.searching.candidates import Candidate
 from tsedge.searching.trials import Trial
 from tsedge.storage.files import replace_files
@@ -16,8 +17,9 @@ _NAME_LENGTH = 24  # hexadecimal digits of a hash
 
 
 class Journal:
-    def __init__(self, folder: Path, identity: str) -> None:
+    def __init__(self, folder: Path, identity: str, budget: Budget) -> None:
         """`identity` stands for the data and the options. Trials that ran with others are not found."""
+        self._budget = budget
         self.folder = folder
         self._identity = identity
 
@@ -30,7 +32,7 @@ class Journal:
         )
 
     def find(self, candidate: Candidate) -> Trial | None:
-        """None if the trial has not run, or if its files are damaged, so that it runs again."""
+        """None if the trial has not run, or must run again: its files are damaged, or it does not serve the budget."""
         path = self._path(candidate, ".json")
         try:
             trial = from_stored(Trial, json.loads(path.read_bytes()), path)
@@ -38,7 +40,7 @@ class Journal:
                 read_card(self.model_file(candidate), path)  # which checks the file against its checksum
         except (FileNotFoundError, ValueError):
             return None
-        return trial
+        return trial if trial.serves(self._budget) else None
 
     def trials_of(self, candidates: Sequence[Candidate]) -> list[Trial]:
         """Of those candidates that have been tried."""
@@ -53,7 +55,7 @@ class Journal:
             trial = self.find(candidate)
             if trial is None:
                 new.append(candidate)
-            elif trial.error:
+            elif trial.error and not trial.is_ruled_out:
                 failed.append(candidate)
         return new + failed
 

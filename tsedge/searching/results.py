@@ -6,8 +6,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from tsedge.exporting import Footprint
 from tsedge.reports.search_page import RankedTrial, search_page
-from tsedge.searching.selection import Budget
+from tsedge.searching.budget import Budget
 from tsedge.searching.trials import Trial
 from tsedge.storage.files import replace_files
 
@@ -15,8 +16,8 @@ from tsedge.storage.files import replace_files
 def write_results(folder: Path, trials: Sequence[Trial], winner: Trial, budget: Budget) -> None:
     results = {
         "budget": asdict(budget),
-        "winner": _as_json(winner, winner.figures),
-        "trials": [_as_json(trial, winner.figures) for trial in trials],
+        "winner": _as_json(winner, winner.figures, budget),
+        "trials": [_as_json(trial, winner.figures, budget) for trial in trials],
     }
     replace_files(
         {
@@ -26,15 +27,19 @@ def write_results(folder: Path, trials: Sequence[Trial], winner: Trial, budget: 
     )
 
 
-def _as_json(trial: Trial, figure_names: Iterable[str]) -> dict[str, Any]:
+def _as_json(trial: Trial, figure_names: Iterable[str], budget: Budget) -> dict[str, Any]:
     """Every trial has the same keys. One that failed has 0 for each number."""
-    return {
+    fields = {
         "candidate": asdict(trial.candidate),
         "error": trial.error,
         **{name: trial.figures.get(name, 0.0) for name in figure_names},
         "size_kb": trial.size_kb,
         "latency_us": trial.latency_us,
     }
+    if budget.is_for_microcontroller:
+        footprint = trial.footprint or Footprint(flash_bytes=0, ram_bytes=0, multiply_adds=0)
+        fields |= {"flash_kb": footprint.flash_kb, "ram_kb": footprint.ram_kb}
+    return fields
 
 
 def _page(trials: Sequence[Trial], winner: Trial, budget: Budget) -> bytes:
@@ -47,10 +52,13 @@ def _page(trials: Sequence[Trial], winner: Trial, budget: Budget) -> bytes:
             figures=trial.figures,
             latency_us=trial.latency_us,
             size_kb=trial.size_kb,
-            within_budget=budget.allows(trial.latency_us, trial.size_kb),
+            within_budget=trial.is_within(budget),
             is_winner=trial is winner,
+            flash_kb=trial.footprint.flash_kb if trial.footprint else None,
+            ram_kb=trial.footprint.ram_kb if trial.footprint else None,
         )
         for trial in working
     ]
-    failures = {trial.candidate.name: trial.error for trial in trials if trial.error}
-    return search_page(entries, failures, budget.latency_us)
+    failures = {trial.candidate.name: trial.error for trial in trials if trial.error and not trial.is_ruled_out}
+    ruled_out = {trial.candidate.name: trial.error for trial in trials if trial.error and trial.is_ruled_out}
+    return search_page(entries, failures, budget.latency_us, ruled_out)

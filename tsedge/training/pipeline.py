@@ -1,6 +1,6 @@
 """One training from start to end: validate, fit on everything, choose on the folds, test once, write the run.
 
-The three functions at the top are its three uses. The model is the same with and without test data or an estimate.
+The four functions at the top are its four uses. The model is the same with and without test data or an estimate.
 """
 
 import logging
@@ -38,6 +38,9 @@ from tsedge.training.saving import save
 from tsedge.training.validation import FEWEST_FOLDS, FoldRequest, Validation, affordable_folds, joined, validate
 
 log = logging.getLogger(__name__)
+
+_ROUGH_FIT_WINDOWS = 32
+_ROUGH_FIT_WINDOWS_PER_CLASS = 4
 
 
 def run_training(config: Config, dataset: Dataset, test: Corpus | None, device: str, folder: Path | None) -> Run:
@@ -83,6 +86,17 @@ def run_validation_only(config: Config, dataset: Dataset, device: str, split_win
     if validation is None:
         return None
     return training.as_run(training.finish(validation.folds[0].fitted, validation))
+
+
+def rough_fit(config: Config, dataset: Dataset, device: str) -> Run:
+    """For a search that must know a model's size before it spends time on it: one epoch on a few windows."""
+    _, settings = resolve(ModelSpec, config.method().model)
+    if isinstance(settings, Recipe):
+        config = config.updated({"settings": {"epochs": 1}})
+    training = _Training(config, dataset, device)
+    windows = dataset.windows
+    count = max(_ROUGH_FIT_WINDOWS, _ROUGH_FIT_WINDOWS_PER_CLASS * len(dataset.corpus.labels))
+    return training.as_run(training.finish(training.fit(windows[windows.spread(count)]), validation=None))
 
 
 @dataclass(frozen=True)

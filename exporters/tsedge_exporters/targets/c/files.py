@@ -65,8 +65,11 @@ class CFiles(Target):
             )
         try:
             check_name(source_file.stem)
-        except TsedgeError as error:
-            raise TsedgeError(f"-o {source_file} names the model after the file, but {error}") from None
+        except TsedgeError:
+            raise TsedgeError(
+                f"-o names the file {source_file.name}, but {quoted(source_file.stem)} cannot be the name of a model "
+                "in C; give -o a folder"
+            ) from None
 
 
 def header_path(main_file: Path) -> Path:

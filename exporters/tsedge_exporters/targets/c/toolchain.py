@@ -11,11 +11,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, one_line
 
 _USUAL_COMMANDS = ("cc", "gcc", "clang")
-_QUOTED_LINES = 12  # of what a failed program has printed
-_QUOTED_WIDTH = 200  # characters of each such line
 
 _GREETING = "tsedge"
 _TRIAL_PROGRAM = f'#include <stdio.h>\nint main(void) {{ return fputs("{_GREETING}", stdout) < 0; }}\n'
@@ -58,7 +56,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def run(arguments: Sequence[str | Path], complaint: str) -> str:
-    """What a program prints. If it fails, the error is `complaint`, with the program's own first words."""
+    """What a program prints. If it fails, the error is `complaint`, with the errors that it has printed."""
     try:
         ended = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     except OSError as error:
@@ -66,8 +64,9 @@ def run(arguments: Sequence[str | Path], complaint: str) -> str:
     if ended.returncode == 0:
         return ended.stdout
     status = signal.strsignal(-ended.returncode) if ended.returncode < 0 else f"exit status {ended.returncode}"
-    lines = [line[:_QUOTED_WIDTH] for line in ended.stderr.splitlines()[:_QUOTED_LINES]]
-    raise TsedgeError("\n".join([f"{complaint} ({status}). Nothing was written", *lines]))
+    errors = [line for line in ended.stderr.splitlines() if "error" in line.lower()]
+    gist = one_line("; ".join(errors) or ended.stderr)
+    raise TsedgeError(f"{complaint} ({gist or status}). Nothing was written")
 
 
 @cache

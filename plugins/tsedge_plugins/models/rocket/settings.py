@@ -8,5 +8,10 @@ from tsedge.plugin.settings import setting
 @dataclass(frozen=True)
 class RocketSettings:
     kernels: int = setting(
-        1920, "random kernels: size and time against accuracy", low=12, high=32_768, search=(160, 480, 1920, 7680)
+        1920,
+        "random kernels: size and time against accuracy",
+        low=12,
+        high=32_768,
+        search=(160, 480, 1920, 7680),
+        search_small=(24, 48, 96, 160, 200, 240, 320),
     )

@@ -18,6 +18,7 @@ INT32_BOUND = (1 << 31) - 1
 
 FINER_BITS = 8  # that a layer has while it is computed in int32, beyond those of its int16
 
+_SPARE_BITS = 4  # of those, which a product gives up to spare a shift
 _HEADROOM = 2  # a value may be at least this many times the largest in the calibration windows before it saturates
 _SMALLEST_RANGE = 2.0**-40  # of a layer that is zero in all of them
 _FRACTION_BITS = 32  # of the factor in `times_fraction`, which must be below a half
@@ -117,12 +118,13 @@ def _rounded(constant: Constant, exponent: int) -> Fixed:
 
 
 def times(value: Fixed, factor: Constant, result_exponent: int) -> Fixed:
-    """At the exponent that is asked for, unless that could overflow."""
+    """At about the exponent that is asked for, unless that could overflow."""
     factors = factor.values.astype(float)
     largest_factor = max(float(np.abs(factors).max()), _SMALLEST_RANGE)
     bits_gained = math.floor(math.log2(largest_factor)) + 2  # by which the factors must shrink to be below a half
-    finest = finest_exponent(value, INT32_BOUND)
-    value = at_exponent(value, min(value.exponent, max(result_exponent - bits_gained, finest)))
+    if value.exponent + bits_gained > result_exponent + _SPARE_BITS:
+        finest = finest_exponent(value, INT32_BOUND)
+        value = at_exponent(value, min(value.exponent, max(result_exponent - bits_gained, finest)))
     exponent = max(result_exponent, value.exponent + bits_gained)
 
     shrunk = factors * 2.0 ** (value.exponent - exponent)

@@ -17,7 +17,10 @@ from tsedge_exporters.targets.c.step.kernels import (
 )
 
 _MAX_FLOAT_ROWS = 4  # of a dense block on a microcontroller, where each row takes RAM for its patch
-_MAX_FLOAT_PANEL = 6
+_MAX_FLOAT_PANEL = 8
+_MAX_FLOAT_SUMS = 20  # of 32 registers; the others hold inputs and weights
+_FLOAT_TURNS = (1, 2, 4)
+_INTEGER_TURNS = (8, 16)
 _MAX_SPARSE_ROWS = 8
 _MAX_INTEGER_ROWS = 3  # an Arm has 12 registers to spare, even with a frame pointer and a reserved r9
 _MAX_SPARSE_INTEGER_ROWS = 4
@@ -51,10 +54,12 @@ def _without_vectors(row_count: int, weight: Array) -> Iterator[Kernel]:
     inputs, outputs = weight.shape
     is_integer = weight.dtype == np.int8
     if is_integer:
-        yield from (IntegerKernel(rows, IntegerKernel.PANEL) for rows in _up_to(row_count, _MAX_INTEGER_ROWS))
+        for rows, turn in itertools.product(_up_to(row_count, _MAX_INTEGER_ROWS), _INTEGER_TURNS):
+            yield IntegerKernel(rows, IntegerKernel.PANEL, turn)
     else:
-        blocks = itertools.product(_up_to(row_count, _MAX_FLOAT_ROWS), _up_to(outputs, _MAX_FLOAT_PANEL))
-        yield from itertools.starmap(FloatKernel, blocks)
+        for rows, turn in itertools.product(_up_to(row_count, _MAX_FLOAT_ROWS), _FLOAT_TURNS):
+            panels = _up_to(outputs, _MAX_FLOAT_PANEL, _MAX_FLOAT_SUMS // rows) if inputs % turn == 0 else ()
+            yield from (FloatKernel(rows, panel, turn) for panel in panels)
     if inputs <= SparseKernel.MAX_INPUTS and weight.any():
         most_rows = _MAX_SPARSE_INTEGER_ROWS if is_integer else _MAX_SPARSE_ROWS
         yield from (SparseKernel(rows, 1, is_integer) for rows in _up_to(row_count, most_rows))

@@ -16,10 +16,13 @@ from tsedge.arrays import Array
 from tsedge_exporters.targets.c.syntax import block
 
 _FLOAT_BYTES = 4
+_LOOP_INSTRUCTIONS = 4  # to step two pointers, compare and branch
 
 # Machine code on a Cortex-M4.
 _KERNEL_CODE_BYTES = 100
-_SUM_CODE_BYTES = 24  # for each sum in a block
+_INSTRUCTION_BYTES = 4
+_SUM_CODE_BYTES = 10  # to start and to store one
+_PRODUCT_CODE_BYTES = 6  # of two floats, with its share of the loads
 
 
 def block_starts(count: int, size: int) -> Array:
@@ -96,51 +99,81 @@ class Kernel(ABC):
         )
 
     def _stores(self) -> list[str]:
-        return [f"y[{row} * result_step + {at}] = {name};" for name, row, at in self._sums(self.panel)]
+        """The pointer moves from row to row, or else a compiler works out each sum's address, and spills them."""
+        lines = ["(void)result_step;"] if self.rows == 1 else []
+        for name, row, at in self._sums(self.panel):
+            if row > 0 and at == 0:
+                lines.append("y += result_step;")
+            lines.append(f"y[{at}] = {name};")
+        return lines
 
 
 @dataclass(frozen=True)
-class FloatKernel(Kernel):
+class _ScalarKernel(Kernel):
+    """Each turn of its loop takes several inputs, which share the cost of the loop."""
+
+    turn: int  # inputs
+
+    @property
+    def name(self) -> str:
+        return f"{super().name}_by{self.turn}"
+
+    def _loop(self, inputs: int, body: list[str]) -> str:
+        advance = [f"x += {self.rows * inputs};", f"weights += {self.panel * inputs};"]
+        return block("do", [*body, *advance]) + f" while (x != patches + {self.rows} * inputs);"
+
+
+@dataclass(frozen=True)
+class FloatKernel(_ScalarKernel):
+    """Its turn must divide the inputs."""
+
     stem = "product"
 
+    @property
+    def code_bytes(self) -> int:
+        return super().code_bytes + _PRODUCT_CODE_BYTES * self.turn * self.rows * self.panel
+
     def _cost_of_input(self) -> float:
-        return self.rows * self.panel + self.rows + self.panel + 4  # and to step two pointers, compare and branch
+        return self.rows * self.panel + self.rows + self.panel + _LOOP_INSTRUCTIONS / self.turn
 
     def source(self) -> str:
         sums = self._sums(self.panel)
-        each_input = [f"{name} = multiply_add({name}, x[{row}], weights[{at}]);" for name, row, at in sums]
+        each_turn = [
+            f"{name} = multiply_add({name}, x[{self.rows * input_ + row}], weights[{self.panel * input_ + at}]);"
+            for input_ in range(self.turn)
+            for name, row, at in sums
+        ]
         body = [
             *(f"float {name} = weights[{at}];" for name, _, at in sums),
             "const float *x = patches;",
             f"weights += {self.panel};",
-            block("do", [*each_input, f"x += {self.rows};", f"weights += {self.panel};"])
-            + f" while (x != patches + {self.rows} * inputs);",
+            self._loop(self.turn, each_turn),
             *self._stores(),
         ]
         return self._over_panels(self._signature("float", "const float *weights", "float"), "float", body)
 
 
 @dataclass(frozen=True)
-class IntegerKernel(Kernel):
+class IntegerKernel(_ScalarKernel):
     """int16 patches times int8 weights. A patch's inputs lie in pairs, which Arm's DSP instructions take at once."""
 
     stem = "integer_product"
     PANEL: ClassVar[int] = 2  # the weights of two outputs for a pair of inputs are one word
-    _PAIRS: ClassVar[int] = 4  # in one turn of the loop
 
     @property
     def code_bytes(self) -> int:
-        return _KERNEL_CODE_BYTES + 2 * _SUM_CODE_BYTES * self.rows * self.panel
+        return super().code_bytes + int(_INSTRUCTION_BYTES * self.turn * self._cost_of_input())
 
     def padded(self, inputs: int) -> int:
-        return math.ceil(inputs / (2 * self._PAIRS)) * 2 * self._PAIRS
+        return math.ceil(inputs / self.turn) * self.turn
 
     def patch_addresses(self, rows: Array, inputs: Array, input_count: int) -> Array:
         addresses: Array = 2 * (inputs // 2 * self.rows + rows) + inputs % 2
         return addresses
 
     def _cost_of_input(self) -> float:
-        return (3 * self.rows + 3 + 4 / self._PAIRS) / 2
+        of_pair = 3 + 3 * self.rows  # as in `_loop_with_dsp`
+        return of_pair / 2 + _LOOP_INSTRUCTIONS / self.turn
 
     def source(self) -> str:
         body = [
@@ -155,22 +188,18 @@ class IntegerKernel(Kernel):
         ]
         return self._over_panels(self._signature("int16_t", "const int8_t *weights", "int32_t"), "int32_t", body)
 
-    def _loop(self, pairs: int, body: list[str]) -> str:
-        advance = [f"x += {2 * self.rows * pairs};", f"weights += {2 * self.panel * pairs};"]
-        return block("do", [*body, *advance]) + f" while (x != patches + {self.rows} * inputs);"
-
     def _plain_loop(self) -> list[str]:
         products = [
             f"{name} += (int32_t)x[{2 * row + input_}] * weights[{self.panel * input_ + at}];"
             for input_ in range(2)
             for name, row, at in self._sums(self.panel)
         ]
-        return [self._loop(1, products)]
+        return [self._loop(2, products)]
 
     def _loop_with_dsp(self) -> list[str]:
         """In assembly, since a compiler that moves the loads up runs out of registers."""
         instructions = []
-        for pair in range(self._PAIRS):
+        for pair in range(self.turn // 2):
             instructions += [f"ldr %[w1], [%[w], #{4 * pair}]", "sxtb16 %[w0], %[w1]", "sxtb16 %[w1], %[w1], ror #8"]
             for row in range(self.rows):
                 instructions.append(f"ldr %[two], [%[x], #{4 * (pair * self.rows + row)}]")
@@ -184,7 +213,7 @@ class IntegerKernel(Kernel):
             '      [w0] "=&r"(w0), [w1] "=&r"(w1), [two] "=&r"(two)',
             '    : [x] "r"(x), [w] "r"(weights) : "memory");',
         ]
-        return [self._loop(self._PAIRS, assembly)]
+        return [self._loop(self.turn, assembly)]
 
 
 @dataclass(frozen=True)
@@ -233,13 +262,14 @@ class SparseKernel(Kernel):
             *updates,
         ]
         each_output = [
+            f"{sum_type} *y = results + output;",
             "const uint8_t *end = used + 1 + *used;",
             *starts,
             block("for (used++; used != end;)", each_weight),
             *self._stores(),
         ]
         signature = self._signature(patch_type, f"const {weight_type} *weights, const uint8_t *used", sum_type)
-        loop = block(f"for ({sum_type} *y = results; y != results + outputs; y++)", each_output)
+        loop = block("for (int output = 0; output < outputs; output++)", each_output)
         return block(signature, ["(void)inputs;", loop])
 
 

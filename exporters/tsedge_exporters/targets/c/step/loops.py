@@ -16,11 +16,12 @@ from tsedge_exporters.targets.c.syntax import block, c_type, float_literal
 _PLAIN_CALL = re.compile(r"\w+\([\w{}, .]*\)")  # a formula whose operands, and itself, need no parentheses
 _MAX_UNROLLED = 16  # iterations of a loop that is written out whole
 _MIN_HOT_ELEMENTS = 256  # from which a microcontroller's loop is worth the flash that unrolling takes
-_PARTIAL_UNROLL = 4
+_MAX_COPIES = 9  # of such a loop's body
 
 # Machine code on a Cortex-M4.
 _LOOP_CODE_BYTES = 20
 _OPERATION_CODE_BYTES = 10
+_COPIED_OPERATION_CODE_BYTES = 4  # in an unrolled loop, where the addresses are at hand
 
 
 @dataclass(frozen=True)
@@ -102,24 +103,25 @@ class _Nest:
     def around(self, loops: Sequence[_Loop], body: Sequence[str], is_reduction: bool = False) -> list[str]:
         """The statements inside these loops."""
         statements = list(body)
-        is_innermost = len(body) == 1
+        may_unroll = len(body) == 1
+        copies = 1  # of the body, in the machine code
         for loop in reversed(loops):
             statements = [for_loop(loop.variable, loop.size, statements)]
-            times = self._unrolling(loop, is_reduction) if is_innermost else 1
+            times = self._unrolling(loop, copies, is_reduction) if may_unroll else 1
             if times > 1:
                 statements.insert(0, f"STEP_UNROLL({times})")
-                self._program.code_bytes += (times - 1) * _OPERATION_CODE_BYTES * self._operations // 2
-            is_innermost = is_innermost and is_reduction and self._program.processor.has_vectors
+            copies *= times
+            may_unroll = may_unroll and times == loop.size
+        self._program.code_bytes += (copies - 1) * _COPIED_OPERATION_CODE_BYTES * self._operations
         return statements
 
-    def _unrolling(self, loop: _Loop, is_reduction: bool) -> int:
+    def _unrolling(self, loop: _Loop, copies: int, is_reduction: bool) -> int:
+        """`copies` are those that the loops inside this one have made of the body."""
         if self._program.processor.has_vectors:
             return loop.size if is_reduction else 1  # so that the loop around it is vectorised
         if math.prod(self._shape) < _MIN_HOT_ELEMENTS:
             return 1
-        if loop.size < 2 * _PARTIAL_UNROLL + 2:
-            return loop.size
-        return math.gcd(loop.size, _PARTIAL_UNROLL)
+        return max(times for times in range(1, _MAX_COPIES // copies + 1) if loop.size % times == 0)
 
     def text(self, expression: Expression) -> str:
         if isinstance(expression, Formula):

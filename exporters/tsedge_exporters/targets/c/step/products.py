@@ -166,12 +166,12 @@ class Products:
         """The statements that lay out the patches of one block, and the arguments by which the kernel finds them."""
         program = self._program
         input_count = len(weight)
-        if kernel.reads_whole_rows and isinstance(value, Load):
+        if isinstance(value, Load) and value.dtype == FLOAT and (kernel.reads_whole_rows or kernel.rows == 1):
             addresses = np.broadcast_to(value.addresses, (*outer_sizes.values(), kernel.rows, input_count))
             steps = np.unique(np.diff(addresses, axis=2))
             if len(steps) <= 1 and np.all(np.diff(addresses, axis=3) == 1):  # they can be read where they are
-                start = address(program, addresses[:, :, 0, 0], variables)
-                return [], [f"{program.current.reads(value.buffer)} + {start}", int(steps.sum())]
+                start = f"{program.current.reads(value.buffer)} + {address(program, addresses[:, :, 0, 0], variables)}"
+                return [], [start, int(steps.sum())] if kernel.reads_whole_rows else [start]
 
         dtype = INT16 if weight.dtype == np.int8 else FLOAT
         gathered = program.buffer("patches", dtype, kernel.rows * kernel.padded(input_count))

@@ -17,6 +17,7 @@ from tsedge_exporters.graph import all_nodes
 
 _TOLERANCE = 1e-4  # on the scale of the task's differences
 _RARE_TOLERANCE = 1e-2  # in a graph with hard steps, for all but the rarest windows
+_MAX_RARE_TOLERANCE = 0.25  # however much it is loosened, since probabilities never differ by more than 1
 _RARE_PERCENTILE = 99
 _FAULT_TERM_SIZE = 10  # a fault score is a sum of terms up to this many times its size
 
@@ -88,7 +89,7 @@ def compare(
     judges what that costs.
     """
     tolerance = tolerance_factor * _TOLERANCE
-    rare_tolerance = tolerance_factor * _RARE_TOLERANCE
+    rare_tolerance = min(tolerance_factor * _RARE_TOLERANCE, _MAX_RARE_TOLERANCE)
     is_fixed_point = tolerance_factor > 1  # every rounding in it is a hard step
     has_hard_steps = is_fixed_point or any(node.op_type in _HARD_STEPS for node in all_nodes(graph.graph))
     differences = task.differences(_without_faults(found), _without_faults(wanted))

@@ -69,7 +69,7 @@ def test_a_compiler_whose_programs_do_not_run_here_is_none(monkeypatch, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("offset", "factor", "passes"), [(0, 1, True), (1e-3, 1, False), (1e-3, 20, True), (1, 20, False)]
+    ("offset", "factor", "passes"), [(0, 1, True), (0.05, 1, False), (0.05, 1000, True), (0.5, 1000, False)]
 )
 def test_streams_must_match_the_windowed_graph(offset, factor, passes):
     model = from_onnx.load(Job(ROOT / "tests/stored/format-1/network/model.onnx", Path("model.c"), ExportOptions()))
@@ -77,7 +77,7 @@ def test_streams_must_match_the_windowed_graph(offset, factor, passes):
 
     def stream(signal):
         outputs = model.reference(windows_at(signal, range(card.window, len(signal) + 1, card.hop), card.window))
-        outputs["probabilities"][-1] += offset
+        outputs["probabilities"][-10:] += offset
         return outputs
 
     with nullcontext() if passes else pytest.raises(TsedgeError, match="the C code differs"):

@@ -8,7 +8,9 @@
 here := $(dir $(lastword $(MAKEFILE_LIST)))
 include $(here)board/board.mk
 
-NAME ?= model
+# Only the command line sets these. The environment may have them for other ends, as WSL has NAME.
+NAME := model
+CFLAGS :=
 
 # The shell gets these as variables, so a path may hold spaces and quotes.
 export MODEL RECORDING NAME
@@ -21,7 +23,8 @@ run: program := main.c
 measure: program := measure.c
 
 run measure:
-	@test -f "$$MODEL/$$NAME.c" || { echo "there is no $$MODEL/$$NAME.c; give MODEL=FOLDER and NAME=NAME of an export" >&2; exit 1; }
+	@test -f "$$MODEL/$$NAME.c" || \
+		{ echo "there is no $$MODEL/$$NAME.c; give MODEL=FOLDER and NAME=NAME of an export" >&2; exit 1; }
 	@test -f "$$RECORDING" || { echo "there is no file '$$RECORDING'; give RECORDING=FILE.csv" >&2; exit 1; }
 	@firmware=$$(mktemp) && trap 'rm -f "$$firmware"' EXIT && \
 	$(BOARD_CC) $(BOARD_CFLAGS) -Wall -Wextra -pedantic $(CFLAGS) $(name_flags) -iquote "$$MODEL" \

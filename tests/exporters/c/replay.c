@@ -30,7 +30,8 @@ static void print_fault(const model_fault *fault) {
 
 static void print_events(const model_event *events, int count) {
     for (const model_event *event = events; event < events + count; event++) {
-        printf("{\"kind\": \"%s\", \"label\": \"%s\", ", event->is_start ? "start" : "end", model_label_text(event->label));
+        printf("{\"kind\": \"%s\", ", event->is_start ? "start" : "end");
+        printf("\"label\": \"%s\", ", model_label_text(event->label));
         printf("\"index\": %" PRIu64 ", \"detected\": %" PRIu64 ", ", event->index, event->detected);
         printf("\"confidence\": %.9g, ", (double)event->confidence);
         print_fault(&event->fault);
@@ -41,7 +42,8 @@ static void print_decision(const float *out) {
     model_fault fault;
     model_event events[MODEL_MAX_EVENTS];
     printf("{\"kind\": \"decision\", \"label\": \"%s\", ", model_label_text(model_label(&stream)));
-    printf("\"index\": %" PRIu64 ", \"pushed\": %" PRIu64 ", \"fresh\": %d, ", stream.index, stream.count, stream.fresh);
+    printf("\"index\": %" PRIu64 ", \"pushed\": %" PRIu64 ", ", stream.index, stream.count);
+    printf("\"fresh\": %d, ", stream.fresh);
     for (int at = 0; at < MODEL_OUTPUTS; at++) printf("%s%.9g", at ? ", " : "\"out\": [", (double)out[at]);
     printf("], ");
 #ifdef MODEL_EMBEDDING_WIDTH

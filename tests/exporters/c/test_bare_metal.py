@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from firmware import export_toy
-from helpers import ROOT, needs, write
+from helpers import ROOT, needs, signal, write, write_csv
 from toy_step import ToyRunner, embedder, toy_card, toy_step, troubled_signal
 
+import tsedge
 from tsedge.runtime.decoders.classes import ClassDecoder
 from tsedge.runtime.events import EventDetector
 from tsedge.runtime.stream import Stream
@@ -75,6 +76,20 @@ def test_the_example_prints_the_decisions_and_events_of_python(chip, tmp_path, r
     wanted = printed_by_python(Stream(decoder, ToyRunner(card)), detector, samples)
     assert parsed(result.stdout) == wanted
     assert {"a", "b", "c", "unknown", "fault"} == {line[2] for line in wanted if line[0] == "start"}
+
+
+def test_a_trained_model_decides_on_a_cortex_m4_as_in_python(run_folder, model_file, tmp_path):
+    samples = np.concatenate([signal(label, 80, seed=9) for label in ("slow", "fast", "still", "slow")])
+    samples[62:65, 0] = np.nan
+    samples[150:160, 2] = np.nan
+    samples[270:, 1] = 5
+    tsedge.export(run_folder, tmp_path / "c", target="c")
+    result = make("run", tmp_path / "c", write_csv(tmp_path / "new.csv", samples))
+    assert result.returncode == 0, result.stderr
+    model = tsedge.load(model_file)
+    wanted = printed_by_python(model.stream(), model.events(), samples)
+    assert parsed(result.stdout) == wanted
+    assert {"slow", "fast", "still", "fault"} == {line[2] for line in wanted if line[0] == "start"}
 
 
 TURNS = 50_000

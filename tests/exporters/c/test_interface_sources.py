@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from firmware import CORTEX_M4, STRICT, export_toy, output_of
-from helpers import write
+from helpers import ROOT, write
 from toy_step import embedder, toy_card, toy_step
 
 from tsedge.errors import TsedgeError
@@ -39,14 +39,15 @@ int main(void) {
 """
 
 
-def names_in_c(folder):
+def names_in_c(folder, compiler="gcc"):
     program = write(folder / "names.c", PRINT_NAMES)
-    output_of("gcc", "-std=c99", *STRICT, program, folder / "model.c", "-o", folder / "names")
+    output_of(compiler, "-std=c99", *STRICT, program, folder / "model.c", "-o", folder / "names")
     return output_of(folder / "names").split(b"\0")
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("problem", [HOSTILE[1], HOSTILE[-1]], ids=["comment", "long"])
-def test_names_stay_text(problem, tmp_path):
+def test_names_stay_text(problem, compiler, tmp_path):
     labels = HOSTILE[:3]
     card = toy_card(
         labels=tuple(labels),
@@ -58,7 +59,7 @@ def test_names_stay_text(problem, tmp_path):
     )
     export_toy(tmp_path, ClassDecoder(card), notes=[*HOSTILE, *SPELT_OUT])
     wanted = [*map(str.encode, HOSTILE), *SPELT_OUT.values(), *map(str.encode, labels), problem.encode()]
-    assert names_in_c(tmp_path) == wanted
+    assert names_in_c(tmp_path, compiler) == wanted
 
 
 def test_a_label_has_a_constant_only_where_its_name_is_clear():
@@ -156,10 +157,16 @@ def test_the_models_join_the_app_where_the_targets_of_zephyr_exist(tmp_path):
     assert built_with_cmake(tmp_path, project) == b"a b 1 12.5"
 
 
-def arm_bytes(folder, *flags):
+def test_the_manuals_c_compiles(tmp_path):
+    export_toy(tmp_path, ClassDecoder(toy_card()))
+    blocks = re.findall(r"^```c\n(.*?)^```", (ROOT / "docs/microcontrollers.md").read_text(), re.S | re.M)
+    output_of("gcc", "-std=c99", *STRICT, "-fsyntax-only", write(tmp_path / "manual.c", "".join(blocks)))
+
+
+def arm_bytes(folder):
     """The flash that a model takes on a Cortex-M4, and the functions that it needs from elsewhere."""
     compiled = folder / "model.o"
-    options = ["-std=c99", "-O2", *CORTEX_M4, *STRICT, "-Wdouble-promotion", "-Wconversion", "-Wshadow", *flags]
+    options = ["-std=c99", "-O2", *CORTEX_M4, *STRICT, "-Wdouble-promotion", "-Wconversion", "-Wshadow"]
     output_of("arm-none-eabi-gcc", *options, "-c", folder / "model.c", "-o", compiled)
     flash, data, zeroed = map(int, output_of("arm-none-eabi-size", compiled).splitlines()[1].split()[:3])
     assert data == zeroed == 0

@@ -16,14 +16,14 @@ from tsedge.signal.clock import MAX_HOLE
 from tsedge.storage.card import EventSettings
 
 PUSH_AND_DRAIN, PUSH_ONLY, GAP, RESET, SKIP_TO_32_BITS = range(5)  # as in replay.c
-SANITISED = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+SANITISED = ["gcc", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 
-def build(folder, decoder, flags=SANITISED):
+def build(folder, decoder, compiler=SANITISED):
     """A function from records to the lines that the C prints."""
     export_toy(folder, decoder)
     files = [Path(__file__).with_name("replay.c"), folder / "model.c"]
-    output_of("gcc", "-std=c99", *STRICT, *flags, "-I", folder, *files, "-o", folder / "replay")
+    output_of(*compiler, "-std=c99", *STRICT, "-I", folder, *files, "-o", folder / "replay")
     return lambda records: json_lines(output_of(folder / "replay", input=np.float32(records).tobytes()).decode())
 
 
@@ -69,14 +69,15 @@ CASES = {
     "hop of one": (ClassDecoder(toy_card(window=6, hop=1, events=OVERLAPPING)), SANITISED),
     "hop beyond the window": (ClassDecoder(toy_card(window=4, hop=7, faults=())), SANITISED),
     "hop of a hole": (embedder(window=8, hop=MAX_HOLE, events=OVERLAPPING), SANITISED),
-    "fast math": (embedder(window=7, hop=2, events=SMOOTH), ["-O2", "-ffast-math"]),
+    "fast math": (embedder(window=7, hop=2, events=SMOOTH), ["gcc", "-O2", "-ffast-math"]),
+    "fast math in clang": (embedder(window=7, hop=3, events=SMOOTH), ["clang", "-O2", "-ffast-math"]),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_decisions_and_events_are_those_of_python(case, tmp_path):
-    decoder, flags = CASES[case]
-    replay = build(tmp_path, decoder, flags)
+    decoder, compiler = CASES[case]
+    replay = build(tmp_path, decoder, compiler)
     seen = Counter()
     for seed in range(3):
         random = np.random.default_rng(seed)

@@ -1,7 +1,7 @@
 """The C counterpart of each decoder. Another task adds a function here, and a pair of templates."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,15 @@ class DecoderCode:
     flash_bytes: int = 0
 
 
+@dataclass(frozen=True)
+class _ExpectedFault:
+    """One that is part of an enrolled class. All are positions."""
+
+    label: int
+    problem: int
+    channels: tuple[int, ...]
+
+
 def decoder_code(decoder: Decoder, step: StepCode) -> DecoderCode:
     """A subclass may decide in another way than its base, so only the very classes count."""
     return _WRITERS.get(type(decoder), _outputs_only)(decoder, step)
@@ -48,7 +57,7 @@ def _classes(decoder: ClassDecoder, step: StepCode) -> DecoderCode:
     background = card.events.background
     values = {
         "label_constants": identifiers(decoder.labels),
-        "rules": {track: _in_float32(TrackRules(**fields)) for track, fields in asdict(rules).items()},
+        "rules": [_in_float32(track) for track in (rules.labelled, rules.unknown, rules.faults)],
         "background": decoder.labels.index(background) if background in decoder.labels else None,
         "rejection": None,
     }
@@ -59,7 +68,7 @@ def _prototypes(decoder: PrototypeDecoder, step: StepCode) -> DecoderCode:
     card = decoder.card
     squared_radii = np.minimum(np.square(decoder.radii), _LARGEST_FLOAT).astype(np.float32)
     expected_faults = [
-        {"label": decoder.labels.index(label), "problem": problems(card).index(fault.problem), "fault": fault}
+        _ExpectedFault(decoder.labels.index(label), problems(card).index(fault.problem), fault.channels)
         for label, descriptions in decoder.expected_faults.items()
         for description in descriptions
         for fault in faults_described_as(description, card)

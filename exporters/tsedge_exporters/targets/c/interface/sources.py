@@ -60,7 +60,7 @@ def sources(step: StepCode, decoder: Decoder, notes: Sequence[str] = ()) -> Sour
     card = decoder.card
     decoding = decoder_code(decoder, step)
     problems = sensor_faults.problems(card)
-    checks = sensor_faults.channel_checks(card)
+    checks = sensor_faults.channel_checks(card) if FAULTS in step.outputs else []
     values = {
         "mark": MARK,
         "notes": notes,

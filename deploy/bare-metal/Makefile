@@ -24,7 +24,7 @@ measure: program := measure.c
 
 run measure:
 	@test -f "$$MODEL/$$NAME.c" || \
-		{ echo "there is no $$MODEL/$$NAME.c; give MODEL=FOLDER and NAME=NAME of an export" >&2; exit 1; }
+		{ echo "there is no $$NAME.c in '$$MODEL'; give the folder as MODEL=, and its --name as NAME=" >&2; exit 1; }
 	@test -f "$$RECORDING" || { echo "there is no file '$$RECORDING'; give RECORDING=FILE.csv" >&2; exit 1; }
 	@firmware=$$(mktemp) && trap 'rm -f "$$firmware"' EXIT && \
 	$(BOARD_CC) $(BOARD_CFLAGS) -Wall -Wextra -pedantic $(CFLAGS) $(name_flags) -iquote "$$MODEL" \

@@ -6,11 +6,13 @@ import sys
 import numpy as np
 import pytest
 import torch
+from helpers import needs, write
 
 import tsedge
 from tsedge import testing
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ANY_TASK
+from tsedge_exporters.targets.c.toolchain import find_compiler
 
 REGISTRY = discover()
 PAIRS = [
@@ -29,11 +31,15 @@ WHOLE_WINDOW = {"grid"}
 
 
 @pytest.mark.parametrize(("model", "representation", "settings"), PAIRS + VARIANTS, ids=str)
-def test_conformance(model, representation, settings):
+def test_conformance_and_export_to_c(model, representation, settings, tmp_path):
     exported = testing.check_model(model, representation, settings)
     assert (exported.step is None) == (representation in WHOLE_WINDOW)
     if representation == "series" and model not in ("mlstm-fcn", "mc-cnn"):
         assert not any("a part runs" in note for note in exported.notes)
+
+    needs(find_compiler(), "a C compiler")
+    in_c = tsedge.export(write(tmp_path / "model.onnx", exported.windowed.content), target="c")
+    assert "and checked" in in_c.notes[0]
 
 
 @pytest.mark.parametrize("spec", REGISTRY.all(tsedge.ModelSpec), ids=lambda spec: spec.name)

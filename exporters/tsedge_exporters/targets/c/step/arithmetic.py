@@ -9,7 +9,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge_exporters.targets.c.step import fixed_point, formulas
 from tsedge_exporters.targets.c.step.expressions import FLOAT, INT32, Constant, formula, number
-from tsedge_exporters.targets.c.step.fixed_point import INT16_BOUND, INT32_BOUND, Fixed, Number
+from tsedge_exporters.targets.c.step.fixed_point import INT32_BOUND, Fixed, Number
 from tsedge_exporters.targets.c.step.program import Program
 
 _SUMS = {"Add": "{0} + {1}", "Sum": "{0} + {1}", "Sub": "{0} - {1}"}
@@ -94,7 +94,7 @@ class Arithmetic:
     def _from_table(self, name: str, x: Fixed) -> Fixed:
         exponent = int(np.clip(x.exponent, _TABLE_INPUT_EXPONENT, _TABLE_STEP_EXPONENT))
         if exponent < x.exponent:  # what saturates here is far beyond the table
-            x = Fixed(formula("(int32_t){0}", fixed_point.as_int16(x, exponent), dtype=INT32), exponent, INT16_BOUND)
+            x = fixed_point.narrowed(x, exponent)
         x = fixed_point.at_exponent(x, exponent)
         if x.bound > INT32_BOUND // 2:  # `interpolate` adds to it
             x = Fixed(formula("smaller_integer({0}, INT32_MAX / 2)", x.integer, dtype=INT32), exponent, x.bound)

@@ -32,6 +32,7 @@ class Fixed:
     integer: Expression
     exponent: int
     bound: int  # the size of the integer is never larger
+    is_int16: bool = False  # whether it is known to fit one; a bound of 32,768 could also be reached upwards
 
 
 Number = Fixed | Expression  # the latter in float32
@@ -43,8 +44,19 @@ def exponent_for(largest: float) -> int:
 
 
 def loaded(load: Load, exponent: int, bound: int = INT16_BOUND) -> Fixed:
+    if load.dtype == INT16:
+        return _widened(load, exponent)
+    return Fixed(load, exponent, bound)
+
+
+def narrowed(value: Number, exponent: int) -> Fixed:
+    """As `as_int16`, to compute on with."""
+    return _widened(as_int16(value, exponent), exponent)
+
+
+def _widened(int16: Expression, exponent: int) -> Fixed:
     """The cast keeps the arithmetic in 32 bits where an int has 16."""
-    return Fixed(formula("(int32_t){0}", load, dtype=INT32) if load.dtype == INT16 else load, exponent, bound)
+    return Fixed(formula("(int32_t){0}", int16, dtype=INT32), exponent, INT16_BOUND, is_int16=True)
 
 
 def as_float(value: Number) -> Expression:
@@ -58,9 +70,9 @@ def as_int16(value: Number, exponent: int) -> Expression:
     if not isinstance(value, Fixed):
         return formula("round_and_saturate({0})", formula("{0} * {1}", value, number(2.0**-exponent)), dtype=INT16)
     if value.bound << max(0, value.exponent - exponent) > INT32_BOUND:  # it would overflow on the way
-        value = Fixed(as_int16(value, value.exponent), value.exponent, INT16_BOUND)
+        value = narrowed(value, value.exponent)
         shift = min(value.exponent - exponent, INT16_BOUND.bit_length() - 1)  # any more saturates alike
-        return formula("saturate((int32_t){0} * {1})", value.integer, number(1 << shift, INT32), dtype=INT16)
+        return formula("saturate({0} * {1})", value.integer, number(1 << shift, INT32), dtype=INT16)
     if value.exponent < exponent:
         value = _plus_half_step(within(value, INT32_BOUND // 2), exponent)
     return formula("saturate({0})", at_exponent(value, exponent).integer, dtype=INT16)

@@ -91,7 +91,7 @@ def apply(name: str, operands: Sequence[Expression], attributes: Mapping[str, An
     if name == "Cast":
         return formula("(float)({0} != 0.0f)", first) if _casts_to_bool(name, attributes) else first
     if name == "Pow" and isinstance(last, Constant) and (last.values == 2).all():
-        return formula("square({0})", first)
+        return formula("squared({0})", first)
     return formula(_FORMULAS[name], *operands, *map(number, attribute_values(name, attributes)))
 
 

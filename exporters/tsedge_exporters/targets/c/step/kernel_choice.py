@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from tsedge_exporters.targets.c.step.kernels import (
     Kernel,
     SparseKernel,
     VectorKernel,
+    block_starts,
 )
 
 _MAX_FLOAT_ROWS = 4  # of a dense block on a microcontroller, where each row takes RAM for its patch
@@ -26,24 +28,42 @@ _MAX_INTEGER_ROWS = 3  # an Arm has 12 registers to spare, even with a frame poi
 _MAX_SPARSE_INTEGER_ROWS = 4
 _MAX_VECTORS = 4  # in a panel
 _SPARE_REGISTERS = 2
-_WORTH_ITS_CODE = 0.9  # a kernel that is not in the program yet must bring the cost below this share
-_MIN_SAVED_INSTRUCTIONS = 1000  # and must save this many
+_INSTRUCTIONS_PER_CODE_BYTE = 2  # that must be saved in each step, for more code to be worth its flash
+_GATHER_CODE_BYTES = 150
 
 
-def choose(processor: Processor, row_count: int, weight: Array, in_program: set[Kernel]) -> Kernel:
+@dataclass(frozen=True)
+class Blocks:
+    """Rows that one kernel computes, a block at a time."""
+
+    kernel: Kernel
+    starts: tuple[int, ...]  # the first row of each block
+
+
+def choose(processor: Processor, row_count: int, weight: Array, in_program: set[Kernel]) -> list[Blocks]:
     """`weight` is (inputs, outputs), in float32 or int8."""
     if processor.has_vectors:
-        candidates = _with_vectors(processor, row_count, weight.shape[1])
+        kernels = _with_vectors(processor, row_count, weight.shape[1])
     else:
-        candidates = _without_vectors(row_count, weight)
+        kernels = _without_vectors(row_count, weight)
 
-    def cost(kernel: Kernel) -> float:
-        instructions = kernel.cost(row_count, weight)
-        if processor.has_vectors or kernel in in_program:
+    def cost(way: list[Blocks]) -> float:
+        instructions = sum(len(blocks.starts) * blocks.kernel.cost(weight) for blocks in way)
+        if processor.has_vectors:
             return instructions
-        return instructions / _WORTH_ITS_CODE + _MIN_SAVED_INSTRUCTIONS
+        new_kernels = [blocks.kernel for blocks in way if blocks.kernel not in in_program]
+        new_code_bytes = sum(kernel.code_bytes for kernel in new_kernels) + _GATHER_CODE_BYTES * len(way)
+        return instructions + _INSTRUCTIONS_PER_CODE_BYTE * new_code_bytes
 
-    return min(candidates, key=cost)
+    return min((way for kernel in kernels for way in _ways_to_cover(row_count, kernel)), key=cost)
+
+
+def _ways_to_cover(row_count: int, kernel: Kernel) -> Iterator[list[Blocks]]:
+    """The last block may overlap the one before it, or be left to a lower kernel for the same weights."""
+    starts = tuple(block_starts(row_count, kernel.rows).tolist())
+    yield [Blocks(kernel, starts)]
+    if left_over := row_count % kernel.rows:
+        yield [Blocks(kernel, starts[:-1]), Blocks(replace(kernel, rows=left_over), (row_count - left_over,))]
 
 
 def _up_to(*limits: int) -> range:

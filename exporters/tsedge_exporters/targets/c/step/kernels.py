@@ -65,11 +65,11 @@ class Kernel(ABC):
         panels = [matrix[:, start : start + self.panel] for start in block_starts(weight.shape[1], self.panel)]
         return {"weights": np.stack(panels)}
 
-    def cost(self, row_count: int, weight: Array) -> float:
-        """Of a whole product: instructions on a microcontroller, or about twice the cycles with vectors."""
+    def cost(self, weight: Array) -> float:
+        """Of one call: instructions on a microcontroller, or about twice the cycles with vectors."""
         inputs, outputs = weight.shape
-        blocks = math.ceil(row_count / self.rows) * math.ceil(outputs / self.panel)
-        return float(blocks * (self.padded(inputs) * self._cost_of_input() + self._cost_of_block()))
+        panels = math.ceil(outputs / self.panel)
+        return float(panels * (self.padded(inputs) * self._cost_of_input() + self._cost_of_block()))
 
     @abstractmethod
     def source(self) -> str: ...
@@ -239,9 +239,8 @@ class SparseKernel(Kernel):
             weights += list(column[inputs]) if bias is None else [bias[output], *column[inputs]]
         return {"weights": np.array(weights, weight.dtype), "used": np.array(used, np.uint8)}
 
-    def cost(self, row_count: int, weight: Array) -> float:
-        of_block = np.count_nonzero(weight) * self._cost_of_input() + weight.shape[1] * self._cost_of_block()
-        return float(math.ceil(row_count / self.rows) * of_block)
+    def cost(self, weight: Array) -> float:
+        return float(np.count_nonzero(weight) * self._cost_of_input() + weight.shape[1] * self._cost_of_block())
 
     def _cost_of_input(self) -> float:
         return 2 * self.rows + 5  # and to load the weight and its input's number, find that, compare and branch

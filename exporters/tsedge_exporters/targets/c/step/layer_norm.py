@@ -89,7 +89,7 @@ def layer_norm(program: Program, rows: Rows, stage: Stage) -> Elements:
 def _in_floats(program: Program, centred_at: Elements, size: int, groups: int, epsilon: float) -> Elements:
     member, group = grid(size, groups)
     squares = Totals(program, "sum", groups, size)
-    squares.reduce(group, formula("square({0})", fixed_point.as_float(centred_at(member, group))))
+    squares.reduce(group, formula("squared({0})", fixed_point.as_float(centred_at(member, group))))
     gains = program.buffer("gains", FLOAT, groups)
     sum_of_squares = fixed_point.as_float(squares.at(group))
     gain = formula("1.0f / sqrtf({0} * {1} + {2})", sum_of_squares, number(1 / size), number(epsilon))
@@ -108,7 +108,7 @@ def _in_integers(program: Program, centred_at: Elements, size: int, groups: int,
     member, group = grid(size, groups)
     centred = centred_integers(member, group)
     squares = program.buffer("squares", INT64, groups)
-    square = formula("square_integer({0})", centred.integer, dtype=INT64)
+    square = formula("squared_integer({0})", centred.integer, dtype=INT64)
     assign(program, Load(squares, group), square, Reduction("{0} + {1}", number(0, INT64)))
 
     # Counted in the values' own steps. A deviation below one step is rounding, and is not scaled up further.

@@ -9,7 +9,7 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge_exporters.targets.c.step import indices
-from tsedge_exporters.targets.c.step.expressions import Constant, Expression, Formula, Load, leaves
+from tsedge_exporters.targets.c.step.expressions import FLOAT, Constant, Expression, Formula, Load, leaves
 from tsedge_exporters.targets.c.step.program import Program
 from tsedge_exporters.targets.c.syntax import block, c_type, float_literal
 
@@ -19,8 +19,9 @@ _MIN_HOT_ELEMENTS = 256  # from which a microcontroller's loop is worth the flas
 _MAX_COPIES = 9  # of such a loop's body
 
 # Machine code on a Cortex-M4.
-_LOOP_CODE_BYTES = 20
-_OPERATION_CODE_BYTES = 10
+_FLOAT_CALL_INSTRUCTIONS = 4  # of one that is inlined, such as `larger`
+_LOOP_CODE_BYTES = 18
+_OPERATION_CODE_BYTES = 2
 _COPIED_OPERATION_CODE_BYTES = 4  # in an unrolled loop, where the addresses are at hand
 
 
@@ -89,7 +90,7 @@ class _Nest:
         read = [leaf.addresses for expression in expressions for leaf in leaves(expression)]
         addresses = np.broadcast_arrays(*read)
         self._shape = addresses[0].shape
-        self._operations = sum(map(_count_operations, expressions))
+        self._operations = sum(map(_count_instructions, expressions))
 
         self.loops: list[_Loop] = []
         for axis in range(len(outer), len(self._shape)):
@@ -148,7 +149,9 @@ def _variable(depth: int) -> str:
     return letters[depth] if depth < len(letters) else f"i{depth}"
 
 
-def _count_operations(expression: Expression) -> int:
+def _count_instructions(expression: Expression) -> int:
+    """Roughly, on a Cortex-M4."""
     if isinstance(expression, Formula):
-        return 1 + sum(map(_count_operations, expression.operands))
-    return 1
+        is_float_call = expression.dtype == FLOAT and _PLAIN_CALL.fullmatch(expression.text)
+        return (_FLOAT_CALL_INSTRUCTIONS if is_float_call else 1) + sum(map(_count_instructions, expression.operands))
+    return 0 if isinstance(expression, Constant) and expression.is_uniform else 1

@@ -18,7 +18,7 @@ from tsedge_exporters.targets.c.step_code import StepCode
 from tsedge_exporters.targets.c.syntax import LINE_WIDTH, Member, block, c_type, constant_array
 
 _WORD_BYTES = 4  # to which a microcontroller's arrays are aligned, so that it can load two int16 at once
-_CALL_CODE_BYTES = 24  # on a Cortex-M4
+_CALL_CODE_BYTES = 8  # on a Cortex-M4
 
 
 @dataclass

@@ -13,7 +13,7 @@ static inline float clamp(float x, float low, float high) {
     return smaller(larger(x, low), high);
 }
 
-static inline float square(float x) {
+static inline float squared(float x) {
     return x * x;
 }
 
@@ -102,7 +102,7 @@ static inline int32_t absolute_integer(int32_t x) {
     return x < 0 ? -x : x;
 }
 
-static inline int64_t square_integer(int32_t x) {
+static inline int64_t squared_integer(int32_t x) {
     return (int64_t)x * x;
 }
 

@@ -3,6 +3,7 @@
 import functools
 import re
 import textwrap
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,15 +11,28 @@ from typing import Any
 from tsedge_exporters.targets.c.graph_code.kernel import PREFIX
 from tsedge_exporters.targets.c.graph_code.node import NoCode, Node
 from tsedge_exporters.targets.c.graph_code.tensors import Tensor
+from tsedge_exporters.targets.c.syntax import block
 
 _PLAIN_TEXT = re.compile(r"[\w,.>\- ]*", re.ASCII)  # such as a mode, or the equation of an Einsum
-_COMMENT = re.compile(r"^ */\*(?:(?!\*/).)*\*/\n|/\*.*?\*/|//[^\n]*", re.DOTALL | re.MULTILINE)
 _NODE_FUNCTION = re.compile(r"^EMX_NODE_FN void (\w+)\(([^\n]*)\) \{\n(.*?)^\}$", re.DOTALL | re.MULTILINE)
 _HELPER = re.compile(r"^static inline [\w ]+ (\S+?)\([^\n]*\) \{\n.*?^\}$", re.DOTALL | re.MULTILINE)
 _PARAMETER = re.compile(r"(?:const )?\w+ (\w+)((?:\[\d+\])+)")
 _ARGUMENT = re.compile(r"(?:weight\d+_)?((?:in|out)\d+)")
-_HELPER_PREFIX = re.compile(r"\bref_scalar_")
 _OWN_NAME = re.compile(r"\b(?:EMX_|emx_|weight\d+_)\w+")  # defined in the parts of the program that are left behind
+
+_REPLACEMENTS = {
+    re.compile(r" */\*.*?\*/| *//[^\n]*", re.DOTALL): "",  # comments
+    re.compile(r" EMX_UNUSED\b"): "",
+    re.compile(r"\bidx_t\b"): "int32_t",
+    re.compile(r"\bref_scalar_"): f"{PREFIX}_",  # the names of helpers
+}
+
+# The library's helpers call fmaxf and fminf, which are slow, and which hide a NaN that onnxruntime passes on.
+_OWN_HELPERS = {
+    "maximum": "return a > b || a != a ? a : b;",
+    "minimum": "return a < b || a != a ? a : b;",
+    "relu": "return a < 0 ? 0 : a;",
+}
 
 
 @dataclass(frozen=True)
@@ -41,26 +55,31 @@ def compile_node(node: Node, outputs: Sequence[Tensor]) -> Function:
     try:
         program = _compiler().compile(node.model(outputs))
     except Exception as error:  # besides its own errors, it lets through those of the libraries that it uses
-        raise NoCode(node.operator, f"emx-onnx-cgen, which writes the C, refuses it ({error})") from None
-    program = _COMMENT.sub("", program)
-    program = _HELPER_PREFIX.sub(f"{PREFIX}_", re.sub(r"\bidx_t\b", "int32_t", program))
+        cause = str(error).partition(" (while ")[0]
+        raise NoCode(f"emx-onnx-cgen, which writes the C, refuses it ({cause})") from None
+    for pattern, replacement in _REPLACEMENTS.items():
+        program = pattern.sub(replacement, program)
+    # A helper that is named after its node, such as TopK's comparison, differs from one node to another.
+    for helper in _HELPER.finditer(program):
+        if not helper[1].startswith(PREFIX):
+            program = program.replace(f"{helper[1]}(", f"{PREFIX}_helper_{zlib.crc32(helper[0].encode()):08x}(")
 
     functions = _NODE_FUNCTION.findall(program)
     if len(functions) != 1:
-        raise unexpected(node, f"{len(functions)} functions")
+        raise unexpected(f"{len(functions)} functions")
     name, declarations, body = functions[0]
     if own_name := _OWN_NAME.search(body):
-        raise unexpected(node, own_name[0])
+        raise unexpected(own_name[0])
     arguments = re.findall(rf"^ +{name}\((.*)\);$", program, re.MULTILINE)
     if len(arguments) != 1:
-        raise unexpected(node, f"{len(arguments)} calls")
+        raise unexpected(f"{len(arguments)} calls")
 
     parameters = {}
     for declaration, argument in zip(declarations.split(", "), arguments[0].split(", "), strict=True):
         declared = _PARAMETER.fullmatch(declaration)
         passed = _ARGUMENT.fullmatch(argument)
         if not declared or not passed:
-            raise unexpected(node, f"{argument} passed as {declaration}")
+            raise unexpected(f"{argument} passed as {declaration}")
         parameters[declared[1]] = Parameter(passed[1], sizes(declared[2]))
     return Function(parameters, textwrap.dedent(body).rstrip(), _helpers_behind(body, program))
 
@@ -70,8 +89,8 @@ def sizes(brackets: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", brackets)))
 
 
-def unexpected(node: Node, what: str) -> NoCode:
-    return NoCode(node.operator, f"emx-onnx-cgen writes it in a form that tsedge cannot use ({what})")
+def unexpected(what: str) -> NoCode:
+    return NoCode(f"emx-onnx-cgen writes it in a form that tsedge cannot use ({what})")
 
 
 def _require_plain_text(node: Node) -> None:
@@ -81,7 +100,7 @@ def _require_plain_text(node: Node) -> None:
             if isinstance(text, bytes):
                 text = text.decode(errors="replace")
             if isinstance(text, str) and not _PLAIN_TEXT.fullmatch(text):
-                raise NoCode(node.operator, "one of its attributes holds text that is no setting")
+                raise NoCode("one of its attributes holds text that is no setting")
 
 
 @functools.cache
@@ -97,5 +116,7 @@ def _helpers_behind(body: str, program: str) -> dict[str, str]:
     needed: dict[str, str] = {}
     for helper in reversed(list(_HELPER.finditer(program))):
         if any(f"{helper[1]}(" in caller for caller in (body, *needed.values())):
-            needed[helper[1]] = helper[0]
+            own_body = _OWN_HELPERS.get(re.sub(rf"{PREFIX}_f(32|64)_", "", helper[1]))
+            signature = helper[0].partition(" {")[0]
+            needed[helper[1]] = block(signature, [own_body]) if own_body else helper[0]
     return dict(reversed(needed.items()))

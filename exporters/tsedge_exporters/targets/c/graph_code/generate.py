@@ -1,5 +1,6 @@
 """From an ONNX graph to its C source."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,14 +10,11 @@ import onnx
 from tsedge.arrays import Array
 from tsedge_exporters.compiler.tail import Tail
 from tsedge_exporters.targets.c.graph_code import memory
-from tsedge_exporters.targets.c.graph_code.constants import Constants
-from tsedge_exporters.targets.c.graph_code.kernel import PREFIX, Call, copy
 from tsedge_exporters.targets.c.graph_code.program import Program
+from tsedge_exporters.targets.c.graph_code.source import Writer
 from tsedge_exporters.targets.c.graph_code.tensors import FLOAT, DType, Storage, Tensor
 from tsedge_exporters.targets.c.graph_code.walk import RoundedWeights, walk
-from tsedge_exporters.targets.c.syntax import block, c_type
-
-_CREDIT = "/* The functions for most operators are adapted from the output of emx-onnx-cgen. */"
+from tsedge_exporters.targets.c.processors import MICROCONTROLLER, Processor
 
 
 @dataclass(frozen=True)
@@ -36,16 +34,22 @@ class GraphCode:
         return f"{self.name}({', '.join([*inputs, *outputs, *(work[dtype] for dtype in self.work)])});"
 
 
-def graph_code(model: onnx.ModelProto, name: str) -> GraphCode:
+def graph_code(model: onnx.ModelProto, name: str, processor: Processor = MICROCONTROLLER) -> GraphCode:
     """For a graph in tsedge's opset whose inputs and outputs are float32. Its inputs must have fixed shapes."""
     inputs = {}
     for value in model.graph.input:
         inputs[value.name] = Tensor.empty(FLOAT, [size.dim_value for size in value.type.tensor_type.shape.dim])
         assert inputs[value.name].size, "an input has no fixed shape"
-    return _generate(model.graph, name, inputs, constants={}, rounded={})
+    return _generate(model.graph, name, inputs, constants={}, rounded={}, processor=processor)
 
 
-def tail_code(tail: Tail, name: str, graph_inputs: Mapping[str, Array], rounded: RoundedWeights) -> GraphCode:
+def tail_code(
+    tail: Tail,
+    name: str,
+    graph_inputs: Mapping[str, Array],
+    rounded: RoundedWeights,
+    processor: Processor = MICROCONTROLLER,
+) -> GraphCode:
     """For one window. Its inputs are the tail's streamed ones. The others are `graph_inputs`, or their defaults.
 
     The weights in `rounded` lie in flash as int8.
@@ -56,7 +60,7 @@ def tail_code(tail: Tail, name: str, graph_inputs: Mapping[str, Array], rounded:
         if value.name in graph_inputs:
             dtype = onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
             constants[value.name] = Tensor.constant(np.asarray(graph_inputs[value.name], dtype))
-    return _generate(tail.model.graph, name, inputs, constants, rounded)
+    return _generate(tail.model.graph, name, inputs, constants, rounded, processor)
 
 
 def _generate(
@@ -65,8 +69,9 @@ def _generate(
     inputs: Mapping[str, Tensor],
     constants: Mapping[str, Tensor],
     rounded: RoundedWeights,
+    processor: Processor,
 ) -> GraphCode:
-    program = Program()
+    program = Program(processor.lanes)
     results = walk(program, graph, {**inputs, **constants}, rounded)
     input_names = {tensor.storage: f"input{index}" for index, tensor in enumerate(inputs.values())}
     output_names: dict[Storage, str] = {}
@@ -75,65 +80,20 @@ def _generate(
         taken = result.is_constant or result.storage in input_names or result.storage in output_names
         output = result
         if taken or not result.fills_storage:
-            output = Tensor.empty(FLOAT, result.shape)
-            program.calls.append(copy(result, output))
+            output = program.copy(result)
+
         output_names[output.storage] = f"output{len(output_names)}"
 
     calls = memory.needed_calls(program.calls, output_names)
     layout = memory.lay_out(calls, input_names, output_names)
-    writer = _Writer(name, layout, input_names, output_names)
+    writer = Writer(name, layout, input_names, output_names)
     source = writer.source(calls)
     return GraphCode(
         name=name,
         source=source,
         output_sizes={value.name: result.size for value, result in zip(graph.output, results, strict=True)},
         work=layout.work,
-        constant_bytes=writer.constants.size,
-        code_bytes=200 * len(calls),
-        multiply_adds=sum(call.multiply_adds for call in calls),
+        constant_bytes=writer.constant_bytes,
+        code_bytes=writer.code_bytes,
+        multiply_adds=sum(call.multiply_adds * math.prod(loop.passes for loop in call.loops) for call in calls),
     )
-
-
-class _Writer:
-    def __init__(
-        self, name: str, layout: memory.Layout, inputs: Mapping[Storage, str], outputs: Mapping[Storage, str]
-    ) -> None:
-        self.constants = Constants(name)
-        self._name = name
-        self._layout = layout
-        self._inputs = inputs
-        self._outputs = outputs
-        self._functions: dict[str, str] = {}  # the name of each, by its parameters and body
-
-    def source(self, calls: Sequence[Call]) -> str:
-        read = {tensor.storage for call in calls for tensor in call.reads.values()}
-        statements = [f"(void){name};" for storage, name in self._inputs.items() if storage not in read]
-        statements += [self._statement(call) for call in calls]
-        parameters = [f"const float *{name}" for name in self._inputs.values()]
-        parameters += [f"float *{name}" for name in self._outputs.values()]
-        parameters += [f"{c_type(dtype)} *work_{dtype.name}" for dtype in self._layout.work]
-
-        helpers = {name: definition for call in calls for name, definition in call.helpers.items()}
-        functions = [f"static void {name}{rest}" for rest, name in self._functions.items()]
-        entry = block(f"static void {self._name}({', '.join(parameters)})", statements)
-        code = "\n\n".join([_CREDIT, *helpers.values(), *functions, entry]).replace(PREFIX, self._name)
-        return "\n\n".join([*self.constants.definitions, code])
-
-    def _statement(self, call: Call) -> str:
-        definition = block(f"({', '.join(call.parameters())})", [call.body])
-        function = self._functions.setdefault(definition, f"{self._name}_{call.title}{len(self._functions)}")
-        return f"{function}({', '.join(map(self._pointer, call.arguments))});"
-
-    def _pointer(self, tensor: Tensor) -> str:
-        storage = tensor.storage
-        offset = tensor.offset
-        if tensor.is_constant:
-            array = self.constants.name(storage)
-        elif storage in self._inputs:
-            array = self._inputs[storage]
-        elif storage in self._layout.in_outputs:
-            array = self._outputs[self._layout.in_outputs[storage]]
-        else:
-            array = f"work_{storage.dtype.name}"
-            offset += self._layout.offsets[storage]
-        return f"{array} + {offset}" if offset else array

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tsedge_exporters.targets.c.graph_code.tensors import Tensor
+from tsedge_exporters.targets.c.graph_code.tensors import Loop, Tensor
 from tsedge_exporters.targets.c.syntax import block, c_type
 
 PREFIX = "@"  # stands for the start of each name at file scope, until the source is put together
@@ -20,6 +20,8 @@ class Call:
     helpers: Mapping[str, str] = field(default_factory=dict)  # the definitions of the functions that it calls, by name
     in_place: bool = False  # whether its result may overwrite an input of the same shape
     multiply_adds: int = 0
+    table_bytes: int = 0  # of the constants that the body defines
+    loops: tuple[Loop, ...] = ()  # around the call, from the outermost on
 
     @property
     def arguments(self) -> list[Tensor]:
@@ -30,6 +32,10 @@ class Call:
         return reads + [f"{c_type(tensor.storage.dtype)} *{name}" for name, tensor in self.writes.items()]
 
 
+def has_side_effect(code: str) -> bool:
+    return "++" in code or "--" in code
+
+
 def element(pointer: str, tensor: Tensor, indices: Sequence[str]) -> str:
     """The C expression for an element of a tensor, from an expression for each index."""
     terms = []
@@ -37,7 +43,7 @@ def element(pointer: str, tensor: Tensor, indices: Sequence[str]) -> str:
     for index, stride in zip(indices, tensor.strides, strict=True):
         if index.isdigit():
             fixed += int(index) * stride
-        elif stride:
+        elif stride or has_side_effect(index):
             factor = index if index.isidentifier() else f"({index})"
             terms.append(factor if stride == 1 else f"{factor} * {stride}")
     if fixed or not terms:
@@ -46,7 +52,7 @@ def element(pointer: str, tensor: Tensor, indices: Sequence[str]) -> str:
     return stored if tensor.dtype == tensor.storage.dtype else f"({c_type(tensor.dtype)}){stored}"
 
 
-def loops(counts: Mapping[str, int], body: Sequence[str]) -> list[str]:
+def nested_loops(counts: Mapping[str, int], body: Sequence[str]) -> list[str]:
     """Statements in nested loops, one for each index that takes more than one value. The first is the outermost."""
     for index, count in reversed(list(counts.items())):
         if count > 1:
@@ -58,4 +64,7 @@ def copy(source: Tensor, target: Tensor) -> Call:
     """Between tensors of one shape."""
     counts = {f"i{axis}": size for axis, size in enumerate(source.shape)}
     assignment = f"{element('to', target, list(counts))} = {element('from', source, list(counts))};"
-    return Call("copy", "\n".join(loops(counts, [assignment])), reads={"from": source}, writes={"to": target})
+    body = "\n".join(nested_loops(counts, [assignment]))
+    if source.is_dense and target.is_dense:
+        body = f"memcpy(to, from, {source.size} * sizeof *to);"
+    return Call("copy", body, reads={"from": source}, writes={"to": target})

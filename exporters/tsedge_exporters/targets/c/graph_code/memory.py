@@ -1,11 +1,12 @@
 """Gives each temporary array its place in the scratch memory, which those that are not in use together share."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from tsedge_exporters.targets.c import arena
 from tsedge_exporters.targets.c.graph_code.kernel import Call
-from tsedge_exporters.targets.c.graph_code.tensors import DType, Storage
+from tsedge_exporters.targets.c.graph_code.tensors import DType, Loop, Storage
 
 
 @dataclass(frozen=True)
@@ -16,22 +17,22 @@ class Layout:
 
 
 def needed_calls(calls: Sequence[Call], outputs: Collection[Storage]) -> list[Call]:
-    needed = set(outputs)
-    kept = []
-    for call in reversed(calls):
-        if any(tensor.storage in needed for tensor in call.writes.values()):
-            needed.update(tensor.storage for tensor in call.reads.values())
-            kept.append(call)
-    return kept[::-1]
+    """Those on which the outputs depend. In a loop, that may be a call that comes after its reader."""
+    writers: defaultdict[Storage, list[int]] = defaultdict(list)
+    for index, call in enumerate(calls):
+        for tensor in call.writes.values():
+            writers[tensor.storage].append(index)
+    needed = set()
+    pending = list(outputs)
+    while pending:
+        for index in writers.pop(pending.pop(), []):
+            needed.add(index)
+            pending += [tensor.storage for tensor in calls[index].reads.values()]
+    return [calls[index] for index in sorted(needed)]
 
 
 def lay_out(calls: Sequence[Call], inputs: Collection[Storage], outputs: Collection[Storage]) -> Layout:
-    lifetimes: dict[Storage, arena.Lifetime] = {}
-    for time, call in enumerate(calls):
-        for storage in (tensor.storage for tensor in call.arguments if not tensor.is_constant):
-            if storage not in inputs:
-                first = lifetimes[storage].first if storage in lifetimes else time
-                lifetimes[storage] = arena.Lifetime(storage.count, first, time)
+    lifetimes = {storage: lifetime for storage, lifetime in _lifetimes(calls).items() if storage not in inputs}
 
     # An array that a result overwrites lies wherever that result does.
     hosts = {storage: storage for storage in lifetimes}
@@ -40,7 +41,8 @@ def lay_out(calls: Sequence[Call], inputs: Collection[Storage], outputs: Collect
             if storage in lifetimes and storage not in outputs and lifetimes[storage].last == time:
                 [result] = call.writes.values()
                 host = hosts[storage] = hosts[result.storage]
-                lifetimes[host] = replace(lifetimes[host], first=lifetimes.pop(storage).first)
+                first = min(lifetimes[host].first, lifetimes.pop(storage).first)
+                lifetimes[host] = replace(lifetimes[host], first=first)
                 break
 
     offsets: dict[Storage, int] = {}
@@ -54,6 +56,29 @@ def lay_out(calls: Sequence[Call], inputs: Collection[Storage], outputs: Collect
         work=work,
         in_outputs={storage: host for storage, host in hosts.items() if host in outputs},
     )
+
+
+def _lifetimes(calls: Sequence[Call]) -> dict[Storage, arena.Lifetime]:
+    """An array that is used both within a loop and outside it is in use until that loop has ended."""
+    uses: defaultdict[Storage, list[int]] = defaultdict(list)
+    starts: dict[Loop, int] = {}
+    ends: dict[Loop, int] = {}
+    for time, call in enumerate(calls):
+        for loop in call.loops:
+            starts.setdefault(loop, time)
+            ends[loop] = time + 1
+        for tensor in call.arguments:
+            if tensor.storage.values is None:
+                uses[tensor.storage].append(time)
+
+    lifetimes = {}
+    for storage, times in uses.items():
+        loops_of_uses = [set(calls[time].loops) for time in times]
+        crossed = set.union(*loops_of_uses) - set.intersection(*loops_of_uses)
+        first = min([times[0], *(starts[loop] for loop in crossed)])
+        last = max([times[-1], *(ends[loop] for loop in crossed)])
+        lifetimes[storage] = arena.Lifetime(storage.count, first, last)
+    return lifetimes
 
 
 def _replaceable(call: Call) -> list[Storage]:

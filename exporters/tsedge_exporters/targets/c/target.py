@@ -24,7 +24,7 @@ from tsedge_exporters.targets.c.step_code import StepCode
 from tsedge_exporters.targets.c.toolchain import Compiler, find_compiler, why_no_compiler
 from tsedge_exporters.verify import check_windowed
 
-_STACK_BYTES = 640  # of a push on a Cortex-M4, which holds no array on its stack
+_STACK_BYTES = 512  # more than a push takes on a Cortex-M4, since no array lies on the stack
 _FIXED_POINT_TOLERANCE = 200  # times that of float32
 
 

@@ -91,7 +91,7 @@ class Kernel(ABC):
 
     def _signature(self, patch_type: str, weights: str, result_type: str) -> str:
         # With vectors, a copy for each layer knows its sizes, and reaches all its patches from one pointer.
-        kind = "static inline __attribute__((always_inline))" if self.reads_whole_rows else "STEP_KERNEL"
+        kind = "static inline __attribute__((always_inline))" if self.reads_whole_rows else "STEP_FUNCTION"
         patch_step = " int patch_step," if self.reads_whole_rows else ""
         return (
             f"{kind} void {self.name}(const {patch_type} *patches,{patch_step} int inputs,\n"

@@ -16,7 +16,7 @@ _CALL_CODE_BYTES = 16
 
 _FOUR_AT_A_TIME = """\
 /* As memmove where `to` is the lower address. That moves single bytes in the C libraries of small chips. */
-STEP_KERNEL void {name}({type} *to, const {type} *from, int count) {{
+STEP_FUNCTION void {name}({type} *to, const {type} *from, int count) {{
     for (; count >= 4; count -= 4, to += 4, from += 4) {{
         const {type} first = from[0], second = from[1], third = from[2], fourth = from[3];
         to[0] = first;

@@ -44,9 +44,9 @@ class Function:
             f"{'' if is_written else 'const '}{c_type(buffer.dtype)} *restrict {buffer.name}"
             for buffer, is_written in self.is_written.items()
         ]
-        signature = f"static void {self.name}({', '.join(parameters)})"
+        signature = f"STEP_FUNCTION void {self.name}({', '.join(parameters)})"
         if len(signature) > LINE_WIDTH:
-            signature = f"static void {self.name}(\n    " + ",\n    ".join(parameters) + ")"
+            signature = f"STEP_FUNCTION void {self.name}(\n    " + ",\n    ".join(parameters) + ")"
         return f"/* {self.comment} */\n{block(signature, self.statements)}"
 
 

@@ -22,10 +22,10 @@ def macros(alignment: int) -> str:
     return f"""\
 #ifdef __GNUC__
 #define STEP_ALIGNED __attribute__((aligned({alignment})))
-#define STEP_KERNEL static __attribute__((noinline)) /* so that it has all registers to itself */
+#define STEP_FUNCTION static __attribute__((noinline)) /* apart, each needs less stack and spills less */
 #else
 #define STEP_ALIGNED
-#define STEP_KERNEL static
+#define STEP_FUNCTION static
 #endif
 #if defined(__GNUC__) && __GNUC__ >= 8
 #define STEP_PRAGMA(text) _Pragma(#text)

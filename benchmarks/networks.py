@@ -15,6 +15,7 @@ from tsedge.plugin.keras_model import import_keras
 from tsedge_plugins.models.convnets import blocks
 
 CHANNELS = 6
+REFERENCE_CHANNELS = 3
 CLASSES = 6
 OPSET = 18
 WITHOUT_EPOCHS = ("edge-rocket", "grid-1nn")
@@ -134,6 +135,14 @@ class Tcn(nn.Module):
         return self.head(x[:, :, -1])
 
 
+def reference_network():
+    """The small network on which microcontrollers are compared."""
+    layers = []
+    for inputs, outputs, taps in ((REFERENCE_CHANNELS, 16, 5), (16, 32, 5), (32, 32, 3)):
+        layers += [nn.Conv1d(inputs, outputs, taps, padding="same"), nn.ReLU()]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(32, CLASSES), nn.Softmax(1))
+
+
 def textbook_fcn():
     """From torch's own layers."""
     layers = []
@@ -164,6 +173,9 @@ def export(name, window, hop, folder):
     origin, _, architecture = name.partition(" ")
     if origin == "aeon":
         export_from_aeon(architecture, window, hop, folder)
+    elif name == "reference":
+        torch_export(reference_network(), window, folder / "plain.onnx", REFERENCE_CHANNELS)
+        tsedge.export(folder / "plain.onnx", folder / "model.onnx", hop=hop)
     elif origin == "torch":
         network = {"TCN": Tcn, "FCN": textbook_fcn}[architecture]()
         torch_export(nn.Sequential(network, nn.Softmax(1)), window, folder / "plain.onnx")
@@ -189,8 +201,8 @@ def export_from_aeon(architecture, window, hop, folder):
     tsedge.export(folder / "model.keras", folder / "model.onnx", hop=hop)
 
 
-def torch_export(module, window, path):
-    example = torch.zeros(1, CHANNELS, window)
+def torch_export(module, window, path, channels=CHANNELS):
+    example = torch.zeros(1, channels, window)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(module.eval(), (example,), path, opset_version=OPSET, external_data=False, verbose=False)

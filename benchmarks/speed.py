@@ -36,6 +36,16 @@ class Case:
     target: int | None = None  # the gain that it should reach
 
 
+UNTUNED_SHAPES = [
+    Case("fcn", 300, 7),
+    Case("disjoint-cnn", 250, 1),
+    Case("resnet", 100, 50),
+    Case("fcn", 64, 100),
+    Case("edge-rocket", 1000, 25),
+    Case("edge-rocket", 50, 50),
+]
+
+
 def files(name, window, hop):
     """The folder with a network's exports."""
     folder = results_folder() / "networks" / f"{name}-{window}-{hop}"
@@ -62,8 +72,9 @@ def whole_window_peers(folder, window):
 
     session = open_session((folder / "plain.onnx").read_bytes())
     (plain_input,) = session.get_inputs()
-    x, _ = networks.noise(window, 1)
-    channels_first = plain_input.shape[1] == CHANNELS
+    model = tsedge.load(folder / "model.onnx")
+    x = networks.noise(window, 1)[0][:, : len(model.channels)]
+    channels_first = plain_input.shape[1] == len(model.channels)
     fed = x if channels_first else np.ascontiguousarray(x.swapaxes(1, 2))
     options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
     request = openvino.Core().compile_model(folder / "plain.onnx", "CPU", options).create_infer_request()
@@ -71,7 +82,7 @@ def whole_window_peers(folder, window):
         "onnxruntime": lambda: session.run(None, {plain_input.name: fed})[0],
         "OpenVINO": lambda: request.infer([fed], share_inputs=True, share_outputs=True)[0],
     }
-    ours = tsedge.load(folder / "model.onnx").predict_proba(x)
+    ours = model.predict_proba(x)
     np.testing.assert_allclose(peers["onnxruntime"](), ours, atol=2e-3, err_msg="the peers run another network")
     return peers
 
@@ -139,15 +150,30 @@ def targets():
 def others():
     convolutional = ["edge-rocket", "disjoint-fcn", "t-cnn", "s-cnn", "st-cnn", "mc-cnn", "mlstm-fcn"]
     names = [*convolutional, "attention", "cnn", "siamese", "grid-1nn", "aeon ResNet", "torch TCN"]
-    untuned_shapes = [
-        Case("fcn", 300, 7),
-        Case("disjoint-cnn", 250, 1),
-        Case("resnet", 100, 50),
-        Case("fcn", 64, 100),
-        Case("edge-rocket", 1000, 25),
-        Case("edge-rocket", 50, 50),
-    ]
-    compare([Case(name, 512, 8) for name in names] + untuned_shapes)
+    compare([Case(name, 512, 8) for name in names] + UNTUNED_SHAPES)
+
+
+def library():
+    """`export --c --build` from the windowed file, against the step file and against the peers' whole window."""
+    cases = [Case("edge-rocket", 512, 8, target=4), Case("reference", 512, 8, target=4)]
+    cases += [Case("fcn", 512, 8, target=1), Case("disjoint-cnn", 512, 8, target=1)]
+    others = ["resnet", "disjoint-resnet", "t-cnn", "mc-cnn", "mlstm-fcn", "attention", "cnn", "grid-1nn"]
+    cases += [Case(name, 512, 8) for name in (*others, "torch TCN", "aeon Inception")]
+    rows = []
+    for case in cases + UNTUNED_SHAPES:
+        folder = files(case.network, case.window, case.hop)
+        tsedge.export(folder / "model.onnx", folder / "c", target="c", build=True)
+        calls = {
+            "library": decider(tsedge.load(folder / "c/model.so")),
+            "onnxruntime push": decider(tsedge.load(folder / "model.onnx")),
+            **whole_window_peers(folder, case.window),
+        }
+        ours, on_onnxruntime, *whole_window = median_times(calls, rounds=20).values()
+        times = [f"{ours:.1f}", f"{on_onnxruntime:.1f}"]
+        target = f"{case.target}×" if case.target else None
+        gains = [f"{on_onnxruntime / ours:.1f}×", target, f"{min(whole_window) / ours:.1f}×"]
+        rows.append([case.network, f"{case.window} / {case.hop}", *times, *gains])
+    table(["Network", "window / hop", "library, µs", "onnxruntime", "gain", "target", "over the whole window"], rows)
 
 
 def growth():
@@ -274,5 +300,5 @@ def overhead():
 
 
 if __name__ == "__main__":
-    for part in chosen_parts(__doc__, [targets, others, growth, minirocket, int8, faults, overhead]):
+    for part in chosen_parts(__doc__, [targets, others, library, growth, minirocket, int8, faults, overhead]):
         part()

@@ -15,7 +15,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge_exporters.targets.c.syntax import block
 
-_FLOAT_BYTES = 4
+_WORD_BYTES = 4
 _LOOP_INSTRUCTIONS = 4  # to step two pointers, compare and branch
 
 # Machine code on a Cortex-M4.
@@ -179,7 +179,7 @@ class IntegerKernel(_ScalarKernel):
         body = [
             *(f"int32_t {name} = 0;" for name, _, _ in self._sums(self.panel)),
             "const int16_t *x = patches;",
-            "#if defined(__GNUC__) && defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && defined(__ARMEL__)",
+            "#ifdef STEP_ADD_PRODUCTS",
             *self._loop_with_dsp(),
             "#else",
             *self._plain_loop(),
@@ -197,23 +197,13 @@ class IntegerKernel(_ScalarKernel):
         return [self._loop(2, products)]
 
     def _loop_with_dsp(self) -> list[str]:
-        """In assembly, since a compiler that moves the loads up runs out of registers."""
-        instructions = []
+        body = ["int32_t first, second, two_inputs;"]
         for pair in range(self.turn // 2):
-            instructions += [f"ldr %[w1], [%[w], #{4 * pair}]", "sxtb16 %[w0], %[w1]", "sxtb16 %[w1], %[w1], ror #8"]
+            body.append(f"STEP_LOAD_WEIGHTS(first, second, weights, {_WORD_BYTES * pair});")
             for row in range(self.rows):
-                instructions.append(f"ldr %[two], [%[x], #{4 * (pair * self.rows + row)}]")
-                instructions += [f"smlad %[s{row}{at}], %[two], %[w{at}], %[s{row}{at}]" for at in range(self.panel)]
-        sums = ", ".join(f'[s{row}{at}] "+r"({name})' for name, row, at in self._sums(self.panel))
-        assembly = [
-            "int32_t w0, w1, two;",
-            "__asm__(",
-            *(f'    "{instruction}\\n"' for instruction in instructions),
-            f"    : {sums},",
-            '      [w0] "=&r"(w0), [w1] "=&r"(w1), [two] "=&r"(two)',
-            '    : [x] "r"(x), [w] "r"(weights) : "memory");',
-        ]
-        return [self._loop(self.turn, assembly)]
+                offset = _WORD_BYTES * (pair * self.rows + row)
+                body.append(f"STEP_ADD_PRODUCTS(sum{row}_0, sum{row}_1, first, second, two_inputs, x, {offset});")
+        return [self._loop(self.turn, body)]
 
 
 @dataclass(frozen=True)
@@ -299,7 +289,7 @@ class VectorKernel(Kernel):
 
     def source(self) -> str:
         sums = self._sums(self.vectors)
-        attributes = f"vector_size({_FLOAT_BYTES * self.lanes}), aligned({_FLOAT_BYTES}), may_alias"
+        attributes = f"vector_size({_WORD_BYTES * self.lanes}), aligned({_WORD_BYTES}), may_alias"
         each_input = [
             *(f"{name} += patches[{row} * patch_step + input] * w[{at}];" for name, row, at in sums),
             f"w += {self.vectors};",

@@ -106,8 +106,13 @@ class Program:
         pointers |= {buffer: f"{buffer.home}->{buffer.name}" for buffer in (*state, *outputs.values())}
 
         functions = [*self._definitions.values(), *(one.definition() for one in self._functions), self._step(pointers)]
-        used_support = support.used_by("\n".join(functions))
-        parts = [support.macros(self._alignment()), *used_support, *self._constant_definitions, *functions]
+        code = "\n".join(functions)
+        parts = [
+            support.macros(code, self._alignment()),
+            *support.used_by(code),
+            *self._constant_definitions,
+            *functions,
+        ]
         return StepCode(
             name=self.name,
             source="\n\n".join(parts) + "\n",

@@ -5,6 +5,18 @@ from importlib import resources
 
 _DEFINED_NAME = re.compile(r"^static [^(]*?(\w+)\(", re.MULTILINE)
 
+_ARM_DSP = r"""/* Arm's DSP instructions multiply two pairs of int16 at once. The statements are volatile to keep their order, since
+ * a compiler that moves the loads up runs out of registers. */
+#if defined(__GNUC__) && defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && defined(__ARMEL__)
+#define STEP_LOAD_WEIGHTS(first, second, weights, offset) \
+    __asm__ __volatile__("ldr %1, [%2, #" #offset "]\n sxtb16 %0, %1\n sxtb16 %1, %1, ror #8" \
+                         : "=r"(first), "=r"(second) : "r"(weights))
+#define STEP_ADD_PRODUCTS(first_sum, second_sum, first, second, two_inputs, x, offset) \
+    __asm__ __volatile__("ldr %2, [%5, #" #offset "]\n smlad %0, %2, %3, %0\n smlad %1, %2, %4, %1" \
+                         : "+r"(first_sum), "+r"(second_sum), "=&r"(two_inputs) \
+                         : "r"(first), "r"(second), "r"(x) : "memory")
+#endif"""
+
 
 def used_by(source: str) -> list[str]:
     """The functions of support.c that the source calls, and those that they call, each before its callers."""
@@ -17,8 +29,14 @@ def used_by(source: str) -> list[str]:
     return used
 
 
-def macros(alignment: int) -> str:
-    """Hints that change no result. `alignment` is in bytes."""
+def macros(source: str, alignment: int) -> str:
+    """Those that the source needs. `alignment` is in bytes."""
+    hints = _hints(alignment)
+    return f"{hints}\n\n{_ARM_DSP}" if "STEP_ADD_PRODUCTS" in source else hints
+
+
+def _hints(alignment: int) -> str:
+    """They change no result."""
     return f"""\
 #ifdef __GNUC__
 #define STEP_ALIGNED __attribute__((aligned({alignment})))

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from firmware import export_toy
 from helpers import ROOT, needs, signal, write, write_csv
+from onnx_networks import small_cnn
 from toy_step import ToyRunner, embedder, toy_card, toy_step, troubled_signal
 
 import tsedge
@@ -130,3 +131,16 @@ def test_a_recording_that_does_not_fit_is_an_error(text, message, tmp_path):
     export_toy(tmp_path, ClassDecoder(toy_card()))
     result = make("run", tmp_path, write(tmp_path / "new.csv", text))
     assert result.returncode != 0 and message in result.stderr
+
+
+@pytest.mark.parametrize("chip", ["cortex-m4", "cortex-m3"], ids=["with DSP instructions", "without"])
+def test_int8_on_the_chip_gives_the_answers_of_its_library(chip, tmp_path, random):
+    source = write(tmp_path / "network.onnx", small_cnn(24).SerializeToString())
+    cases = random.normal(size=(16, 2, 24)), np.arange(16) % 3
+    tsedge.export(source, tmp_path, target="c", hop=5, int8=True, data=cases, max_loss=100, build=True)
+    assert "STEP_ADD_PRODUCTS(sum" in (tmp_path / "model.c").read_text()
+
+    samples = random.normal(size=(80, 2)).astype(np.float32)
+    result = make("run", tmp_path, write(tmp_path / "new.csv", rows(samples)), chip)
+    model = tsedge.load(tmp_path / "model.so")
+    assert parsed(result.stdout) == printed_by_python(model.stream(), model.events(), samples)

@@ -5,8 +5,8 @@ from importlib import resources
 
 _DEFINED_NAME = re.compile(r"^static [^(]*?(\w+)\(", re.MULTILINE)
 
-_ARM_DSP = r"""/* Arm's DSP instructions multiply two pairs of int16 at once. The statements are volatile to keep their order, since
- * a compiler that moves the loads up runs out of registers. */
+_ARM_DSP = r"""/* Arm's DSP instructions multiply two pairs of int16 at once. The statements are volatile to keep their
+ * order, since a compiler that moves the loads up runs out of registers. */
 #if defined(__GNUC__) && defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && defined(__ARMEL__)
 #define STEP_LOAD_WEIGHTS(first, second, weights, offset) \
     __asm__ __volatile__("ldr %1, [%2, #" #offset "]\n sxtb16 %0, %1\n sxtb16 %1, %1, ror #8" \

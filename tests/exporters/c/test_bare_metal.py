@@ -142,5 +142,6 @@ def test_int8_on_the_chip_gives_the_answers_of_its_library(chip, tmp_path, rando
 
     samples = random.normal(size=(80, 2)).astype(np.float32)
     result = make("run", tmp_path, write(tmp_path / "new.csv", rows(samples)), chip)
+    assert result.returncode == 0, result.stderr
     model = tsedge.load(tmp_path / "model.so")
     assert parsed(result.stdout) == printed_by_python(model.stream(), model.events(), samples)

@@ -36,7 +36,7 @@ def operator(program: Program, rows: Rows, stage: Stage, operation: Operator) ->
     width = stage.layer.width
     result = program.buffer("result", FLOAT, stage.new_rows * width)
     name = f"{rows.name(stage.layer)}_operator"
-    _call(program, name, graph_code(model, name), inputs, [result])
+    _call(program, name, graph_code(model, name, program.processor), inputs, [result])
     return lambda new_rows, features: Load(result, new_rows * width + features)
 
 
@@ -49,7 +49,8 @@ def tail(
         with program.function("prepare_tail", "An input of the tail, for the window that ends.", only_to_decide=True):
             inputs.append(_tail_input(program, plan.results[name], rows, rings))
 
-    code = tail_code(plan.tail, "tail", graph_inputs, plan.quantisation.tail if plan.quantisation else {})
+    rounded = plan.quantisation.tail if plan.quantisation else {}
+    code = tail_code(plan.tail, "tail", graph_inputs, rounded, program.processor)
     outputs = {
         name: program.buffer(_output_name(name), FLOAT, size, "outputs") for name, size in code.output_sizes.items()
     }

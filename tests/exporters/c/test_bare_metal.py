@@ -136,8 +136,10 @@ def test_a_recording_that_does_not_fit_is_an_error(text, message, tmp_path):
 @pytest.mark.parametrize("chip", ["cortex-m4", "cortex-m3"], ids=["with DSP instructions", "without"])
 def test_int8_on_the_chip_gives_the_answers_of_its_library(chip, tmp_path, random):
     source = write(tmp_path / "network.onnx", small_cnn(24).SerializeToString())
-    cases = random.normal(size=(16, 2, 24)), np.arange(16) % 3
-    tsedge.export(source, tmp_path, target="c", hop=5, int8=True, data=cases, max_loss=100, build=True)
+    cases = random.normal(size=(16, 2, 24)), list("abca" * 4)
+    tsedge.export(
+        source, tmp_path, target="c", labels=list("abc"), hop=5, int8=True, data=cases, max_loss=100, build=True
+    )
     assert "STEP_ADD_PRODUCTS(sum" in (tmp_path / "model.c").read_text()
 
     samples = random.normal(size=(80, 2)).astype(np.float32)

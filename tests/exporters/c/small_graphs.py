@@ -128,6 +128,13 @@ case(
     depthwise=(4, 1, 2, 3),
 )
 case(
+    "quantised",
+    """q, step, zero = DynamicQuantizeLinear(x)  p = MatMulInteger(q, w, zero)  f = Cast<to = 1>(p)  y1 = Mul(f, step)
+    r = QuantizeLinear(x, step, zero)  y2 = DequantizeLinear(r, step, zero)""",
+    x=(2, 3),
+    w=np.arange(-6, 6, dtype=np.int8).reshape(3, 4),
+)
+case(
     "pools",
     """y1 = MaxPool<kernel_shape = [2], strides = [3], pads = [1, 1], ceil_mode = 1>(x)
     y2 = AveragePool<kernel_shape = [3], strides = [2], pads = [1, 1], ceil_mode = 1, count_include_pad = 1>(x)

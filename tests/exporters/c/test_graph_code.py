@@ -141,3 +141,8 @@ def test_a_recurrent_layer_of_which_only_the_last_step_is_read_does_not_grow_wit
 def test_a_constant_that_would_blow_up_is_not_folded():
     code = code_of("table = Add(rows, columns)  y = Mul(x, table)", x=(100, 100), rows=(100, 1), columns=(100,))
     assert code.constant_bytes == 200 * 4
+
+
+def test_the_products_that_the_library_writes_are_counted_too():
+    assert graph_code(GRAPHS["quantised"][0], "g").multiply_adds == 2 * 3 * 4
+    assert code_of("y = ConvTranspose<strides = [2]>(x, w)", x=(1, 2, 5), w=(2, 3, 4)).multiply_adds == 5 * 2 * 3 * 4

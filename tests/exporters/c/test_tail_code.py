@@ -3,9 +3,9 @@
 import numpy as np
 import onnx
 import pytest
-from exporters.onnx_networks import random_network, small_cnn
 from graph_programs import assert_close, run
 from onnx import numpy_helper
+from onnx_networks import random_network, small_cnn
 from small_graphs import graph
 
 from tsedge.runtime.session import open_session

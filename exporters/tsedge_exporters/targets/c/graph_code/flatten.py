@@ -4,6 +4,7 @@ A flat pointer can serve a view with any strides, and arrays of different shapes
 aliasing. The arrays that the function would put on the stack become parameters too.
 """
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 
@@ -49,8 +50,21 @@ def library_call(node: Node, outputs: Sequence[Tensor], arrange: Arrange) -> Cal
         reads={name: tensor for name, tensor in reads.items() if name in words},
         writes={name: tensor for name, tensor in writes.items() if name in words},
         helpers=function.helpers,
+        multiply_adds=_multiply_adds(node, outputs[0]),
         table_bytes=sum(_TYPES[kind].itemsize * int(count) for kind, count in _TABLE.findall(body)),
     )
+
+
+def _multiply_adds(node: Node, result: Tensor) -> int:
+    """Of the products that are left to the library: transposed convolutions, and those of quantised models."""
+    if node.operator in ("MatMulInteger", "QLinearMatMul"):
+        return result.size * node.input(0).shape[-1]
+    if node.operator in ("ConvInteger", "QLinearConv"):
+        weights = node.input(1 if node.operator == "ConvInteger" else 3)
+        return result.size * math.prod(weights.shape[1:])
+    if node.operator == "ConvTranspose":
+        return node.input(0).size * math.prod(node.input(1).shape[1:])
+    return 0
 
 
 def _without_local_arrays(body: str) -> tuple[str, dict[str, Tensor]]:
@@ -82,7 +96,7 @@ def _flattened(code: str, arrays: Mapping[str, Tensor]) -> str:
             end = _closing_bracket(code, position)
             indices.append(_flattened(code[position + 1 : end], arrays))
             position = end + 1
-        if name in arrays and (pieces[-1] == "(" and pieces[-2] == "sizeof"):
+        if name in arrays and code.endswith("sizeof(", 0, word.start()):
             raise emx.unexpected(f"the size of {name}")
         if indices and len(indices) != len(arrays[name].shape):
             raise emx.unexpected(f"a row of {name}")

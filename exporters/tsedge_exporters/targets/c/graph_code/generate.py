@@ -77,11 +77,9 @@ def _generate(
     output_names: dict[Storage, str] = {}
     for result in results:
         assert result.dtype == FLOAT, "an output is not float32"
-        taken = result.is_constant or result.storage in input_names or result.storage in output_names
-        output = result
-        if taken or not result.fills_storage:
-            output = program.copy(result)
-
+        # A result that has an array to itself is computed right in the caller's.
+        is_shared = result.is_constant or result.storage in input_names or result.storage in output_names
+        output = result if result.fills_storage and not is_shared else program.copy(result)
         output_names[output.storage] = f"output{len(output_names)}"
 
     calls = memory.needed_calls(program.calls, output_names)

@@ -3,6 +3,7 @@
 import sys
 from dataclasses import replace
 
+import numpy as np
 import onnx
 
 from tsedge.arrays import Array
@@ -29,7 +30,7 @@ def with_rounded_weights(analysis: Analysis, quantisation: Quantisation | None) 
 
 
 def largest_values(analysis: Analysis, windows: Array) -> dict[Layer, float]:
-    """The largest size that each streamed float32 layer reaches in these windows."""
+    """The largest size that each streamed float32 layer reaches in these windows. An infinity counts as finite."""
     prefix = unused_prefix("largest", analysis.graph.graph)
     float_layers = [layer for layer in layers_behind(analysis.results.values()) if layer.is_float]
     layers = {f"{prefix}/layer{number}": layer for number, layer in enumerate(float_layers)}
@@ -44,4 +45,4 @@ def largest_values(analysis: Analysis, windows: Array) -> dict[Layer, float]:
     results = {name: View.shaped(layer, [layer.width], time_axis=1) for name, layer in layers.items()}
 
     measured = runner(with_rounded_weights(replace(analysis, results=results, tail=tail), None))(windows)
-    return {layer: float(measured[sizes[name]].max()) for name, layer in layers.items()}
+    return {layer: float(np.nan_to_num(measured[sizes[name]]).max()) for name, layer in layers.items()}

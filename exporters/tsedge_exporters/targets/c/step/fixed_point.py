@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsedge.arrays import Array
-from tsedge_exporters.targets.c.step.expressions import INT16, INT32, Constant, Expression, Load, formula, number
+from tsedge_exporters.targets.c.step.expressions import FLOAT, INT16, INT32, Constant, Expression, Load, formula, number
 
 INT16_BOUND = 1 << 15
 INT32_BOUND = (1 << 31) - 1
@@ -43,10 +43,26 @@ def exponent_for(largest: float) -> int:
     return math.ceil(math.log2(_HEADROOM * max(largest, _SMALLEST_RANGE) / INT16_BOUND))
 
 
-def loaded(load: Load, exponent: int, bound: int = INT16_BOUND) -> Fixed:
-    if load.dtype == INT16:
-        return _widened(load, exponent)
-    return Fixed(load, exponent, bound)
+@dataclass(frozen=True)
+class Storage:
+    """How numbers lie in a buffer: as floats, as int16 at an exponent, or as the int32 that they were computed in."""
+
+    dtype: np.dtype[np.generic]
+    exponent: int = 0
+    bound: int = 0  # of int32
+
+    def stored(self, value: Number) -> Expression:
+        if self.dtype == FLOAT:
+            return as_float(value)
+        if self.dtype == INT16:
+            return as_int16(value, self.exponent)
+        assert isinstance(value, Fixed) and value.exponent == self.exponent
+        return value.integer
+
+    def loaded(self, load: Load) -> Number:
+        if self.dtype == FLOAT:
+            return load
+        return _widened(load, self.exponent) if self.dtype == INT16 else Fixed(load, self.exponent, self.bound)
 
 
 def narrowed(value: Number, exponent: int) -> Fixed:

@@ -20,7 +20,7 @@ from tsedge_exporters.targets.c.step.expressions import (
     grid,
     number,
 )
-from tsedge_exporters.targets.c.step.fixed_point import INT16_BOUND, INT32_BOUND, Fixed, Number
+from tsedge_exporters.targets.c.step.fixed_point import INT32_BOUND, Fixed, Number, Storage
 from tsedge_exporters.targets.c.step.loops import Reduction, assign
 from tsedge_exporters.targets.c.step.program import Program
 from tsedge_exporters.targets.c.step.reductions import Totals
@@ -46,31 +46,25 @@ def layer_norm(program: Program, rows: Rows, stage: Stage) -> Elements:
     group = row * groups_per_row + group_in_row
     given = rows.read(read, row, group_in_row * size + member)
     exponent = rows.exponent(read.layer)
-    is_fixed = isinstance(given, Fixed)
-    values = program.buffer("values", INT16 if is_fixed else FLOAT, size * groups)
-    stored = fixed_point.as_int16(given, exponent) if is_fixed else fixed_point.as_float(given)
-    assign(program, Load(values, member * groups + group), stored)
+    storage = Storage(INT16, exponent) if isinstance(given, Fixed) else Storage(FLOAT)
+    values = program.buffer("values", storage.dtype, size * groups)
+    assign(program, Load(values, member * groups + group), storage.stored(given))
 
     def value_at(members: Array, at: Array) -> Number:
-        load = Load(values, members * groups + at)
-        return fixed_point.loaded(load, exponent) if is_fixed else load
+        return storage.loaded(Load(values, members * groups + at))
 
     before = Arithmetic(program, exponent)
     member, group = grid(size, groups)
     sums = Totals(program, "sum", groups, size)
     sums.reduce(group, value_at(member, group))
-    mean = before.apply("Mul", sums.at(group), number(1 / size))
-    means = program.buffer("means", values.dtype, groups)
-    assign(
-        program, Load(means, group), fixed_point.as_int16(mean, exponent) if is_fixed else fixed_point.as_float(mean)
-    )
+    means = program.buffer("means", storage.dtype, groups)
+    assign(program, Load(means, group), storage.stored(before.apply("Mul", sums.at(group), number(1 / size))))
 
     def centred_at(members: Array, at: Array) -> Number:
-        its_mean = fixed_point.loaded(Load(means, at), exponent) if is_fixed else Load(means, at)
-        return before.apply("Sub", value_at(members, at), its_mean)
+        return before.apply("Sub", value_at(members, at), storage.loaded(Load(means, at)))
 
     epsilon = operation.attributes.get("epsilon", _DEFAULT_EPSILON)
-    normalise = _in_integers if is_fixed else _in_floats
+    normalise = _in_integers if isinstance(given, Fixed) else _in_floats
     normalised_at = normalise(program, centred_at, size, groups, epsilon)
     after = Arithmetic(program, rows.exponent(stage.layer))
 
@@ -119,9 +113,11 @@ def _in_integers(program: Program, centred_at: Elements, size: int, groups: int,
     gains = program.buffer("gains", INT32, groups)
     assign(program, Load(gains, group), gain)
 
+    # A centred value is shifted up as far as it goes, so that its product with the gain keeps its digits.
     widening = (INT32_BOUND // centred.bound).bit_length() - 1
     exponent = gain_exponent + _FRACTION_BITS - widening
-    bound = min(INT32_BOUND // 2, math.ceil(2 * math.sqrt(size) * 2.0**-exponent) + INT16_BOUND)
+    largest = 2 * math.sqrt(size)  # twice what a normalised value can be, for the rounding
+    bound = min(INT32_BOUND // 2, math.ceil(largest * 2.0**-exponent) + 1)
 
     def normalised_at(members: Array, at: Array) -> Fixed:
         wide = formula("{0} * {1}", centred_integers(members, at).integer, number(1 << widening, INT32), dtype=INT32)

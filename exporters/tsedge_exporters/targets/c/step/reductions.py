@@ -1,6 +1,5 @@
 """Sums, maxima and minima along the first axis of some elements, in floats or in fixed point."""
 
-from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from tsedge.arrays import Array
 from tsedge_exporters.targets.c.step import fixed_point
 from tsedge_exporters.targets.c.step.expressions import FLOAT, INT32, Buffer, Load, number
-from tsedge_exporters.targets.c.step.fixed_point import INT32_BOUND, Fixed, Number
+from tsedge_exporters.targets.c.step.fixed_point import INT32_BOUND, Fixed, Number, Storage
 from tsedge_exporters.targets.c.step.loops import Reduction, assign
 from tsedge_exporters.targets.c.step.program import Program
 
@@ -35,17 +34,19 @@ class Totals:
         self._kind = kind
         self._count = count
         self._growth = longest if kind == "sum" else 1
-        self._buffer: Buffer | None = None
-        self.at: Callable[[Array], Number]  # the results at some addresses, once `reduce` has been called
+        self._buffer: Buffer | None = None  # it is made with the first values, which show the kind
+        self._storage = Storage(FLOAT)
 
     def reduce(self, addresses: Array, values: Number) -> None:
         """The addresses have size 1 along the first axis of the values."""
-        dtype = INT32 if isinstance(values, Fixed) else FLOAT
-        buffer = self._buffer = self._buffer or self._program.buffer("totals", dtype, self._count)
+        reduction = FLOAT_REDUCTIONS[self._kind]
         if isinstance(values, Fixed):
-            narrow = fixed_point.within(values, INT32_BOUND // self._growth)
-            assign(self._program, Load(buffer, addresses), narrow.integer, _INTEGER_REDUCTIONS[self._kind])
-            self.at = lambda at: Fixed(Load(buffer, at), narrow.exponent, narrow.bound * self._growth)
-        else:
-            assign(self._program, Load(buffer, addresses), values, FLOAT_REDUCTIONS[self._kind])
-            self.at = lambda at: Load(buffer, at)
+            values = fixed_point.within(values, INT32_BOUND // self._growth)
+            self._storage = Storage(INT32, values.exponent, values.bound * self._growth)
+            reduction = _INTEGER_REDUCTIONS[self._kind]
+        self._buffer = self._buffer or self._program.buffer("totals", self._storage.dtype, self._count)
+        assign(self._program, Load(self._buffer, addresses), self._storage.stored(values), reduction)
+
+    def at(self, addresses: Array) -> Number:
+        assert self._buffer is not None
+        return self._storage.loaded(Load(self._buffer, addresses))

@@ -1,7 +1,8 @@
 """Where the rows of each layer are: in a buffer, or nowhere, as an expression inside the one loop that reads them."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from tsedge_exporters.compiler.operations import Elementwise, Linear
 from tsedge_exporters.compiler.plan import ExtremeRing, Plan, Read, Stage, SumRing
 from tsedge_exporters.targets.c.step import fixed_point
 from tsedge_exporters.targets.c.step.expressions import FLOAT, INT16, INT32, Buffer, Load, grid
-from tsedge_exporters.targets.c.step.fixed_point import INT16_BOUND, Fixed, Number
+from tsedge_exporters.targets.c.step.fixed_point import Fixed, Number, Storage
 from tsedge_exporters.targets.c.step.loops import assign
 from tsedge_exporters.targets.c.step.moves import move_rows
 from tsedge_exporters.targets.c.step.program import Program
@@ -31,7 +32,6 @@ class Rows:
         self._elements: dict[Layer, Elements] = {}  # by their places
         self._fused_before: Counter[Layer] = Counter()
         self._readers, self._elements_read = _count_reads(plan)
-        self._carries: list[tuple[Buffer, Stage]] = []
         products = plan.quantisation.weights if plan.quantisation else {}
         exact = plan.quantisation.exact_layers if plan.quantisation else frozenset()
         samples = next(iter(plan.stages))  # whose channels may have any units, and so share no step
@@ -68,67 +68,48 @@ class Rows:
         """Write the new rows. Each part gives so many of their features, one part after another."""
         layer = stage.layer
         values = [elements(*grid(stage.new_rows, width)) for width, elements in parts]
-        first_value = values[0]
-        is_kept_or_multiplied = stage.memory.size > 0 or layer in self._feed_integer_products
-        if isinstance(first_value, Fixed) and len(values) == 1 and not is_kept_or_multiplied:
-            buffer, first = self.allocate(stage, INT32, first_value.exponent, first_value.bound)
-            stored = [first_value.integer]
-        elif self._is_rounded(layer, values):
-            buffer, first = self.allocate(stage, INT16, self.exponent(layer), INT16_BOUND)
-            stored = [fixed_point.as_int16(value, self.exponent(layer)) for value in values]
-        else:
-            buffer, first = self.allocate(stage, FLOAT)
-            stored = [fixed_point.as_float(value) for value in values]
+        storage = self._storage_for(stage, values)
+        with self.new_rows(stage, storage) as (buffer, first):
+            for (width, _), value in zip(parts, values, strict=True):
+                rows, features = grid(stage.new_rows, width)
+                assign(self._program, Load(buffer, first + rows * layer.width + features), storage.stored(value))
+                first += width
 
-        for (width, _), expression in zip(parts, stored, strict=True):
-            rows, features = grid(stage.new_rows, width)
-            assign(self._program, Load(buffer, first + rows * layer.width + features), expression)
-            first += width
-        self.remember()
-
-    def _is_rounded(self, layer: Layer, values: list[Number]) -> bool:
-        wants_integers = layer in self._feed_integer_products or any(isinstance(value, Fixed) for value in values)
-        return wants_integers and layer in self._may_be_rounded
-
-    def allocate(
-        self, stage: Stage, dtype: np.dtype[np.generic], exponent: int = 0, bound: int = 0
-    ) -> tuple[Buffer, int]:
-        """A buffer with the remembered rows, and the address of the new ones. Write those, and then `remember`.
-
-        `exponent` and `bound` are those of a layer in fixed point.
-        """
+    @contextmanager
+    def new_rows(self, stage: Stage, storage: Storage) -> Iterator[tuple[Buffer, int]]:
+        """The layer's buffer, and the address at which to write its new rows. The remembered ones lie before them."""
         program = self._program
         layer = stage.layer
-        remembered = stage.memory.size
+        memory = stage.memory
         name = self.name(layer)
-        count = (remembered + stage.new_rows) * layer.width
-        if remembered >= stage.new_rows:  # all of it stays in the state, which spares copying a long memory twice
-            buffer = program.buffer(
-                name, dtype, count, "state", f"{remembered} + {stage.new_rows} rows of {layer.width}"
-            )
-            move_rows(program, buffer, buffer, stage.memory.carried, layer.width)
+        count = (memory.size + stage.new_rows) * layer.width
+        stays_in_state = memory.size >= stage.new_rows  # which spares copying a long memory out and in again
+        if stays_in_state:
+            about = f"{memory.size} + {stage.new_rows} rows of {layer.width}"
+            buffer = program.buffer(name, storage.dtype, count, "state", about)
+            move_rows(program, buffer, buffer, memory.carried, layer.width)
         else:
-            buffer = program.buffer(name, dtype, count)
-            self._carries.append((buffer, stage))
+            buffer = program.buffer(name, storage.dtype, count)
 
-        def elements(places: Array, features: Array) -> Number:
-            load = Load(buffer, places * layer.width + features)
-            return load if dtype == FLOAT else fixed_point.loaded(load, exponent, bound)
+        yield buffer, memory.size * layer.width
 
-        self._elements[layer] = elements
-        return buffer, remembered * layer.width
+        if memory.size and not stays_in_state:
+            about = f"{memory.size} rows of {layer.width}"
+            kept = program.buffer(f"{name}_memory", storage.dtype, memory.size * layer.width, "state", about)
+            move_rows(program, buffer, kept, np.arange(memory.size), layer.width)
+            move_rows(program, kept, buffer, memory.carried, layer.width)
+        self._elements[layer] = lambda places, features: storage.loaded(Load(buffer, places * layer.width + features))
 
-    def remember(self) -> None:
-        """Complete a buffer in the work area with the remembered rows, and keep those that the next step needs."""
-        while self._carries:
-            buffer, stage = self._carries.pop()
-            memory = stage.memory
-            width = stage.layer.width
-            if memory.size:
-                about = f"{memory.size} rows of {width}"
-                kept = self._program.buffer(f"{buffer.name}_memory", buffer.dtype, memory.size * width, "state", about)
-                move_rows(self._program, buffer, kept, np.arange(memory.size), width)
-                move_rows(self._program, kept, buffer, memory.carried, width)
+    def _storage_for(self, stage: Stage, values: list[Number]) -> Storage:
+        layer = stage.layer
+        first = values[0]
+        feeds_product = layer in self._feed_integer_products
+        if isinstance(first, Fixed) and len(values) == 1 and not feeds_product and not stage.memory.size:
+            return Storage(INT32, first.exponent, first.bound)
+        wants_integers = feeds_product or any(isinstance(value, Fixed) for value in values)
+        if wants_integers and layer in self._may_be_rounded:
+            return Storage(INT16, self.exponent(layer))
+        return Storage(FLOAT)
 
     def _depth(self, layer: Layer) -> int:
         return 1 + max((self._fused_before[view.layer] for view in layer.inputs), default=0)

@@ -12,7 +12,7 @@ from tsedge_exporters.compiler.plan import Plan, Stage
 from tsedge_exporters.targets.c.step import formulas, graphs
 from tsedge_exporters.targets.c.step.arithmetic import Arithmetic
 from tsedge_exporters.targets.c.step.expressions import FLOAT, Buffer, Constant, Load, grid, number
-from tsedge_exporters.targets.c.step.fixed_point import FINER_BITS, Number
+from tsedge_exporters.targets.c.step.fixed_point import FINER_BITS, Number, Storage
 from tsedge_exporters.targets.c.step.layer_norm import layer_norm
 from tsedge_exporters.targets.c.step.products import Patches, Products
 from tsedge_exporters.targets.c.step.program import Program
@@ -35,11 +35,9 @@ class Stages:
         comment = f"{_title(operation)}: {stage.new_rows} new rows of {layer.width}."
         with self._program.function(f"compute_{rows.name(layer)}", comment):
             if isinstance(operation, ops.Linear) and layer not in self._rounded:
-                buffer, first = rows.allocate(stage, FLOAT)
-                self._products.in_floats(
-                    self._patches(stage, operation), operation.weight, operation.bias, buffer, first
-                )
-                rows.remember()
+                patches = self._patches(stage, operation)
+                with rows.new_rows(stage, Storage(FLOAT)) as (buffer, first):
+                    self._products.in_floats(patches, operation.weight, operation.bias, buffer, first)
             elif isinstance(operation, ops.Concat):
                 rows.store(stage, [(read.columns.size, partial(rows.read, read)) for read in stage.reads])
             else:

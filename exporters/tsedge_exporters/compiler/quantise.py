@@ -183,6 +183,6 @@ def _summed_axes(node: onnx.NodeProto, position: int, rank: int) -> int | tuple[
     """The axes of a node's weights that its product sums over."""
     if node.op_type == "Conv":
         return tuple(range(1, rank))
-    if position == 1 and not attributes(node).get("transB"):
-        return -2
-    return -1
+    fields = attributes(node)
+    sums_over_rows = fields.get("transA") if position == 0 else not fields.get("transB")
+    return -2 if sums_over_rows else -1

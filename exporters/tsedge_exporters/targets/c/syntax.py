@@ -13,6 +13,8 @@ from tsedge.arrays import Array
 INDENT = "    "
 LINE_WIDTH = 120
 
+_INT64_MIN = -(1 << 63)
+
 
 def c_type(dtype: DTypeLike) -> str:
     name = np.dtype(dtype).name
@@ -30,10 +32,20 @@ def float_literal(value: float) -> str:
     return f"{single!s}f"
 
 
+def _double_literal(value: float) -> str:
+    return repr(value) if math.isfinite(value) else float_literal(value)
+
+
+def _integer_literal(value: float) -> str:
+    if value == _INT64_MIN:  # C reads a minus sign and a number that is too large
+        return "INT64_MIN"
+    return f"{value}u" if value >= -_INT64_MIN else str(int(value))
+
+
 def constant_array(name: str, values: Array, attribute: str = "") -> str:
-    """The definition of a flat array in flash. Its type is that of `values`, which are float32 or integers."""
-    numbers = values.ravel().tolist()
-    literals = map(float_literal, numbers) if values.dtype.kind == "f" else map(str, numbers)
+    """The definition of a flat array in flash, with the type of `values`."""
+    to_literal = {"float32": float_literal, "float64": _double_literal}.get(values.dtype.name, _integer_literal)
+    literals = map(to_literal, values.ravel().tolist())
     lines = []
     line = INDENT
     for literal in literals:  # textwrap would take seconds for a million weights

@@ -79,7 +79,7 @@ def test_features_are_the_same_however_windows_overlap(seed):
     starts = torch.randint(0, 26, (40,)).cumsum(0) % 300  # some repeat, some leave a gap, and some go back
     x = torch.randn(330, 2).unfold(0, 24, 1)[starts]
     model = EdgeRocket(RocketSettings(kernels=60), (2, 24), 2)
-    model.draw(x)
+    model.draw(x, 60)
     torch.testing.assert_close(model.features(Overlapping(x, starts)), model.features(x), atol=1e-4, rtol=0)
     assert len(overlap.join(x.transpose(1, 2), starts).series) < 0.75 * 40 * 24
 

@@ -37,17 +37,21 @@ class Branch(nn.Module):
     offsets: Tensor  # (thresholds, kernels): added to a response, they put the ramp at the threshold
     head: Tensor  # (features, classes): this branch's rows of the model's linear head
 
-    def __init__(self, reads: BranchInput, *, window: int, taps: int, dilation: int, kernel_count: int) -> None:
+    def __init__(self, reads: BranchInput, *, window: int, taps: int, dilation: int, shares: int) -> None:
         super().__init__()
         self.reads = reads
-        self.kernel_count = kernel_count
-        self.feature_count = _THRESHOLDS * kernel_count
+        self.shares = shares  # kernels are dealt to the branches in proportion to this
         steps = window - 1 if reads is BranchInput.DIFFERENCE else window
         self.positions = steps - (taps - 1) * dilation
         first_steps = torch.arange(self.positions)
         self.register_buffer("taps", first_steps[:, None] + dilation * torch.arange(taps), persistent=False)
         for name in ("floor", "kernels", "offsets", "head"):
             self.register_buffer(name, torch.empty(0))
+
+    @property
+    def feature_count(self) -> int:
+        """It is 0 before `draw`, and where `keep` has left no kernel."""
+        return self.offsets.numel()
 
     def forward(self, series: Tensor) -> Tensor:
         return self._above_thresholds(series, self.taps).mean(dim=1)
@@ -71,7 +75,7 @@ class Branch(nn.Module):
             chunk_steps=self._chunk_positions(series),
         )
 
-    def draw(self, series: Tensor) -> Tensor:
+    def draw(self, series: Tensor, kernel_count: int) -> Tensor:
         """Draw kernels and thresholds that suit these windows. Returns the features' tags (features, tags)."""
         device = series.device
         examples = self._draw_patches(series)  # (patches, taps, channels)
@@ -80,11 +84,11 @@ class Branch(nn.Module):
 
         if self.reads is BranchInput.SHAPE:
             examples = self._shapes(examples[None])[0].cpu()  # (patches, channels, taps)
-            drawn = draw_kernels(examples, self.kernel_count, self.reads)
+            drawn = draw_kernels(examples, kernel_count, self.reads)
             weights = drawn.weights
         else:
             examples = examples.cpu()
-            drawn = draw_kernels(examples.transpose(1, 2), self.kernel_count, self.reads)
+            drawn = draw_kernels(examples.transpose(1, 2), kernel_count, self.reads)
             weights = drawn.weights.transpose(1, 2)  # taps before channels, as in a patch
         kernels = weights.flatten(1).T.contiguous()
 
@@ -94,6 +98,16 @@ class Branch(nn.Module):
         self.kernels = (kernels * gain).to(device)
         self.offsets = (_RAMP_MIDDLE - thresholds).to(device)
         return drawn.tags.repeat(_THRESHOLDS, 1)
+
+    def by_kernel(self, values: Tensor) -> Tensor:
+        """A value for each feature, arranged as (kernels, thresholds)."""
+        return values.view_as(self.offsets).T
+
+    def keep(self, is_kept: Tensor) -> None:
+        """Drop the kernels whose features `is_kept` (features,) does not mark."""
+        is_kept_kernel = self.by_kernel(is_kept).any(dim=1)
+        self.kernels = self.kernels[:, is_kept_kernel]
+        self.offsets = self.offsets[:, is_kept_kernel]
 
     def _draw_patches(self, series: Tensor) -> Tensor:
         windows = torch.randint(len(series), (_EXAMPLE_PATCHES,)).to(series.device)

@@ -60,7 +60,7 @@ class EdgeEmbedder(Embedder):
 
     @torch.no_grad()
     def fit(self, trainer: Trainer) -> None:
-        self.scores.draw(self.scores.example_windows(trainer.data))
+        self.scores.draw(self.scores.example_windows(trainer.data), self.settings.kernels)
         training = self._training_set(trainer)
 
         # One ridge regression for all classes, real and invented.

@@ -3,6 +3,8 @@
 After the ideas of ROCKET and MiniRocket (Dempster et al. 2020, 2021), made to stream. Kernels are unpadded, so a
 window has no edges to recompute. Every feature is a mean over time and the head is linear, so a stream keeps
 one number per class and hop. A threshold is a steep ramp, so rounding cannot flip it.
+
+A model with fewer kernels than the default is fitted with more, and then pruned to the best of them.
 """
 
 from collections import Counter
@@ -15,8 +17,9 @@ from tsedge.plugin.trainer import Examples, Overlapping, Trainer
 from tsedge_plugins.models.rocket import overlap
 from tsedge_plugins.models.rocket.branch import Branch
 from tsedge_plugins.models.rocket.kernels import BranchInput
+from tsedge_plugins.models.rocket.pruning import prune
 from tsedge_plugins.models.rocket.ridge import fit_ridge
-from tsedge_plugins.models.rocket.settings import RocketSettings
+from tsedge_plugins.models.rocket.settings import DEFAULT_KERNELS, RocketSettings
 
 # A branch for each input and exponent. Its dilation is the largest dilation to that power.
 _DILATION_EXPONENTS = {
@@ -30,6 +33,7 @@ _MIN_WINDOW = _MIN_TAPS + 1  # the difference is one step shorter than the windo
 _MAX_KERNEL_SPAN = 0.75  # as a share of the window
 _ROUNDING_SLACK = 1e-6  # keeps a dilation that is a whole number from being rounded down to the one below
 _MAX_JOINED_SHARE = 0.75  # joining windows pays where it leaves less than this share of their steps
+_DRAWN_PER_KEPT_KERNEL = 12  # in a model that is pruned
 
 # Kernels are drawn from enough windows to meet each of these.
 _MIN_EXAMPLE_WINDOWS = 256
@@ -47,8 +51,7 @@ class EdgeRocket(Model):
         super().__init__(settings, shape, classes)
         _, window = shape
         need_length(window, _MIN_WINDOW, "edge-rocket")
-        branches = _make_branches(window, settings.kernels)
-        self.branches: list[Branch] = nn.ModuleList(branches)  # type: ignore[assignment]
+        self.branches: list[Branch] = nn.ModuleList(_make_branches(window))  # type: ignore[assignment]
         self.register_buffer("bias", torch.zeros(classes))
 
     def forward(self, x: Tensor | Overlapping) -> Tensor:
@@ -86,21 +89,29 @@ class EdgeRocket(Model):
         return torch.cat(columns, dim=1)
 
     def _branches_with_inputs(self, x: Tensor) -> list[tuple[Branch, Tensor]]:
-        """Each branch, and what it reads of the windows (batch, channels, time), as (batch, time, channels)."""
-        series = x.transpose(1, 2).contiguous()
-        difference = series[:, 1:] - series[:, :-1]
-        return [(branch, difference if branch.reads is BranchInput.DIFFERENCE else series) for branch in self.branches]
+        """Each branch that has any kernel, and what it reads of the windows."""
+        inputs = _branch_inputs(x)
+        return [(branch, inputs[branch.reads]) for branch in self.branches if branch.feature_count]
 
     @torch.no_grad()
     def fit(self, trainer: Trainer) -> None:
         data = trainer.data
-        tags = self.draw(self.example_windows(data))
+        tags = self.draw(self.example_windows(data), _drawn_count(self.settings.kernels))
 
         def features_of(positions: Tensor) -> Tensor:
             return self.features(data.overlapping(positions))
 
-        weights, bias = fit_ridge(features_of, tags, trainer)
-        self.set_head(weights, bias)
+        head = fit_ridge(features_of, tags, trainer)
+        if self.settings.kernels >= DEFAULT_KERNELS:
+            self.set_head(head.weights, head.bias)
+            return
+
+        feature_numbers = torch.arange(len(tags), device=data.device)
+        kernel_features = torch.cat([branch.by_kernel(part) for branch, part in self._by_branch(feature_numbers)])
+        pruned = prune(head, features_of, kernel_features, self.settings.kernels, trainer)
+        for branch, is_kept in self._by_branch(pruned.is_kept):
+            branch.keep(is_kept)
+        self.set_head(pruned.weights, pruned.bias)
 
     def example_windows(self, data: Examples) -> Tensor:
         """Enough training windows to draw the kernels from."""
@@ -108,20 +119,40 @@ class EdgeRocket(Model):
         count = max(_MIN_EXAMPLE_WINDOWS, _MIN_EXAMPLE_WINDOWS_PER_CLASS * data.classes, _MIN_EXAMPLE_STEPS // window)
         return data[data.sample(count)]
 
-    def draw(self, windows: Tensor) -> Tensor:
+    def draw(self, windows: Tensor, kernel_count: int) -> Tensor:
         """Draw every branch's kernels and thresholds. Returns the features' tags (features, tags)."""
-        tags = [branch.draw(series) for branch, series in self._branches_with_inputs(windows)]
+        inputs = _branch_inputs(windows)
+        kernels_per_share = kernel_count / sum(branch.shares for branch in self.branches)
+        tags = [branch.draw(inputs[branch.reads], round(kernels_per_share * branch.shares)) for branch in self.branches]
         return torch.cat(tags).to(windows.device)
 
     def set_head(self, weights: Tensor, bias: Tensor) -> None:
         """`weights` is (features, outputs), and `bias` is (outputs,)."""
         self.bias = bias
-        heads = weights.split([branch.feature_count for branch in self.branches])
-        for branch, head in zip(self.branches, heads, strict=True):
+        for branch, head in self._by_branch(weights):
             branch.head = head.clone()
 
+    def _by_branch(self, rows: Tensor) -> list[tuple[Branch, Tensor]]:
+        """Each branch, and its part of a tensor that has a row for each feature."""
+        parts = rows.split([branch.feature_count for branch in self.branches])
+        return list(zip(self.branches, parts, strict=True))
 
-def _make_branches(window: int, kernel_count: int) -> list[Branch]:
+
+def _drawn_count(kernel_count: int) -> int:
+    """How many kernels to draw in order to end with this many. A small model draws no more than the default has."""
+    if kernel_count >= DEFAULT_KERNELS:
+        return kernel_count
+    return min(DEFAULT_KERNELS, _DRAWN_PER_KEPT_KERNEL * kernel_count)
+
+
+def _branch_inputs(x: Tensor) -> dict[BranchInput, Tensor]:
+    """What branches read of the windows (batch, channels, time), as (batch, time, channels)."""
+    series = x.transpose(1, 2).contiguous()
+    difference = series[:, 1:] - series[:, :-1]
+    return {BranchInput.SERIES: series, BranchInput.SHAPE: series, BranchInput.DIFFERENCE: difference}
+
+
+def _make_branches(window: int) -> list[Branch]:
     """In a short window several exponents give one dilation. They are then one branch, with the kernels of all."""
     taps = min(_MAX_TAPS, max(_MIN_TAPS, window // 2))
     difference_span = window - 2  # from the first step of the difference to its last
@@ -133,8 +164,7 @@ def _make_branches(window: int, kernel_count: int) -> list[Branch]:
             dilation = int(largest_dilation**exponent + _ROUNDING_SLACK)
             shares[reads, dilation] += 1
 
-    kernels_per_share = kernel_count / shares.total()
     return [
-        Branch(reads, window=window, taps=taps, dilation=dilation, kernel_count=round(kernels_per_share * share))
+        Branch(reads, window=window, taps=taps, dilation=dilation, shares=share)
         for (reads, dilation), share in shares.items()
     ]

@@ -37,6 +37,15 @@ _CONSTANT_FEATURE = math.sqrt(INTERCEPT_SQUARE)
 
 
 @dataclass(frozen=True)
+class RidgeHead:
+    """`features @ weights + bias` are calibrated logits."""
+
+    weights: Tensor  # (features, classes)
+    bias: Tensor  # (classes,)
+    gain: Tensor  # (features,): the factor that each feature had in the regression; it is folded into `weights`
+
+
+@dataclass(frozen=True)
 class _Shard:
     x: Tensor  # (windows, features + 1); the last column is for the constant feature
     y: Tensor  # (windows, classes): one-hot, and weighted
@@ -66,14 +75,11 @@ class _State:
         return vars(self)
 
 
-def fit_ridge(features_of: Features, tags: Tensor, trainer: Trainer) -> tuple[Tensor, Tensor]:
-    """The weights (features, classes) and the bias (classes,) that map features to calibrated logits.
-
-    `tags` (features, tags) marks the kinds of feature that may deserve more weight, or less, than the others.
-    """
+def fit_ridge(features_of: Features, tags: Tensor, trainer: Trainer) -> RidgeHead:
+    """`tags` (features, tags) marks the kinds of feature that may deserve more weight, or less, than the others."""
     data = trainer.data
     shards = _deal_into_shards(data.targets)
-    checkpoint = trainer.checkpoint("ridge shards")
+    checkpoint = trainer.checkpoint(f"ridge shards of {len(tags)} features")
     saved = checkpoint.load()
     state = None
     shards_done = 0
@@ -191,8 +197,8 @@ def _fit_residuals(state: _State, shard: _Shard, cholesky: Tensor, shard_count: 
     state.averaged_weights.lerp_(state.weights, 1 / shards_in_mean)
 
 
-def _folded_head(state: _State) -> tuple[Tensor, Tensor]:
+def _folded_head(state: _State) -> RidgeHead:
     """Weights and bias with the standardisation before them and the calibration after them folded in."""
     weights = state.averaged_weights[:-1] * state.gain[:, None] * state.inverse_temperature
     intercept = state.averaged_weights[-1] * _CONSTANT_FEATURE * state.inverse_temperature
-    return weights, intercept - state.mean @ weights + state.class_offsets
+    return RidgeHead(weights, bias=intercept - state.mean @ weights + state.class_offsets, gain=state.gain)

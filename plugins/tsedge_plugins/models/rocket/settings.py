@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from tsedge.plugin.settings import setting
 
+DEFAULT_KERNELS = 1920
+
 
 @dataclass(frozen=True)
 class RocketSettings:
     kernels: int = setting(
-        1920,
+        DEFAULT_KERNELS,
         "random kernels: size and time against accuracy",
         low=12,
         high=32_768,

@@ -98,6 +98,8 @@ class Net:
         width = self.channels * {"Flatten": self.length, "both": 2}.get(kind, 1)
         if kind == "both":
             x = self.add("Concat", self.add("GlobalMaxPool", self.x), self.add("GlobalAveragePool", self.x), axis=1)
+        elif kind in ("MaxPool", "AveragePool"):
+            x = self.add(kind, self.x, kernel_shape=[self.length])
         elif kind == "last":
             x = self.add("Gather", self.x, np.array(-1), axis=2)
         else:

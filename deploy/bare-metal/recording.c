@@ -93,7 +93,7 @@ static int column_named(const char *name) {
     for (int column = 0; column < column_count; column++) {
         if (strcasecmp(cells[column], name) == 0) return column;
     }
-    fail("the header has no column '%s'; a file without a header is taken in the model's order", name);
+    fail("the header has no column '%s' between commas; a file without a header is taken in the model's order", name);
 }
 
 /* Finds each channel's column. Returns the number of cells in the first row of samples. */

@@ -12,7 +12,7 @@ from tsedge.storage.card import Card
 from tsedge.tasks.lookup import task_of
 from tsedge_exporters import verify
 from tsedge_exporters.batches import runner
-from tsedge_exporters.compiler.layers import NotLocal
+from tsedge_exporters.compiler.layers import NotLocal, TimeExtreme, TimeSum
 from tsedge_exporters.targets.onnx.graphs import Graphs
 from tsedge_exporters.targets.onnx.pair import pack
 from tsedge_exporters.targets.onnx.step_check import check_step
@@ -108,3 +108,13 @@ def test_long_kernels_run_in_strips_and_stay_exact(seed):
     assert any(node.op_type == "Conv" and not node.attribute for node in step.model.graph.node)
     windows = random.normal(size=(8, 2, window)).astype(np.float32)
     assert check_step(step, graph, card(window, hop), windows, TASK).largest < 1e-5
+
+
+@pytest.mark.parametrize("head", ["MaxPool", "AveragePool"])
+def test_a_pool_as_long_as_the_window_is_a_ring(head, random):
+    graph = small_cnn(30, head)
+    graphs = Graphs.of(graph)
+    assert graphs.analysis.reasons == ()
+    assert all(isinstance(result, TimeSum | TimeExtreme) for result in graphs.analysis.results.values())
+    windows = random.normal(size=(8, 2, 30)).astype(np.float32)
+    assert check_step(graphs.incremental_step(4), graph, card(30, 4), windows, TASK).largest < 1e-5

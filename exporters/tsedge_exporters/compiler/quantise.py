@@ -65,7 +65,7 @@ class Quantisation:
     input_scales: Mapping[Layer, InputScale]  # for those among them that also compute in integers
     heads: Mapping[Term, Rounded]
     tail: Mapping[tuple[int, int], Rounded]  # by the index of a node of the tail, and the position among its inputs
-    exact_layers: frozenset[Layer]  # behind the check for failed sensors, whose values no target may round
+    exact_layers: frozenset[Layer]  # whose values must stay floats, such as those of the check for failed sensors
 
 
 def quantise(analysis: Analysis, windows: Array, policy: Int8Policy) -> Quantisation:

@@ -110,6 +110,26 @@ def test_a_filter_that_is_all_bias_keeps_it(kind, random):
     assert_same_answers(net.head("ReduceMean"), 16, 4, kind, random)
 
 
+@pytest.mark.parametrize(("level", "glitch", "refused"), [(0, 0, 0), (2048, 0, 1), (0, 32767, 3)])
+def test_a_product_stays_in_floats_where_rounding_would_drown_its_signal(level, glitch, refused, random):
+    net = Net(0, 16)
+    weights = net.weights(8, 2, 3)
+    net.x = net.add("Relu", net.add("Conv", net.x, weights, -level * weights.sum(axis=(1, 2))))
+    net.channels = 8
+    net.x = net.add("Relu", net.same(net.x, 3, 8))
+    graph = net.head("ReduceMean")
+    windows = level + random.normal(size=(40, 2, 16)).astype(np.float32)
+    calibration = windows.copy()
+    calibration[0, 0, 8] += glitch
+
+    network = Network.of(graph, 16).in_int8(calibration)
+    assert network.int8.refused_products == refused
+    step = network.step("model")
+    card = Card(("a", "b", "c"), ("x", "y"), 16, 16)
+    with built(needs(find_compiler(), "a C compiler"), step, sources(step, decoder_for(card)), card, FLAGS) as program:
+        np.testing.assert_allclose(program.windows(windows)["logits"], runner(graph)(windows)["logits"], atol=0.01)
+
+
 def test_a_layer_of_integers_runs_over_the_whole_window(random):
     net = Net(0, 10)
     whole = net.add("Cast", net.add("Mul", net.x, 5.0), to=onnx.TensorProto.INT64)

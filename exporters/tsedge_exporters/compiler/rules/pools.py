@@ -6,22 +6,36 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge_exporters.compiler.context import Context
-from tsedge_exporters.compiler.layers import PAD, NotLocal, View
+from tsedge_exporters.compiler.layers import PAD, NotLocal, TimeExtreme, Value, View
 from tsedge_exporters.compiler.operations import Elementwise, FromInput, Pool
 from tsedge_exporters.compiler.rules.patches import sliding_patches
+from tsedge_exporters.compiler.rules.reductions import as_permutation, sum_over_time
 
 _MAX_TAPS_AS_INPUTS = 4  # up to this many, a maximum is faster on whole rows than on gathered patches
 
 
-def pool(context: Context) -> View:
+def pool(context: Context) -> Value:
     fields = context.attributes
     patches, times = sliding_patches(context, fields["kernel_shape"])
+    view = context.view()
+    takes_all_steps_at_once = np.array_equal(times, np.arange(view.length)[None])
+    if takes_all_steps_at_once and patches.columns.shape == (*view.columns.shape, view.length) and view.length > 1:
+        return _global_pool(context)
     if context.operator == "MaxPool":
         return _max_pool(context, patches, times)
     counts_padding = fields.get("count_include_pad") and not fields.get("ceil_mode")
     if (times == PAD).any() and not counts_padding:
         raise NotLocal("averages over fewer values at the window's edges")
     return _on_patches(context, Pool("mean"), patches)
+
+
+def _global_pool(context: Context) -> Value:
+    """As torch writes an adaptive pool to one step. A ring does for it, where a patch would remember the window."""
+    view = context.view()
+    if context.operator == "MaxPool":
+        return TimeExtreme(as_permutation(view), "max")
+    total = sum_over_time(view, np.full(view.length, 1 / view.length))
+    return replace(total, columns=total.columns.reshape(context.shape[1:]))
 
 
 def _max_pool(context: Context, patches: View, times: Array) -> View:

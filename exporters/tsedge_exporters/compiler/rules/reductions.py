@@ -26,14 +26,14 @@ def reduce(context: Context) -> Value:
     values_per_step = math.prod(view.columns.shape[axis] for axis in feature_axes)
     if view.time_axis in axes and operator in ("ReduceMean", "ReduceSum", "GlobalAveragePool"):
         weight = 1 if operator == "ReduceSum" else 1 / (view.length * values_per_step)
-        total = _sum_over_time(view, np.full(view.length, weight))
+        total = sum_over_time(view, np.full(view.length, weight))
         if values_per_step > 1:
             total = _sum_along_features(total, feature_axes)
         return replace(total, columns=total.columns.reshape(context.shape[1:]))
 
     over_time_alone = view.time_axis in axes and values_per_step == 1
     if over_time_alone and operator in ("ReduceMax", "ReduceMin", "GlobalMaxPool") and view.layer.is_float:
-        return TimeExtreme(_as_permutation(view), "min" if operator == "ReduceMin" else "max")
+        return TimeExtreme(as_permutation(view), "min" if operator == "ReduceMin" else "max")
     raise NotLocal("works across time")
 
 
@@ -46,7 +46,7 @@ def gather(context: Context) -> Value:
         return moves.select(view, axis, indices)
     weights = np.zeros(view.length)
     weights[indices] = 1
-    return _sum_over_time(view, weights)
+    return sum_over_time(view, weights)
 
 
 def weighted_sum(context: Context) -> TimeSum:
@@ -56,7 +56,7 @@ def weighted_sum(context: Context) -> TimeSum:
     is_one_row = weights.shape[-1] == weights.size
     if not is_one_row or view.time_axis != 1 or view.shape != (-1, weights.size, view.columns.size):
         raise NotLocal("works across time")
-    total = _sum_over_time(view, weights.ravel())
+    total = sum_over_time(view, weights.ravel())
     return replace(total, columns=total.columns.reshape(context.shape[1:]))
 
 
@@ -77,7 +77,7 @@ def _along_features(context: Context, axes: list[int]) -> View:
     return context.compute(operation, [view], time_axis)
 
 
-def _as_permutation(view: View) -> View:
+def as_permutation(view: View) -> View:
     """The same tensor, copied into a layer of its own if it is not one whole row of a layer at each step."""
     if view.is_permutation:
         return view
@@ -85,8 +85,8 @@ def _as_permutation(view: View) -> View:
     return View.shaped(layer, view.columns.shape, view.time_axis)
 
 
-def _sum_over_time(view: View, step_weights: Array) -> TimeSum:
-    view = _as_permutation(view)
+def sum_over_time(view: View, step_weights: Array) -> TimeSum:
+    view = as_permutation(view)
     layer = view.layer
     if not layer.is_float:
         raise NotLocal("is not float32")

@@ -118,4 +118,6 @@ def check_streams(
     }
     wanted = runner(graph, graph_inputs)(signals.windows)
     complaint = "the C code differs from the windowed model"
+    if tolerance_factor > 1:
+        complaint = "fixed point is too coarse for this model, so export it without --int8"
     return compare(found, wanted, task, graph=graph, complaint=complaint, tolerance_factor=tolerance_factor)

@@ -46,6 +46,7 @@ class CFiles(Target):
         nearest = next(parent for parent in path.parents if parent.exists())
         if not nearest.is_dir():
             raise TsedgeError(f"{nearest} is a file, but --c writes into a folder; choose another -o")
+        _check_only_spelling(path)
         return path
 
     def companions(self, path: Path) -> list[Path]:
@@ -70,6 +71,13 @@ class CFiles(Target):
                 f"-o names the file {source_file.name}, but {quoted(source_file.stem)} cannot be the name of a model "
                 "in C; give -o a folder"
             ) from None
+
+
+def _check_only_spelling(main_file: Path) -> None:
+    """Two names that differ only in case would have the same macros, and on some systems the same files."""
+    for other in main_file.parent.glob("*.c"):
+        if other.name != main_file.name and other.name.lower() == main_file.name.lower():
+            raise TsedgeError(f"{other} differs from {main_file.name} only in case; give another --name, or remove it")
 
 
 def header_path(main_file: Path) -> Path:

@@ -1,48 +1,89 @@
-"""What --int8 needs to know before C is written: the rounded weights, and how large each layer's values get."""
+"""Chooses what --int8 rounds: all that loses little by it.
+
+Rounding is relative to a layer's largest values. Where those are far from its signal, as with raw counts of 2048 ± 10
+or with one glitch among the calibration windows, a product stays in float32, and so does a layer that it reads.
+"""
 
 import sys
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
-import onnx
 
 from tsedge.arrays import Array
-from tsedge_exporters.batches import runner
 from tsedge_exporters.compiler.analysis import Analysis
-from tsedge_exporters.compiler.layers import Layer, View, layers_behind
-from tsedge_exporters.compiler.planner import make_plan
-from tsedge_exporters.compiler.quantise import Int8Policy, Quantisation, quantise
-from tsedge_exporters.compiler.tail import Tail
-from tsedge_exporters.graph import BATCH, Builder, assemble, float_value, unused_prefix
-from tsedge_exporters.targets.onnx.emit import windowed_graph
+from tsedge_exporters.compiler.layers import Layer, Term
+from tsedge_exporters.compiler.operations import Linear
+from tsedge_exporters.compiler.quantise import Int8Policy, Quantisation, Rounded, quantise
+from tsedge_exporters.targets.c.calibration import Values, measure
+from tsedge_exporters.targets.c.step.fixed_point import exponent_for
 
-# Every matrix is rounded. No layer's input is rounded to eight bits, since the C code gives them sixteen.
+# Every matrix is offered. No layer's input is rounded to eight bits, since the C code gives them sixteen.
 _POLICY = Int8Policy(min_stored_weights=1, min_product_weights=sys.maxsize, max_product_integer=127)
+_MIN_TAIL_WEIGHTS = 256  # rounding a smaller matrix there saves next to nothing
+_MAX_NOISE = 0.05  # that rounding may add, as a share of the signal's deviation; it is usually under 0.01
+_ROUNDING_VARIANCE = 1 / 12  # in squared steps
 
 
-def round_weights(analysis: Analysis, windows: Array) -> Quantisation:
-    return quantise(analysis, windows, _POLICY)
+@dataclass(frozen=True)
+class Int8:
+    quantisation: Quantisation
+    largest: Mapping[Layer, float]  # the size that each float32 layer has reached
+    refused_products: int  # that stay in float32 because they would lose too much
 
 
-def with_rounded_weights(analysis: Analysis, quantisation: Quantisation | None) -> onnx.ModelProto:
-    """A windowed graph that computes in floats. The fixed-point code differs from it by its finer rounding alone."""
-    return windowed_graph(make_plan(analysis, analysis.samples.length, quantisation))
+def choose(analysis: Analysis, windows: Array) -> Int8:
+    offered = quantise(analysis, windows, _POLICY)
+    values = measure(analysis, windows)
+    weights = {layer: rounded for layer, rounded in offered.weights.items() if _suits_layer(layer, rounded, values)}
+    heads = {term: rounded for term, rounded in offered.heads.items() if _suits_head(term, rounded, values)}
+    too_fine = {layer for layer, its in values.items() if _noise(_storage_variance(its), its.variances) > _MAX_NOISE}
+    quantisation = replace(
+        offered,
+        weights=weights,
+        heads=heads,
+        tail={place: one for place, one in offered.tail.items() if one.integers.size >= _MIN_TAIL_WEIGHTS},
+        exact_layers=offered.exact_layers | too_fine,
+    )
+    return Int8(
+        quantisation,
+        largest={layer: its.largest for layer, its in values.items()},
+        refused_products=len(offered.weights) - len(weights) + len(offered.heads) - len(heads),
+    )
 
 
-def largest_values(analysis: Analysis, windows: Array) -> dict[Layer, float]:
-    """The largest size that each streamed float32 layer reaches in these windows. An infinity counts as finite."""
-    prefix = unused_prefix("largest", analysis.graph.graph)
-    float_layers = [layer for layer in layers_behind(analysis.results.values()) if layer.is_float]
-    layers = {f"{prefix}/layer{number}": layer for number, layer in enumerate(float_layers)}
+def _suits_layer(layer: Layer, rounded: Rounded, values: Mapping[Layer, Values]) -> bool:
+    (view,) = layer.inputs
+    assert isinstance(layer.operation, Linear)
+    return _suits(layer.operation.weight, rounded, values[view.layer], features=view.columns % view.layer.width)
 
-    # The same layers, with a tail that measures each of them.
-    builder = Builder(prefix)
-    shapes = {name: (layer.length, layer.width) for name, layer in layers.items()}
-    sizes = {name: builder.add("ReduceMax", builder.add("Abs", name), [1, 2], keepdims=0) for name in layers}
-    inputs = [float_value(name, [BATCH, *shape]) for name, shape in shapes.items()]
-    outputs = [float_value(size, None) for size in sizes.values()]
-    tail = Tail(assemble(builder.nodes, builder.constants, inputs, outputs), shapes, f"{prefix}/batch_size")
-    results = {name: View.shaped(layer, [layer.width], time_axis=1) for name, layer in layers.items()}
 
-    measured = runner(with_rounded_weights(replace(analysis, results=results, tail=tail), None))(windows)
-    return {layer: float(np.nan_to_num(measured[sizes[name]]).max()) for name, layer in layers.items()}
+def _suits_head(term: Term, rounded: Rounded, values: Mapping[Layer, Values]) -> bool:
+    assert term.head is not None
+    return _suits(term.head, rounded, values[term.layer], features=np.arange(term.layer.width)[None])
+
+
+def _suits(weight: Array, rounded: Rounded, given: Values, features: Array) -> bool:
+    """`features` are those of the input layer that the weights meet: (blocks, inputs) or (blocks, groups, inputs).
+
+    The inputs are taken as independent. Their levels count towards the error of the weights, but not to the signal.
+    """
+    variances = given.variances[features].mean(axis=0)[..., None]
+    mean_squares = variances + (given.levels[features] ** 2).mean(axis=0)[..., None]
+    squared_weights = weight.astype(float) ** 2
+    squared_errors = (rounded.integers * rounded.scale - weight).astype(float) ** 2
+    noise = (squared_errors * mean_squares + squared_weights * _storage_variance(given)).sum(axis=-2)
+    return _noise(noise, signal=(squared_weights * variances).sum(axis=-2)) <= _MAX_NOISE
+
+
+def _storage_variance(values: Values) -> float:
+    """Of the error of holding a layer in int16."""
+    return float(_ROUNDING_VARIANCE * 4.0 ** exponent_for(values.largest))
+
+
+def _noise(noise: Array | float, signal: Array) -> float:
+    """From the variances of several outputs, the ratio of the deviations in a typical one that varies at all."""
+    varies = signal > 0
+    if not varies.any():
+        return 0.0
+    return float(np.sqrt(np.median(np.broadcast_to(noise, signal.shape)[varies] / signal[varies])))

@@ -28,6 +28,7 @@ class StepCode:
     constant_bytes: int  # of weights and tables
     code_bytes: int  # an estimate, for a Cortex-M4
     multiply_adds: int  # in one step
+    integer_multiply_adds: int = 0  # among those
 
     def types(self) -> str:
         """The definitions of the three structs, which must come before `source`."""

@@ -1,6 +1,6 @@
 """The target: writes a model as C, in float32 or int8, and checks it wherever there is a compiler."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -44,9 +44,9 @@ class CTarget(files.CFiles):
             network = network.in_int8(model.windows)
         code = _Code.of(network, options.name, decoder_of(model, job))
 
-        notes = [_check(code, model, compiler)]
-        if options.int8:
-            notes.append(_check_loss(code, model, compiler, options.max_loss))
+        # The loss comes first, since it says more than a difference does.
+        int8_notes = [_check_loss(code, model, compiler, options.max_loss), _in_integers(code)] if options.int8 else []
+        notes = [_check(code, model, compiler), *int8_notes]
         if reasons := network.analysis.reasons:
             notes.append(f"a part runs over the whole window at each decision, because {'; '.join(reasons)}")
 
@@ -75,7 +75,7 @@ class _Code:
     @staticmethod
     def of(network: Network, name: str, decoder: Decoder) -> "_Code":
         step = network.step(name, graph_inputs=decoder.graph_inputs)
-        numbers = "eight-bit weights and fixed-point layers" if network.quantisation else "float32"
+        numbers = "eight-bit weights and fixed-point layers" if network.int8 else "float32"
         return _Code(network, decoder, step, sources(step, decoder, notes=[f"It computes with {numbers}."]))
 
     @property
@@ -84,7 +84,11 @@ class _Code:
 
     @property
     def tolerance_factor(self) -> float:
-        return _FIXED_POINT_TOLERANCE if self.network.quantisation else 1
+        return _FIXED_POINT_TOLERANCE if self.network.int8 else 1
+
+    @property
+    def checked_against(self) -> str:
+        return "the windowed model with the same rounded weights" if self.network.int8 else "the windowed model"
 
     def on_windows(self, compiler: Compiler | None, windows: Array) -> Outputs:
         """Without a compiler, the graph that the code must equal stands in for it."""
@@ -108,11 +112,25 @@ def _check(code: _Code, model: Imported, compiler: Compiler | None) -> str:
             graph_inputs=code.decoder.graph_inputs,
             tolerance_factor=code.tolerance_factor,
         )
-    weights = " with the same rounded weights" if code.network.quantisation else ""
     return (
-        f"built with {compiler} and checked: its {difference.output} match those of the windowed model{weights} "
+        f"built with {compiler} and checked: its {difference.output} match those of {code.checked_against} "
         f"to within {difference.largest:.1e}"
     )
+
+
+def _in_integers(code: _Code) -> str:
+    """How much of the work is in integers, and why the rest is not."""
+    step = code.step
+    assert code.network.int8 is not None
+    line = f"{step.integer_multiply_adds / max(1, step.multiply_adds):.0%} of the multiply-adds are in integers"
+    if refused := code.network.int8.refused_products:
+        line += (
+            f"; rounding would drown the signal in {refused} of the layers, which are left in float32 "
+            "(input far from zero does that, and so does a glitch in the data)"
+        )
+    if code.network.analysis.reasons:
+        line += "; the part that does not stream computes in floats"
+    return line
 
 
 def _check_loss(code: _Code, model: Imported, compiler: Compiler | None, max_loss: float) -> str:
@@ -127,8 +145,9 @@ def _check_loss(code: _Code, model: Imported, compiler: Compiler | None, max_los
 def _library(code: _Code, model: Imported, compiler: Compiler, path: Path, enrolment: str) -> Measured:
     """In float32 it is tuned for this machine's vectors. In int8 it is the chip's own code, and gives its answers."""
     lanes = vector_lanes(compiler)
-    is_int8 = code.network.quantisation is not None
+    is_int8 = code.network.int8 is not None
     processor = MICROCONTROLLER if is_int8 else vector_processor(lanes)
     step = code.network.step(code.step.name, processor, code.decoder.graph_inputs)
     content = build_library(compiler, step, model.card, lanes, int8=is_int8, enrolment=enrolment)
-    return measure_library(content, path, code.network.windowed(), model, code.tolerance_factor)
+    measured = measure_library(content, path, code.network.windowed(), model, code.tolerance_factor)
+    return replace(measured, checked_against=code.checked_against)

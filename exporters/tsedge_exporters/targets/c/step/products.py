@@ -123,7 +123,10 @@ class Products:
 
     def _write(self, product: _Product) -> None:
         program = self._program
-        program.multiply_adds += product.rows * product.blocks * int(np.count_nonzero(product.weight))
+        multiply_adds = product.rows * product.blocks * int(np.count_nonzero(product.weight))
+        program.multiply_adds += multiply_adds
+        if product.bias is None:
+            program.integer_multiply_adds += multiply_adds
         if product.weight.ndim == 3:
             self._by_groups(product)
             return

@@ -55,6 +55,7 @@ class Program:
         self.name = name
         self.processor = processor
         self.multiply_adds = 0
+        self.integer_multiply_adds = 0
         self.constant_bytes = 0
         self.code_bytes = 0  # an estimate for a Cortex-M4, to which each writer adds its part
         self.current = Function("", "", only_to_decide=False)
@@ -122,6 +123,7 @@ class Program:
             constant_bytes=self.constant_bytes,
             code_bytes=self.code_bytes,
             multiply_adds=self.multiply_adds,
+            integer_multiply_adds=self.integer_multiply_adds,
         )
 
     def _alignment(self) -> int:

@@ -46,4 +46,11 @@ def to_onnx(network: Any) -> onnx.ModelProto:
     signature = [tensorflow.TensorSpec((None, *network.inputs[0].shape[1:]), tensorflow.float32, name="x")]
     function = tensorflow.function(lambda x: network(x, training=False), autograph=False)
     model: onnx.ModelProto = tf2onnx.convert.from_function(function, signature, opset=OPSET)[0]
+
+    # tf2onnx takes a tensor that a layer holds outside its weights, such as a Normalization's mean, for an input.
+    captures = function.get_concrete_function(*signature).graph.captures
+    held = {placeholder.name: tensor for tensor, placeholder in captures if tensor.dtype != tensorflow.resource}
+    for value in [value for value in model.graph.input if value.name in held]:
+        model.graph.input.remove(value)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(held[value.name].numpy(), value.name))
     return model

@@ -130,6 +130,16 @@ def test_a_product_stays_in_floats_where_rounding_would_drown_its_signal(level, 
         np.testing.assert_allclose(program.windows(windows)["logits"], runner(graph)(windows)["logits"], atol=0.01)
 
 
+def test_the_bias_makes_up_for_a_rounded_head(random):
+    net = Net(0, 16)
+    net.x, net.channels = net.add("Add", net.add("Concat", *[net.x] * 40, axis=1), 10.0), 80
+    graph = net.head("ReduceMean")
+    windows = random.normal(size=(64, 2, 16)).astype(np.float32)
+    network = Network.of(graph, 4).in_int8(windows)
+    errors = runner(network.windowed())(windows)["logits"] - runner(graph)(windows)["logits"]
+    assert errors.std(axis=0).min() > 1e-4 > np.abs(errors.mean(axis=0)).max()
+
+
 def test_a_layer_of_integers_runs_over_the_whole_window(random):
     net = Net(0, 10)
     whole = net.add("Cast", net.add("Mul", net.x, 5.0), to=onnx.TensorProto.INT64)

@@ -18,10 +18,11 @@ _LIVELY_PERCENTILE = 90  # of the windows: above those of a sensor at rest, and 
 
 @dataclass(frozen=True, eq=False)
 class Values:
-    """Of one layer. The levels and variances are of the middle of a window, which padding seldom reaches."""
+    """Of one layer. The levels and variances are of a window's middle, which padding seldom reaches."""
 
     largest: float  # in size, of any feature at any time
-    levels: Array  # the usual value of each feature
+    means: Array  # of each feature
+    levels: Array  # the usual value of each feature, which no glitch moves
     variances: Array  # of each feature around its level, in a lively window
 
 
@@ -47,16 +48,22 @@ def measure(analysis: Analysis, windows: Array) -> dict[Layer, Values]:
     }
 
 
-def _add_statistics(builder: Builder, rows: str, length: int) -> tuple[str, str, str]:
-    """For each window: the largest size, and each feature's mean and variance."""
+def _add_statistics(builder: Builder, rows: str, length: int) -> tuple[str, ...]:
+    """For each window: the largest size, each feature's mean, and its mean and variance in the middle."""
     largest = builder.add("ReduceMax", builder.add("Abs", rows), [1, 2], keepdims=0)
     middle = builder.add("Slice", rows, [length // 4], [length - length // 4], [1])
-    means = builder.add("ReduceMean", middle, [1])
-    centred = builder.add("Sub", middle, means)
-    return largest, means, builder.add("ReduceMean", builder.add("Mul", centred, centred), [1])
+    middle_means = builder.add("ReduceMean", middle, [1])
+    centred = builder.add("Sub", middle, middle_means)
+    variances = builder.add("ReduceMean", builder.add("Mul", centred, centred), [1])
+    return largest, builder.add("ReduceMean", rows, [1]), middle_means, variances
 
 
-def _over_windows(largest: Array, means: Array, variances: Array) -> Values:
-    levels = np.median(means, axis=0)
-    around_levels = np.percentile(variances + (means - levels) ** 2, _LIVELY_PERCENTILE, axis=0, method="lower")
-    return Values(float(largest.max()), levels.ravel(), around_levels.ravel())
+def _over_windows(largest: Array, means: Array, middle_means: Array, variances: Array) -> Values:
+    levels = np.median(middle_means, axis=0)
+    around_levels = variances + (middle_means - levels) ** 2
+    return Values(
+        largest=float(largest.max()),
+        means=means.mean(axis=0).ravel(),
+        levels=levels.ravel(),
+        variances=np.percentile(around_levels, _LIVELY_PERCENTILE, axis=0, method="lower").ravel(),
+    )

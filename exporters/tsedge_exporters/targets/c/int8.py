@@ -12,7 +12,7 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge_exporters.compiler.analysis import Analysis
-from tsedge_exporters.compiler.layers import Layer, Term
+from tsedge_exporters.compiler.layers import Layer, Term, TimeSum, Value
 from tsedge_exporters.compiler.operations import Linear
 from tsedge_exporters.compiler.quantise import Int8Policy, Quantisation, Rounded, quantise
 from tsedge_exporters.targets.c.calibration import Values, measure
@@ -22,11 +22,14 @@ from tsedge_exporters.targets.c.step.fixed_point import exponent_for
 _POLICY = Int8Policy(min_stored_weights=1, min_product_weights=sys.maxsize, max_product_integer=127)
 _MIN_TAIL_WEIGHTS = 256  # rounding a smaller matrix there saves next to nothing
 _MAX_NOISE = 0.05  # that rounding may add, as a share of the signal's deviation; it is usually under 0.01
+# A head's error is mostly one fixed shift of its scores, which its bias makes up for. edge-rocket's reach 0.3.
+_MAX_HEAD_NOISE = 0.5
 _ROUNDING_VARIANCE = 1 / 12  # in squared steps
 
 
 @dataclass(frozen=True)
 class Int8:
+    analysis: Analysis  # with the biases that suit the rounded weights
     quantisation: Quantisation
     largest: Mapping[Layer, float]  # the size that each float32 layer has reached
     refused_products: int  # that stay in float32 because they would lose too much
@@ -45,25 +48,41 @@ def choose(analysis: Analysis, windows: Array) -> Int8:
         tail={place: one for place, one in offered.tail.items() if one.integers.size >= _MIN_TAIL_WEIGHTS},
         exact_layers=offered.exact_layers | too_fine,
     )
+    results = {name: _corrected(result, heads, values) for name, result in analysis.results.items()}
     return Int8(
+        replace(analysis, results=results),
         quantisation,
         largest={layer: its.largest for layer, its in values.items()},
         refused_products=len(offered.weights) - len(weights) + len(offered.heads) - len(heads),
     )
 
 
+def _corrected(result: Value, heads: Mapping[Term, Rounded], values: Mapping[Layer, Values]) -> Value:
+    """A sum whose bias makes up for the mean error of its rounded heads. That is most of what they lose."""
+    if not isinstance(result, TimeSum):
+        return result
+    bias = result.bias.astype(float)
+    for term in result.terms:
+        if term in heads:
+            lost = term.head - heads[term].integers * heads[term].scale
+            bias += term.weights.sum() * values[term.layer].means @ lost
+    return replace(result, bias=bias.astype(np.float32))
+
+
 def _suits_layer(layer: Layer, rounded: Rounded, values: Mapping[Layer, Values]) -> bool:
     (view,) = layer.inputs
     assert isinstance(layer.operation, Linear)
-    return _suits(layer.operation.weight, rounded, values[view.layer], features=view.columns % view.layer.width)
+    features = view.columns % view.layer.width
+    return _product_noise(layer.operation.weight, rounded, values[view.layer], features) <= _MAX_NOISE
 
 
 def _suits_head(term: Term, rounded: Rounded, values: Mapping[Layer, Values]) -> bool:
     assert term.head is not None
-    return _suits(term.head, rounded, values[term.layer], features=np.arange(term.layer.width)[None])
+    features = np.arange(term.layer.width)[None]
+    return _product_noise(term.head, rounded, values[term.layer], features) <= _MAX_HEAD_NOISE
 
 
-def _suits(weight: Array, rounded: Rounded, given: Values, features: Array) -> bool:
+def _product_noise(weight: Array, rounded: Rounded, given: Values, features: Array) -> float:
     """`features` are those of the input layer that the weights meet: (blocks, inputs) or (blocks, groups, inputs).
 
     The inputs are taken as independent. Their levels count towards the error of the weights, but not to the signal.
@@ -73,7 +92,7 @@ def _suits(weight: Array, rounded: Rounded, given: Values, features: Array) -> b
     squared_weights = weight.astype(float) ** 2
     squared_errors = (rounded.integers * rounded.scale - weight).astype(float) ** 2
     noise = (squared_errors * mean_squares + squared_weights * _storage_variance(given)).sum(axis=-2)
-    return _noise(noise, signal=(squared_weights * variances).sum(axis=-2)) <= _MAX_NOISE
+    return _noise(noise, signal=(squared_weights * variances).sum(axis=-2))
 
 
 def _storage_variance(values: Values) -> float:

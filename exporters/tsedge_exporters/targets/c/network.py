@@ -34,7 +34,8 @@ class Network:
         return Network(analysis, hop)
 
     def in_int8(self, calibration_windows: Array) -> "Network":
-        return replace(self, int8=choose(self.analysis, calibration_windows))
+        int8 = choose(self.analysis, calibration_windows)
+        return replace(self, analysis=int8.analysis, int8=int8)
 
     def windowed(self) -> onnx.ModelProto:
         """The graph that the C code must equal. With int8 it has the rounded weights, but computes in floats."""

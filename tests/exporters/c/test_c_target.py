@@ -10,6 +10,7 @@ from helpers import fails, needs, signal, succeeds
 
 import tsedge
 from tsedge.errors import TsedgeError
+from tsedge_exporters.targets.c.check import Program
 from tsedge_exporters.targets.c.network import Network
 from tsedge_exporters.targets.c.toolchain import find_compiler
 
@@ -62,8 +63,14 @@ def test_without_a_compiler_it_says_so(run_folder, tmp_path, monkeypatch):
     assert "--build needs a C compiler" in fails("export", "--c", run_folder, "-o", tmp_path, "--build")
 
 
-def test_int8_is_held_to_the_loss_that_is_allowed(run_folder, tmp_path, monkeypatch, compiler):
-    monkeypatch.setattr("tsedge_exporters.compiler.quantise._round.__defaults__", (0.51,))  # a weight or two survive
-    message = fails("export", "--c", run_folder, "-o", tmp_path, "--int8", "--max-loss", "0")
+def test_int8_is_held_to_the_loss_of_the_code_as_it_is_built(run_folder, tmp_path, monkeypatch, compiler):
+    right_windows = Program.windows
+
+    def with_classes_swapped(program, windows):
+        outputs = right_windows(program, windows)
+        return outputs | {"probabilities": outputs["probabilities"][:, ::-1]}
+
+    monkeypatch.setattr(Program, "windows", with_classes_swapped)
+    message = fails("export", "--c", run_folder, "-o", tmp_path, "--int8")
     assert "int8 lowers the accuracy" in message
     assert not list(tmp_path.iterdir())

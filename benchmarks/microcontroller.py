@@ -8,6 +8,7 @@ from functools import cache
 import emulator
 import numpy as np
 import onnx
+import pandas
 import torch
 from cache import ROOT, results_folder
 from common import load, run_on_data, table, with_mean
@@ -91,7 +92,7 @@ def reference(data):
             folder = results_folder() / f"reference-{window}-{numbers}"
             in_int8 = {"int8": True, "data": held_out_cases(data, window)} if numbers == "int8" else {}
             exported = tsedge.export(source, folder, target="c", hop=HOP, channel_names=ACCELERATION, **in_int8)
-            print(f"{window}, {numbers}: {exported.notes[-1]}", file=sys.stderr)
+            print(f"{window}, {numbers}: {'; '.join(exported.notes)}", file=sys.stderr)
             for chip in chips:
                 cost = emulator.stream_cost(folder, data / RECORDING, chip)
                 peer = TFLITE_MICRO.get((chip, window))
@@ -160,8 +161,8 @@ def rocket(data):
 
 
 def agreement(folder, recording):
-    samples = np.genfromtxt(recording, delimiter=",", names=True, deletechars="")
-    wanted = tsedge.load(folder / "model.onnx").stream().push(np.column_stack([samples[name] for name in MOTION]))
+    samples = pandas.read_csv(recording)[MOTION].to_numpy()
+    wanted = tsedge.load(folder / "model.onnx").stream().push(samples)
     found = emulator.decisions(folder, recording, "cortex-m4")
     same_labels = 0
     largest = 0.0
@@ -179,7 +180,7 @@ def rocket_in_int8(data):
     for numbers in ("float32", "int8"):
         folder = results_folder() / f"rocket-{numbers}"
         exported = tsedge.export(run, folder, target="c", hop=HOP, int8=numbers == "int8")
-        print(exported.notes[-1], file=sys.stderr)
+        print(*exported.notes, sep="\n", file=sys.stderr)
         for chip in ("cortex-m4", "cortex-m3", "riscv32"):
             rows.append([numbers, chip, *cost_cells(emulator.stream_cost(folder, data / RECORDING, chip))])
     table([f"edge-rocket of {SMALL_KERNELS} kernels", "chip", "instructions", "RAM, kB", "flash, kB"], rows)

@@ -29,8 +29,8 @@ _REPLACEMENTS = {
 
 # The library's helpers call fmaxf and fminf, which are slow, and which hide a NaN that onnxruntime passes on.
 _OWN_HELPERS = {
-    "maximum": "return a > b || a != a ? a : b;",
-    "minimum": "return a < b || a != a ? a : b;",
+    "maximum": "return b != b ? b : (b > a ? b : a);",
+    "minimum": "return b != b ? b : (b < a ? b : a);",
     "relu": "return a < 0 ? 0 : a;",
 }
 

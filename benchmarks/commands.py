@@ -24,15 +24,20 @@ COMMANDS = [
     "export run",
     "export fcn --int8 --max-loss 100",
     "export embedder",
+    "export --c fcn --int8 --max-loss 100",
+    "export --c run --build",
     "inspect run",
     "inspect run/model.onnx",
     "evaluate run data",
     "evaluate run/model.onnx data",
     "evaluate run/model.onnx data --events",
+    "evaluate run/c/model.so data",
     "predict run new.csv",
     "predict run/model.onnx new.csv -o out.csv",
+    "predict run/c/model.so new.csv -o out.csv",
     "stream run/model.stream.onnx new.csv",
     "stream run/model.stream.onnx new.csv --events",
+    "stream run/c/model.so new.csv",
     "enroll embedder/model.onnx new example.csv",
     "bench run/model.stream.onnx --seconds 0.1",
 ]
@@ -90,11 +95,16 @@ def calls(folder, scale):
     }
     model = tsedge.load(path)
     step = tsedge.load(path.with_suffix(".stream.onnx"))
+    taken["`export` as C, with `build`"] = seconds(tsedge.export, folder / "api", folder, target="c", build=True)
+    library = tsedge.load(folder / "model.so")
     return taken | {
         "`predict_proba`": seconds(model.predict_proba, x),
         "`predict_proba` of the step file": seconds(step.predict_proba, x),
         "`Stream.push`, all at once": seconds(model.stream().push, samples),
         "`Streams.push`, 10 sensors": seconds(model.streams(10).push, samples.reshape(10, -1, CHANNELS)),
+        "`predict_proba` of the library": seconds(library.predict_proba, x),
+        "`Stream.push` of the library": seconds(library.stream().push, samples),
+        "`Streams.push` of the library": seconds(library.streams(10).push, samples.reshape(10, -1, CHANNELS)),
     }
 
 

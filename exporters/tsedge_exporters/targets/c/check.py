@@ -1,6 +1,8 @@
 """Builds the generated C for this machine, and checks its streams against the windowed graph."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from tsedge.arrays import Array
+from tsedge.arrays import Array, concatenated
 from tsedge.errors import TsedgeError
 from tsedge.storage.card import Card
 from tsedge.tasks.base import Task
@@ -60,8 +62,10 @@ class Program:
         return self._run(signal[None])
 
     def windows(self, windows: Array) -> Outputs:
-        """The same with a row for each of the windows (n, channels, time)."""
-        return self._run(windows.transpose(0, 2, 1))
+        """The same with a row for each of the windows (n, channels, time). Each core takes a share of them."""
+        shares = np.array_split(windows.transpose(0, 2, 1), min(len(windows), os.cpu_count() or 1))
+        with ThreadPoolExecutor(len(shares)) as threads:
+            return concatenated(list(threads.map(self._run, shares)))
 
     def _run(self, signals: Array) -> Outputs:
         """Each of the signals (streams, time, channels) is a stream of its own."""

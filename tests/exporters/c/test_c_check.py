@@ -80,6 +80,10 @@ def test_streams_must_match_the_windowed_graph(offset, factor, passes):
         outputs["probabilities"][-10:] += offset
         return outputs
 
-    with nullcontext() if passes else pytest.raises(TsedgeError, match="the C code differs"):
+    with (
+        nullcontext()
+        if passes
+        else pytest.raises(TsedgeError, match="the C code differs" if factor == 1 else "without --int8")
+    ):
         found = check_streams(stream, model.graph, card, model.windows, model.task, tolerance_factor=factor)
         assert found.largest == pytest.approx(offset, abs=1e-5)

@@ -7,6 +7,10 @@ from typing import Literal
 
 from tsedge.errors import TsedgeError
 
+# The fields of --pattern that give the label.
+LABEL = "{label}"
+LONG_LABEL = "{label+}"  # goes on to the last separator that fits
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -37,7 +41,7 @@ class ReadOptions:
 
     @property
     def labels_in_paths(self) -> bool:
-        return "{label}" in (self.pattern or "")
+        return any(label in (self.pattern or "") for label in (LABEL, LONG_LABEL))
 
     def lasting(self) -> "ReadOptions":
         """The part that also holds for later data."""

@@ -47,12 +47,13 @@ def find_files(root: Path, purpose: Purpose) -> Found:
 
     meant = set(files)
     unfit = [file for file in listing.data if file not in meant]
+    of_this_sensor = [file for file in unfit if not sensor_names.two_sensors(root, [files[0], file], labels)]
     return Found(
         root=root,
         files=files,
         names=PathNames(match.labels, match.groups, model_classes),
         unfit=unfit,
-        near_misses=patterns.near_misses(purpose.options.pattern or "", root, unfit),
+        near_misses=patterns.near_misses(purpose.options.pattern or "", root, of_this_sensor),
         foreign=listing.foreign,
     )
 

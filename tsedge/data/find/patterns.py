@@ -1,4 +1,8 @@
-"""Matches paths against --pattern, as in '{label}_{trial}/sub_{group}.csv'."""
+"""Matches paths against --pattern, as in '{label}_{trial}/sub_{group}.csv'.
+
+A name may have more separators than its pattern. Fields then stop at the first that fits, and the surplus goes to the
+end of the name. It goes to the label where the pattern says {label+}, or ends in a field that cannot use it.
+"""
 
 import re
 import unicodedata
@@ -7,12 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tsedge.errors import TsedgeError, quoted
+from tsedge.read_options import LABEL, LONG_LABEL
 
-_FIELD = re.compile(r"\{(\w*)\}")
-_TOKEN = re.compile(r"\{\w*\}|[^\W_]+|.")  # a field, a word, or any other character
+WILDCARD = re.compile(r"(\{\w*\}|\{label\+\}|\*)")  # a field or a star
+
+_TOKEN = re.compile(rf"{WILDCARD.pattern}|[^\W_]+|.")  # a wildcard, a word, or any other character
+_NUMBER = re.compile(r"[^\W\d_]*\d+")  # 3, or take3
 
 # What each part of a pattern becomes in a regular expression. None of them passes a slash.
 _ANYTHING = "[^/]*"
+_AS_LITTLE_AS_FITS = "[^/]*?"
 _SHORTEST_NAME = "([^/]+?)"
 _LONGEST_NAME = "([^/]+)"
 _LONGEST_NAME_BEFORE_DIGITS = r"([^/]*[^/\d]|[^/]+)"
@@ -26,20 +34,52 @@ class Match:
     groups: dict[Path, str]  # empty without {group}
 
 
+class _Pattern:
+    """Reads the fields out of paths."""
+
+    def __init__(self, text: str) -> None:
+        self._always_long = LONG_LABEL in text
+        text = unicodedata.normalize("NFC", text).replace(LONG_LABEL, LABEL)
+        self.fields = [wildcard[1:-1] for wildcard in WILDCARD.findall(text) if wildcard != "*"]
+        self._short = _matcher(text, long_label=False)
+        self._long = _matcher(text, long_label=True)
+
+        # The last field of the name that holds the label, unless a star follows the label there.
+        self._closing_field: int | None = None
+        before, label, after = text.partition(LABEL)
+        rest_of_name = after.partition("/")[0].removesuffix(".*")
+        if WILDCARD.search(rest_of_name) and "*" not in rest_of_name:
+            up_to_there = WILDCARD.findall(before + label + rest_of_name)
+            self._closing_field = len(up_to_there) - up_to_there.count("*") - 1
+
+    def read(self, path: Path) -> dict[str, str] | None:
+        """The value of each field, or None if the path does not fit."""
+        text = _as_text(path)
+        found = self._long.search(text)
+        if found and not self._label_takes_surplus(found.groups()):
+            found = self._short.search(text)
+        return dict(zip(self.fields, found.groups(), strict=True)) if found else None
+
+    def _label_takes_surplus(self, long_values: Sequence[str]) -> bool:
+        """In walk_fast_1 and walk_fast_ann, "fast" is no part of the number or the group."""
+        if self._always_long:
+            return True
+        if self._closing_field is None:
+            return False
+        is_group = self.fields[self._closing_field] == "group"
+        return is_group or bool(_NUMBER.fullmatch(long_values[self._closing_field]))
+
+
 def match(pattern: str, root: Path, files: Sequence[Path]) -> Match:
     """The files whose paths end as the pattern says, and their fields."""
-    pieces = _FIELD.split(unicodedata.normalize("NFC", pattern))
-    texts = pieces[::2]  # before, between and after the fields
-    fields = pieces[1::2]
-    if fields and "label" not in fields and "group" not in fields:
+    parsed = _Pattern(pattern)
+    if parsed.fields and "label" not in parsed.fields and "group" not in parsed.fields:
         raise TsedgeError(f"--pattern {quoted(pattern)} has neither {{label}} nor {{group}}")
-    matcher = _end_of_path(_expression(texts, fields))
 
     # The names of the root and above count only if nothing fits below it, or a stray file would be labelled by them.
-    below_root = {file: file.relative_to(root) for file in files if file != root}
-    values = _field_values(matcher, fields, below_root)
+    values = _field_values(parsed, {file: file.relative_to(root) for file in files if file != root})
     if not values:
-        values = _field_values(matcher, fields, {file: file.absolute() for file in files})
+        values = _field_values(parsed, {file: file.absolute() for file in files})
     return Match(
         files=list(values),
         labels={file: its["label"] for file, its in values.items() if "label" in its},
@@ -50,7 +90,8 @@ def match(pattern: str, root: Path, files: Sequence[Path]) -> Match:
 def near_misses(pattern: str, root: Path, unfit: Sequence[Path]) -> list[Path]:
     """The files that have all the words of a pattern, and lack only its punctuation or a field."""
     expression = ""
-    for token in _TOKEN.findall(unicodedata.normalize("NFC", pattern)):
+    for found in _TOKEN.finditer(unicodedata.normalize("NFC", pattern)):
+        token = found[0]
         if token == "/" or token.isalnum():
             expression += re.escape(token)
         elif token.startswith(("{", "*")):
@@ -61,39 +102,43 @@ def near_misses(pattern: str, root: Path, unfit: Sequence[Path]) -> list[Path]:
     return [file for file in unfit if matcher.search(_as_text(file.relative_to(root)))]
 
 
-def _expression(texts: Sequence[str], fields: Sequence[str]) -> str:
-    expression = _literal(texts[0])
-    for number, field in enumerate(fields, 1):
-        text_after = texts[number]
-        touches_next_field = not text_after and number < len(fields)
-        if field != "label":
+def _matcher(pattern: str, long_label: bool) -> re.Pattern[str]:
+    return _end_of_path("/".join(_name_expression(name, long_label) for name in pattern.split("/")))
+
+
+def _name_expression(name: str, long_label: bool) -> str:
+    """For the pattern of one folder's or file's name."""
+    pieces = [piece for piece in WILDCARD.split(name) if piece]
+    expression = ""
+    for position, piece in enumerate(pieces):
+        later = pieces[position + 1 :]
+        if piece == LABEL:
+            expression += _label_expression(later[0] if later else "", long_label)
+        elif piece == "*":
+            expression += _AS_LITTLE_AS_FITS if "*" in later and not long_label else _ANYTHING
+        elif WILDCARD.fullmatch(piece):
             expression += _SHORTEST_NAME
-        elif touches_next_field:
-            expression += _LONGEST_NAME_BEFORE_DIGITS  # {label}{n} leaves all of the number in walk12 to {n}
         else:
-            expression += _LONGEST_NAME  # {label}_{trial} finds the label walk_up in walk_up_3
-        expression += _literal(text_after)
+            expression += re.escape(piece)
     return expression
 
 
-def _literal(text: str) -> str:
-    return re.escape(text).replace(r"\*", _ANYTHING)
+def _label_expression(next_piece: str, long_label: bool) -> str:
+    if next_piece == "*":  # there is no separator to stop at
+        return _LONGEST_NAME
+    if WILDCARD.fullmatch(next_piece):
+        return _LONGEST_NAME_BEFORE_DIGITS  # {label}{n} leaves all of the number in walk12 to {n}
+    return _LONGEST_NAME if long_label else _SHORTEST_NAME
 
 
 def _end_of_path(expression: str) -> re.Pattern[str]:
     return re.compile(rf"(?:^|/){expression}$", re.I)
 
 
-def _field_values(
-    matcher: re.Pattern[str], fields: Sequence[str], path_of: dict[Path, Path]
-) -> dict[Path, dict[str, str]]:
+def _field_values(pattern: _Pattern, path_of: dict[Path, Path]) -> dict[Path, dict[str, str]]:
     """The value of each field, for the files whose path in `path_of` fits."""
-    values = {}
-    for file, path in path_of.items():
-        found = matcher.search(_as_text(path))
-        if found:
-            values[file] = dict(zip(fields, found.groups(), strict=True))
-    return values
+    values = {file: pattern.read(path) for file, path in path_of.items()}
+    return {file: its for file, its in values.items() if its is not None}
 
 
 def _as_text(path: Path) -> str:

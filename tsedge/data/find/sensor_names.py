@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tsedge.data.find import narrowing
 from tsedge.data.purpose import Purpose
 from tsedge.errors import TsedgeError, for_shell
+from tsedge.read_options import LABEL, ReadOptions
 
 _SENSORS = {
     "accelerometer": r"acc|accl|accel|acceleration|accelerometer",
@@ -32,8 +34,7 @@ def refuse_different_sensors(root: Path, files: Sequence[Path], labels: Mapping[
     if purpose.predicting:
         remedy = "give a file or folder that holds only one"
     else:
-        needs_path_labels = not (purpose.options.label or purpose.options.intervals)
-        remedy = _how_to_choose_one(first.relative_to(root).parts, needs_path_labels)
+        remedy = _how_to_choose_one(root, files, labels, first, purpose.options)
     raise TsedgeError(
         f"{first} and {second.relative_to(root)} are different sensors. Join them as columns of one table, or {remedy}"
     )
@@ -62,25 +63,43 @@ def _sensors_in(path: Path, label: str) -> frozenset[str]:
     return frozenset(str(found.lastgroup) for found in _SENSOR.finditer(text))
 
 
-def _how_to_choose_one(parts: Sequence[str], needs_path_labels: bool) -> str:
-    """Advice with the pattern that takes only the sensor which this path names."""
-    level, sensor = _first_sensor(parts)
-    name = parts[level]
-    is_whole_stem = Path(name).stem == sensor
-    pattern = ["*"] * len(parts)
-    pattern[level] = name if name == sensor or is_whole_stem else f"*{sensor}*"
-    if needs_path_labels and level > 0 and is_whole_stem:
-        pattern[0] = "{label}"
-    advice = f"choose one, as in --pattern {for_shell('/'.join(pattern))}"
+def _how_to_choose_one(
+    root: Path, files: Sequence[Path], labels: Mapping[Path, str], example: Path, options: ReadOptions
+) -> str:
+    """Advice with the pattern that takes all files of the example's sensor, and keeps the fields of the user's own."""
+    sensors = {file: _sensors_in(file.relative_to(root), labels.get(file, "")) for file in files}
+    wanted = [file for file in files if sensors[file] == sensors[example]]
+    parts = example.relative_to(root).parts
+    level, in_name = _first_sensor(parts)
+    sensor = in_name[0]
+    needs_path_labels = not (options.label or options.intervals or options.labels_in_paths)
+
+    candidates = []
+    if needs_path_labels and not options.pattern:
+        candidates += _patterns_with_labels(parts, level, sensor)
+    candidates += narrowing.narrower_patterns(options.pattern or "*", parts, level, in_name)
+    pattern = narrowing.first_that_selects(candidates, root, files, wanted)
+    advice = f"choose one, as in --pattern {for_shell(pattern)}" if pattern else "keep each in a folder of its own"
+    if pattern and needs_path_labels and len(parts) == 1:
+        advice += f", and write {LABEL} in it where the names hold the class"
 
     is_top_folder = len(parts) > 1 and parts[0] == sensor
     if needs_path_labels and is_top_folder:
-        by_top_folder = ["{label}"] + ["*"] * (len(parts) - 1)
+        by_top_folder = [LABEL] + ["*"] * (len(parts) - 1)
         advice += f"; if they are the classes, give --pattern {for_shell('/'.join(by_top_folder))}"
     return advice
 
 
-def _first_sensor(parts: Sequence[str]) -> tuple[int, str]:
-    """The first level of a path that names a sensor, and that name as it is spelt there."""
+def _patterns_with_labels(parts: Sequence[str], level: int, sensor: str) -> list[str]:
+    """Where a name is the sensor's alone, as in walk/monday/accel.csv, the top folder is the class."""
+    if level == 0 or Path(parts[level]).stem != sensor:
+        return []
+    names = [LABEL] + ["*"] * (len(parts) - 1)
+    names[level] = parts[level]
+    return ["/".join(names)]
+
+
+def _first_sensor(parts: Sequence[str]) -> tuple[int, re.Match[str]]:
+    """The first level of a path that names a sensor, and where it does."""
     matches = [_SENSOR.search(part) for part in parts]
-    return next((level, found[0]) for level, found in enumerate(matches) if found)
+    return next((level, found) for level, found in enumerate(matches) if found)

@@ -40,6 +40,7 @@ class ReadKeywords(TypedDict, total=False):
     decimal: Literal[".", ","] | None
     rate: float | None
     row_channels: int | None
+    rename: str | Sequence[str] | Mapping[str, str] | Mapping[int, str]
 
 
 class SearchKeywords(ReadKeywords, total=False):
@@ -77,6 +78,8 @@ def merged(base: T, given: Mapping[str, Any]) -> T:
             raise unknown("option", spelling, [*own_types, *nested_types])
         if not _is_given(value):
             continue
+        if name == "rename" and isinstance(value, Mapping):
+            value = [f"{old}={new}" for old, new in value.items()]
         try:
             if name in own_types:
                 own[name] = _as_type(own_types[name], value)

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tsedge.errors import TsedgeError
+from tsedge.errors import TsedgeError, quoted
 
 # The fields of --pattern that give the label.
 LABEL = "{label}"
@@ -32,12 +32,15 @@ class ReadOptions:
     decimal: Literal[".", ","] | None = None
     rate: float | None = None
     row_channels: int | None = None  # each row is a whole series of this many channels, sample after sample
+    rename: tuple[str, ...] = ()  # each is OLD=NEW, where OLD may be a glob
 
     def __post_init__(self) -> None:
         if self.row_channels is not None and self.row_channels < 1:
             raise TsedgeError(f"--row-channels must be at least 1, not {self.row_channels}")
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise TsedgeError(f"--rate must be above 0, not {self.rate}")
+        for text in self.rename:
+            split_rename(text)
 
     @property
     def labels_in_paths(self) -> bool:
@@ -62,6 +65,14 @@ class Inputs:
     @property
     def named(self) -> bool:
         return not all(is_numbered(name) for name in self.channels)
+
+
+def split_rename(text: str) -> tuple[str, str]:
+    """The two sides of OLD=NEW. The old label may hold an equals sign, as load=0 does."""
+    old, _, new = (side.strip() for side in text.rpartition("="))
+    if not old or not new:
+        raise TsedgeError(f"--rename takes OLD=NEW, such as 'F*=fall', and not {quoted(text)}")
+    return old, new
 
 
 def numbered(position: int) -> str:

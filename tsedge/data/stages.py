@@ -19,6 +19,7 @@ from tsedge.data.find.finding import find_files
 from tsedge.data.join.joining import join_arrays, join_files
 from tsedge.data.label.intervals.table import options_for_test_data
 from tsedge.data.label.labelling import Labelled, NoLabels, label_files
+from tsedge.data.label.renaming import renamed
 from tsedge.data.lengths import Lengths
 from tsedge.data.needs import ModelNeeds
 from tsedge.data.purpose import Purpose
@@ -41,7 +42,7 @@ def load_recordings(data: Data, purpose: Purpose) -> Labelled:
     """The stages up to the labels. Arrays need no finding, and bring their labels with them."""
     if isinstance(data, tuple):
         cases = read_arrays(data, purpose)
-        return Labelled(join_arrays(cases, purpose))
+        return Labelled(renamed(join_arrays(cases, purpose), purpose))
     found = find_files(Path(data), purpose)
     read = read_files(found, purpose)
     joined = join_files(read, purpose)

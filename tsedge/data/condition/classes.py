@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tsedge import limits
 from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import Recording, in_order, is_label, label_key
-from tsedge.errors import TsedgeError, quoted
+from tsedge.errors import TsedgeError, for_shell, quoted
 from tsedge.tables import cells
 
 _LONGEST_SYMBOL = 2  # characters. Case tells such labels apart, as it does the letters a and A.
@@ -66,7 +66,8 @@ def _refuse_similar_spellings(spellings: Sequence[str]) -> None:
         if label_key(first) != label_key(spelling):
             raise TsedgeError(
                 f"the labels {quoted(first)} and {quoted(spelling)} are spelt almost alike. "
-                "If they are one class, use one spelling; if not, give them different names"
+                f"If they are one class, give --rename {for_shell(f'{spelling}={first}')}; "
+                "if not, give them different names"
             )
 
 

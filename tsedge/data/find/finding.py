@@ -7,10 +7,11 @@ from pathlib import Path
 from tsedge.data.find import paths, patterns, sensor_names
 from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import label_key
-from tsedge.errors import TsedgeError, quoted
+from tsedge.data.renames import Renames
+from tsedge.errors import TsedgeError, for_shell, quoted
 from tsedge.plugin.registry import discover
 from tsedge.plugin.specs import ReaderSpec
-from tsedge.read_options import ReadOptions
+from tsedge.read_options import LABEL, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,9 @@ def find_files(root: Path, purpose: Purpose) -> Found:
     labels = match.labels
     if purpose.model and not match.labels:
         class_keys = set(map(_class_key, purpose.model.labels))
-        model_classes = {file: _model_class(root, file, class_keys) for file in files}
-        labels = {file: name for file, name in model_classes.items() if name in purpose.model.labels}
+        renames = Renames(purpose)
+        model_classes = {file: _model_class(root, file, class_keys, renames) for file in files}
+        labels = {file: name for file, name in model_classes.items() if renames.class_of(name) in purpose.model.labels}
     sensor_names.refuse_different_sensors(root, files, labels, purpose)
 
     meant = set(files)
@@ -95,19 +97,32 @@ def _files_meant(root: Path, files: list[Path], match: patterns.Match, purpose: 
     return match.files
 
 
-def _model_class(root: Path, file: Path, class_keys: Collection[str]) -> str:
-    """The first name in a path that is a class of the model.
+def _model_class(root: Path, file: Path, class_keys: Collection[str], renames: Renames) -> str:
+    """The first name in a path that is a class of the model, or is renamed to one.
 
     Without one, the top folder or the file's name is a new class, except for a file that was given alone.
     """
     is_alone = file == root
     folders = () if is_alone else file.relative_to(root).parts[:-1]
+    _refuse_two_renamed_folders(file, folders, renames)
     before_id = file.name.partition(".")[0]
     names = [*folders, file.stem, before_id, file.absolute().parent.name]
     for name in names:
-        if _class_key(name) in class_keys:
+        if _class_key(renames.class_of(name)) in class_keys:
             return name
     return "" if is_alone else names[0]
+
+
+def _refuse_two_renamed_folders(file: Path, folders: Sequence[str], renames: Renames) -> None:
+    """A glob may fit a folder by chance, as D* does in Day1/F01."""
+    renamed = [folder for folder in folders if renames.claiming(folder)]
+    if len(set(map(renames.class_of, renamed))) < 2:
+        return
+    names_below = ["*"] * (len(folders) - folders.index(renamed[-1]))
+    raise TsedgeError(
+        f"--rename fits both {quoted(renamed[0])} and {quoted(renamed[-1])} in {file}; say which is the label, "
+        f"as in --pattern {for_shell('/'.join([LABEL, *names_below]))}"
+    )
 
 
 def _class_key(name: str) -> str:

@@ -10,8 +10,10 @@ from tsedge.data.join.joining import Joined
 from tsedge.data.label import path_labels, rival_labels, unusable_channels
 from tsedge.data.label.annotations import without_annotations
 from tsedge.data.label.intervals.labels import with_interval_labels
+from tsedge.data.label.renaming import renamed
 from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import Recording, RecordingsByFile, Runs
+from tsedge.data.renames import Renames
 from tsedge.data.wording import short_name, shortened
 from tsedge.errors import TsedgeError, quoted
 
@@ -57,7 +59,7 @@ def label_files(joined: Joined, purpose: Purpose) -> Labelled:
     if not channels_were_chosen:
         unusable_channels.refuse_sparse(joined.root, recordings)
         recordings = without_annotations(recordings, assigned.guessed_from_paths)
-    return Labelled(recordings)
+    return Labelled(renamed(recordings, purpose))
 
 
 def _assign_labels(joined: Joined, purpose: Purpose) -> _Assigned:
@@ -84,11 +86,11 @@ def _assign_labels(joined: Joined, purpose: Purpose) -> _Assigned:
     if purpose.model:
         classes = {file: joined.names.model_classes[file] for file in files}
         # The --label of training does not stand in the way of later data that is sorted into the model's classes.
-        all_are_known = set(classes.values()) <= set(purpose.model.labels)
+        all_are_known = set(map(Renames(purpose).class_of, classes.values())) <= set(purpose.model.labels)
         if all_are_known or not options.label:
             return _Assigned(_with_labels(files, classes))
     elif not options.label:
-        classes = path_labels.guess(root, list(files))
+        classes = path_labels.guess(root, list(files), Renames(purpose))
         rival_labels.refuse_rival_columns(root, files, classes)
         return _Assigned(_with_labels(files, classes), guessed_from_paths=True)
     return _Assigned(files)

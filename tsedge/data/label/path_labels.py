@@ -10,8 +10,9 @@ from tsedge.data.join.joining import Joined
 from tsedge.data.label import numbered_names
 from tsedge.data.label.numbered_names import number_as_field, word_of
 from tsedge.data.recordings import RecordingsByFile
+from tsedge.data.renames import Renames
 from tsedge.errors import TsedgeError, for_shell, quoted
-from tsedge.read_options import ReadOptions
+from tsedge.read_options import LABEL, ReadOptions
 
 # The words before a number that show what it counts.
 _CLASS_WORD = re.compile(r"class|label|gesture|activity|action|state|mode|fault", re.I)
@@ -25,20 +26,24 @@ _WITH_DECIMALS = re.compile(r"[^.]*\d\.(?P<decimals>\d{1,3})(?P<unit>[ _]?[^\W\d
 _MIN_DIGITS_OF_A_STAMP = 6  # a name with this many holds a date or a time, and names no class
 
 
-def guess(root: Path, files: Sequence[Path]) -> dict[Path, str]:
-    """The class of each file, from its folder or its name. Empty where the names only count recordings."""
+def guess(root: Path, files: Sequence[Path], renames: Renames) -> dict[Path, str]:
+    """The class of each file, from its folder or its name. Empty where the names only count recordings.
+
+    Names that --rename fits are classes, whatever they look like.
+    """
     if list(files) == [root]:
         return {}
     folders = _top_folders(root, files)
     if len(set(folders.values())) > 1:
         _refuse_held_out_folder(root, folders)
-        _refuse_trial_folders(root, folders)
-        _refuse_subject_folders(root, folders)
+        if not any(map(renames.claiming, folders.values())):
+            _refuse_trial_folders(root, folders)
+            _refuse_subject_folders(root, folders)
         return folders
     all_in_one_folder = len(folders) == len(files)
     if all_in_one_folder:
-        return guess(root / folders[files[0]], files)
-    return _from_file_names(files)
+        return guess(root / folders[files[0]], files, renames)
+    return _from_file_names(files, renames)
 
 
 def class_folders(root: Path, files: Sequence[Path]) -> dict[Path, str]:
@@ -151,13 +156,13 @@ def _pattern_with_groups(root: Path, example: Path) -> str:
     return "{group}" + pattern.removeprefix("*")
 
 
-def _from_file_names(files: Sequence[Path]) -> dict[Path, str]:
+def _from_file_names(files: Sequence[Path], renames: Renames) -> dict[Path, str]:
     if _points_are_decimal(files):
         labels = {file: file.stem for file in files}
     else:
         labels = {file: _before_id(file.name) for file in files}
     some_class_has_several_files = len(set(labels.values())) < len(files)
-    if some_class_has_several_files:
+    if some_class_has_several_files or any(map(renames.claiming, labels.values())):
         return labels
 
     by_word = numbered_names.by_word(file.stem for file in files)
@@ -165,10 +170,10 @@ def _from_file_names(files: Sequence[Path]) -> dict[Path, str]:
         return {}
     if len(by_word) > 1 and any(len(names) > 1 for names in by_word.values()):
         example = next(file for file in files if numbered_names.has_running_number(file.stem))
+        without_number = LABEL + number_as_field(example.stem) + example.suffix
         raise TsedgeError(
             f"the number in {example.name} may count recordings or be part of the class name; give --label COLUMN, "
-            f"--pattern '{{label}}{number_as_field(example.stem)}{example.suffix}' "
-            f"or --pattern '{{label}}{example.suffix}'"
+            f"--pattern {for_shell(without_number)} or --pattern {for_shell(LABEL + example.suffix)}"
         )
     return labels
 

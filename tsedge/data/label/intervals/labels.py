@@ -15,6 +15,7 @@ from tsedge.data.label.intervals.table import read_intervals
 from tsedge.data.label.intervals.time_axis import Annotated
 from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import RecordingsByFile, Runs, label_key
+from tsedge.data.renames import Renames
 from tsedge.data.wording import shortened
 from tsedge.errors import TsedgeError
 from tsedge.read_options import ReadOptions
@@ -60,7 +61,8 @@ def _is_later_data_with_labels(joined: Joined, purpose: Purpose) -> bool:
         return True
     if any(recording.labels for recordings in joined.files.values() for recording in recordings):
         return True
-    in_paths = {label_key(joined.names.model_classes[file]) for file in joined.files}
+    renames = Renames(purpose)
+    in_paths = {label_key(renames.class_of(joined.names.model_classes[file])) for file in joined.files}
     return in_paths <= set(map(label_key, purpose.model.labels))
 
 

@@ -19,6 +19,9 @@ WINDOW = 128
 HOP = 8
 RATE = 100  # Hz
 LIVE_SECONDS = 20
+AUDIO_RATE = 48_000  # Hz
+AUDIO_CHUNK_SECONDS = (0.001, 0.01, 0.125)  # a USB packet, a short period of a sound card, and arecord's own
+AUDIO_SECONDS = 5
 LARGE_FILE_ROWS = 10_000_000
 BLOCK_ROWS = 100_000  # that a large file has of one label
 
@@ -47,22 +50,23 @@ def cpu_seconds(process_id):
     return nanoseconds / 1e9
 
 
-def start_streaming(step_file, first_window):
+def start_streaming(step_file, first_window, *options):
     """A `tsedge stream` that has made its first decision, and the seconds that it took."""
     start = time.perf_counter()
-    process = subprocess.Popen([*TSEDGE, "stream", step_file], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    command = [*TSEDGE, "stream", step_file, *options]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
     process.stdin.write(first_window)
     process.stdout.readline()
     return process, time.perf_counter() - start
 
 
-def share_of_a_core(process, lines):
-    """While the lines come one at a time, at the sensor's rate."""
+def share_of_a_core(process, chunks, rate):
+    """While the chunks come one at a time, `rate` of them in a second."""
     start = time.perf_counter()
     used_before = cpu_seconds(process.pid)
-    for number, line in enumerate(lines, 1):
-        process.stdin.write(line)
-        time.sleep(max(0, start + number / RATE - time.perf_counter()))
+    for number, chunk in enumerate(chunks, 1):
+        process.stdin.write(chunk)
+        time.sleep(max(0, start + number / rate - time.perf_counter()))
     return (cpu_seconds(process.pid) - used_before) / (time.perf_counter() - start)
 
 
@@ -79,7 +83,7 @@ def live(folder):
         start_times.append(taken)
 
     process, _ = start_streaming(step_file, first_window)
-    share = share_of_a_core(process, lines[WINDOW:])
+    share = share_of_a_core(process, lines[WINDOW:], RATE)
     peak_memory = megabytes(process.pid, "VmHWM")
     process.communicate()
 
@@ -91,6 +95,44 @@ def live(folder):
         ["`tsedge --help`", f"{np.median(help_times):.2f} s"],
     ]
     table([f"`tsedge stream`, default model at {WINDOW} / {HOP}", ""], rows)
+
+
+def export_idle_model(folder, rate):
+    """A model of one channel that costs next to nothing: the mean of its window, with 8 decisions a second."""
+    import onnx
+
+    window = rate // 8
+    text = f"""
+        <ir_version: 9, opset_import: ["" : 18]>
+        mean (float[batch, 1, {window}] samples) => (float[batch, 2] logits)
+        <float[1, 2] weights = {{1, -1}}> {{
+            pooled = GlobalAveragePool(samples)
+            flat = Flatten(pooled)
+            logits = MatMul(flat, weights)
+        }}"""
+    onnx.save(onnx.parser.parse_model(text), folder / "mean.onnx")
+    path = folder / f"idle_{rate}.onnx"
+    options = ["--hop", str(window), "--rate", str(rate), "-o", path]
+    subprocess.run([*TSEDGE, "export", "--onnx", folder / "mean.onnx", *options], check=True, capture_output=True)
+    return path
+
+
+def pcm(folder):
+    """The whole process is measured, so what its model costs counts too."""
+    samples = np.random.default_rng(0).normal(0, 3000, AUDIO_SECONDS * AUDIO_RATE).astype("<i2")
+    first_window = samples[: AUDIO_RATE // 4].tobytes()
+    rows = []
+    for model_rate in (AUDIO_RATE, 16_000):
+        model_file = export_idle_model(folder, model_rate)
+        row = [f"model at {model_rate:,} Hz"]
+        for chunk_seconds in AUDIO_CHUNK_SECONDS:
+            chunks = [chunk.tobytes() for chunk in samples.reshape(-1, round(chunk_seconds * AUDIO_RATE))]
+            process, _ = start_streaming(model_file, first_window, "--pcm", "s16le", "--rate", str(AUDIO_RATE))
+            row.append(f"{share_of_a_core(process, chunks, 1 / chunk_seconds):.1%}")
+            process.communicate()
+        rows.append(row)
+    sizes = [f"chunks of {1000 * chunk_seconds:g} ms" for chunk_seconds in AUDIO_CHUNK_SECONDS]
+    table([f"Share of a core for `--pcm s16le --rate {AUDIO_RATE}`", *sizes], rows)
 
 
 def long_run(folder):
@@ -161,6 +203,6 @@ def reading(folder):
 
 
 if __name__ == "__main__":
-    for part in chosen_parts(__doc__, [live, long_run, reading]):
+    for part in chosen_parts(__doc__, [live, pcm, long_run, reading]):
         with tempfile.TemporaryDirectory() as scratch:
             part(Path(scratch))

@@ -4,10 +4,11 @@ import pytest
 from helpers import csv_text, signal
 
 import tsedge
-from tsedge.live.feed import Batch, Feed
+from tsedge.live.feed import Batch, Feed, FeedOptions
 from tsedge.live.sensor import Sensor
 from tsedge.read_options import ReadOptions
 from tsedge.runtime.problems import ProblemLog
+from tsedge.runtime.source import Source
 
 IN_UNKNOWN_UNIT = csv_text(signal("slow", 100), rate=1 / 7, header="timestamp,x,y,z")
 UNTIMED = csv_text(signal("slow", 100), rate=0, header="x,y,z")
@@ -19,7 +20,8 @@ def test_an_error_names_its_sensor_once(then, model_file):
     sensor = Sensor(name="pump", output_name=None, model=model, reading=reading, problems=problems, events=None)
 
     def push(text):
-        for item in Feed("pump", model.card, reading, False, problems).push(text.encode(), final=True):
+        options = FeedOptions(reading, expected=model.card.inputs, window=model.window)
+        for item in Feed("pump", Source("pump"), options).push(text.encode(), final=True):
             if isinstance(item, Batch):
                 sensor.push(item)
 

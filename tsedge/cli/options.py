@@ -88,4 +88,9 @@ settings = click.option(
 task = click.option("--task", metavar="NAME", help="See `tsedge plugins`.  [default: the model's own]")
 run_folder = click.option("-o", "--output", type=PATH, required=True, metavar="RUN", help="The run folder to write.")
 device = click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
+pcm = click.option(
+    "--pcm",
+    type=click.Choice(["s16le", "s24le", "s32le", "f32le"]),
+    help="The source brings raw binary samples in this encoding, with the channels interleaved.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

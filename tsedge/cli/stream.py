@@ -28,14 +28,24 @@ if TYPE_CHECKING:
 @click.option(
     "--timeout", default=30.0, show_default=True, help="Seconds to wait for the first valid sample; 0 for ever."
 )
+@options.pcm
 @options.device
 @options.table
 def command(
-    model: Path, source: str, events: bool, as_json: bool, max_sensors: int, timeout: float, device: str, **given: Any
+    model: Path,
+    source: str,
+    events: bool,
+    as_json: bool,
+    max_sensors: int,
+    timeout: float,
+    pcm: str | None,
+    device: str,
+    **given: Any,
 ) -> None:
     """Classify samples as they arrive.
 
     SOURCE is - for standard input (the default), a file, serial:///dev/ttyUSB0?baud=115200 or mqtt://host/topic.
+    It brings lines of text, a WAV file or, with --pcm, raw binary samples.
     """
     from tsedge.cli.live_view import LiveView
     from tsedge.live.service import Service
@@ -48,7 +58,7 @@ def command(
     view = LiveView() if sys.stdout.isatty() and not as_json else None
     output = _Output(opened, JsonLines(loaded.labels), view, events)
     with contextlib.suppress(KeyboardInterrupt), view or contextlib.nullcontext():
-        Service(loaded, opened, output, reading, events=events, max_sensors=max_sensors, timeout=timeout).run()
+        Service(loaded, opened, output, reading, events=events, max_sensors=max_sensors, timeout=timeout, pcm=pcm).run()
     output.raise_failure()
 
 

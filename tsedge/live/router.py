@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from tsedge.errors import TsedgeError
-from tsedge.live.feed import Batch, Feed
+from tsedge.live.feed import Batch, Feed, FeedOptions
 from tsedge.live.outcome import Outcome
 from tsedge.live.sensor import Sensor
-from tsedge.read_options import ReadOptions
 from tsedge.runtime.decision import Decision
 from tsedge.runtime.events import Event
 from tsedge.runtime.model import ExportedModel
@@ -27,8 +26,7 @@ _GIVE_WAY_SECONDS = 60.0  # of silence, after which a topic or sensor gives up i
 
 @dataclass(frozen=True)
 class RoutingOptions:
-    reading: ReadOptions  # the user's, over those of the model
-    needs_group: bool  # whether the user named a group column
+    feed: FeedOptions  # with the user's read options over those of the model
     events: bool  # whether events are detected
     max_sensors: int  # that are followed at once; it limits the topics too
 
@@ -149,13 +147,7 @@ class Router:
         if not self._make_room_for_topic(now):
             self._outcome.note_dropped(name, self._options.max_sensors)
             return None
-        feed = Feed(
-            name or self._source.name,
-            self._model.card,
-            self._options.reading,
-            needs_group=self._options.needs_group,
-            problems=self._source.problems,
-        )
+        feed = Feed(name or self._source.name, self._source, self._options.feed)
         topic = Topic(name, feed, last_heard=now)
         self._topics[name] = topic
         return topic
@@ -169,7 +161,7 @@ class Router:
             name=topic.feed.name if group is None else f"{topic.feed.name} ({group})",
             output_name=output_name,
             model=self._model,
-            reading=self._options.reading,
+            reading=self._options.feed.reading,
             problems=self._source.problems,
             events=self._model.events() if self._options.events else None,
         )
@@ -206,7 +198,7 @@ class Router:
 
 def _lines_wanted(topic: Topic) -> int:
     """The lines that can wait to be parsed together, since fewer complete a hop for none of the topic's sensors."""
-    if not topic.sensors:
+    if not topic.sensors or topic.feed.is_binary:
         return 0
     wanted = PROBE
     for sensor in topic.sensors.values():

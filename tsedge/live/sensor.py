@@ -36,7 +36,7 @@ class Sensor:
         self._inputs = model.card.inputs
         self._reading = reading
         self._layout: Layout | None = None
-        self._report = SensorReport(name, self.stream, model.card, reading.rate, problems)
+        self._report = SensorReport(name, self.stream, model.card, problems)
 
     def push(self, batch: Batch) -> list[Decision]:
         try:
@@ -76,7 +76,7 @@ class Sensor:
             self.stream.reset()
         columns = batch.layout.columns
         if columns.time is None:
-            self.stream.retime(rate_ratio(self._reading.rate, self._inputs.rate), None)
+            self.stream.retime(rate_ratio(batch.rate, self._inputs.rate), None)
         else:
             name = batch.layout.names[columns.time]
             column = TimeColumn(name, scale=columns.time_scale, form=columns.time_format)
@@ -84,5 +84,6 @@ class Sensor:
 
         self._report.restart_counts()
         if batch.layout is not self._layout:
+            self._report.stated_rate = batch.rate
             self._report.expect_new_rate()
         self._layout = batch.layout

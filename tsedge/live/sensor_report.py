@@ -28,11 +28,11 @@ _DESCRIPTIONS = {
 
 
 class SensorReport:
-    def __init__(self, name: str, stream: Stream, card: Card, given_rate: float | None, problems: ProblemLog) -> None:
+    def __init__(self, name: str, stream: Stream, card: Card, problems: ProblemLog) -> None:
+        self.stated_rate: float | None = None  # of the samples, by a header or the user
         self._name = name
         self._stream = stream
         self._card = card
-        self._given_rate = given_rate
         self._problems = problems
         self._reported = self._counts()
         self._rate_is_reported = False
@@ -54,7 +54,7 @@ class SensorReport:
             self._report_increases(counts, first_sample=count_before + 1)
         if not self._rate_is_reported and self._stream.count > count_before:
             self._rate_is_reported = True
-            report_rate(self._name, self._stream.timeline, self._given_rate, self._card.sample_rate)
+            report_rate(self._name, self._stream.timeline, self.stated_rate, self._card.sample_rate)
 
     def check_first_window(self, values: Array) -> None:
         """Call this with all samples. It says once if the first window has an empty channel, or unusual values."""

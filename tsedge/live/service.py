@@ -9,8 +9,10 @@ import contextlib
 import time
 from collections.abc import Iterator
 
+from tsedge.live.feed import FeedOptions
 from tsedge.live.outcome import Outcome
 from tsedge.live.pacing import Pacer
+from tsedge.live.pcm import PcmFormat
 from tsedge.live.router import Router, RoutingOptions, Sink, Topic
 from tsedge.live.silence import SilenceWatch, silence_limit
 from tsedge.options import over_stored
@@ -29,21 +31,30 @@ class Service:
         events: bool = False,
         max_sensors: int = 256,
         timeout: float = 30.0,
+        pcm: str | None = None,
     ) -> None:
-        """`timeout` is the seconds that a live source has for its first sample; 0 is for ever."""
+        """`timeout` is the seconds that a live source has for its first sample; 0 is for ever.
+
+        `pcm` is the encoding of raw binary samples, for a source that brings those in place of lines.
+        """
         given = reading or ReadOptions()
-        options = RoutingOptions(
-            reading=over_stored(given, model.card.reading),
+        reading = over_stored(given, model.card.reading)
+        feed = FeedOptions(
+            reading=reading,
             needs_group=bool(given.group),
-            events=events,
-            max_sensors=max_sensors,
+            pcm=PcmFormat(pcm, len(model.card.channels), reading.rate) if pcm else None,
+            expected=model.card.inputs,
+            window=model.window,
         )
+        if feed.pcm:
+            source.expect_binary(feed.pcm.find_start)
+        options = RoutingOptions(feed=feed, events=events, max_sensors=max_sensors)
         self._source = source
         self._timeout = timeout
         self._outcome = Outcome(source, model.window)
         self._router = Router(model, source, sink, options, self._outcome)
         self._pacer = Pacer()
-        limit = silence_limit(source, model.window, rate=options.reading.rate or model.sample_rate)
+        limit = silence_limit(source, model.window, rate=reading.rate or model.sample_rate)
         self._silence = SilenceWatch(self._router, source.problems, limit)
 
     def run(self) -> None:

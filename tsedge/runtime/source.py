@@ -1,9 +1,10 @@
 """What a source plugin implements. A source needs no other module of the runtime."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import cached_property
 
+from tsedge.errors import TsedgeError
 from tsedge.runtime.problems import ProblemLog
 
 
@@ -35,6 +36,14 @@ class Source:
     def problems(self) -> ProblemLog:
         """Where the source, and whatever reads it, report what goes wrong. It is summed up after `close`."""
         return ProblemLog()
+
+    def expect_binary(self, find_start: Callable[[bytes], int | None]) -> None:
+        """The samples are binary. A source that can carry such overrides this, and then adds and strips no bytes.
+
+        Its first byte, and the first after an outage, must be the first of a sample. For bytes that start anywhere,
+        `find_start` gives the position of such a byte, or None if they do not show one.
+        """
+        raise TsedgeError(f"{self.name} carries lines of text only, and no binary samples")
 
     def read(self) -> Generator[Chunk | Outage, None, None]:
         """Yield what arrives. A live source reconnects by itself, and yields at least once a second."""

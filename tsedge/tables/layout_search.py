@@ -21,7 +21,7 @@ class Unusable(TsedgeError):
 class LayoutSearch:
     """An attempt is due after every `samples_per_attempt` entries that hold numbers, and when the head is full."""
 
-    def __init__(self, options: ReadOptions, expected: Inputs, samples_per_attempt: int) -> None:
+    def __init__(self, options: ReadOptions, expected: Inputs | None, samples_per_attempt: int) -> None:
         self._options = options
         self._expected = expected
         self._samples_per_attempt = samples_per_attempt

@@ -77,7 +77,7 @@ class _Parsing:
 class LiveTable:
     """Raises while no layout has fitted `expected`. From then on, it raises only `MixedSources`."""
 
-    def __init__(self, name: str, options: ReadOptions, expected: Inputs, window: int) -> None:
+    def __init__(self, name: str, options: ReadOptions, expected: Inputs | None, window: int) -> None:
         self._name = name
         self._options = options
         self._expected = expected
@@ -224,6 +224,7 @@ class LiveTable:
 
     def _is_new_header(self, entry: Entry, layout: Layout) -> bool:
         """Whether an entry names the model's channels, in other columns than the layout has them."""
-        wanted = self._options.channels or self._expected.channels
+        own_channels = [layout.names[position] for position in layout.columns.channels]
+        wanted = self._options.channels or (self._expected.channels if self._expected else own_channels)
         names = set(map(cells.loose_key, messages.unnamed_cells(entry, layout.delimiter)))
         return names.issuperset(map(cells.loose_key, wanted)) and not has_values(entry)

@@ -1,11 +1,12 @@
-"""Lines from a serial port, as an Arduino prints them."""
+"""Lines from a serial port, as an Arduino prints them, or binary samples."""
 
 import errno
+import math
 import re
 import sys
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 import serial
 
@@ -30,6 +31,10 @@ PORT_BUFFER_BYTES = 4095  # what Linux holds ready for a reader; pyserial asks W
 MAX_GATHER_BYTES = PORT_BUFFER_BYTES // 4  # with more waiting, the device sends too fast for collecting
 READ_TIMEOUT_SECONDS = 0.25  # after which a read returns empty, so that `close` is noticed
 STALL_SECONDS = 2 * READ_TIMEOUT_SECONDS  # a read that took longer was held up by something other than the device
+PAUSE_SECONDS = 0.03  # a silence this long lies between two samples; a USB adapter holds bytes back for 16 ms
+PAUSE_CHECK_SECONDS = 0.005
+PATIENCE_SECONDS = 2.0  # after which the user is told that no start of a binary sample has been found
+BITS_PER_BYTE = 10  # on the wire, with the start and stop bits
 LINE_END = re.compile(rb"[\r\n]")
 CAUSES: dict[int | None, str] = {
     errno.ENOENT: "there is no such port, so the device may be unplugged",
@@ -48,6 +53,10 @@ class SerialSource(Source):
         self._inbox = Inbox(self)
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
+        self._find_start: Callable[[bytes], int | None] | None = None  # set if the samples are binary
+
+    def expect_binary(self, find_start: Callable[[bytes], int | None]) -> None:
+        self._find_start = find_start
 
     def read(self) -> Generator[Chunk | Outage, None, None]:
         self._thread = self._inbox.fill_in_background(self._keep_open)
@@ -78,7 +87,12 @@ class SerialSource(Source):
         in_mid_line = port.in_waiting > 0
         last_read = opened_at
         while not self._closed.is_set():
-            data = self._read_some(port)
+            if in_mid_line and self._find_start:
+                data = self._skip_to_binary_sample(port, self._find_start)
+                last_read = time.monotonic()
+                in_mid_line = False
+            else:
+                data = self._read_some(port)
             now = time.monotonic()
             was_held_up = now - last_read > STALL_SECONDS
             last_read = now
@@ -98,11 +112,41 @@ class SerialSource(Source):
                 had_room = self._inbox.put(Chunk(data))
                 in_mid_line = not had_room
 
+    def _skip_to_binary_sample(self, port: serial.Serial, find_start: Callable[[bytes], int | None]) -> bytes:
+        """Drop bytes until a pause, or their values, show where a sample starts. Returns those read from there on."""
+        recent = b""
+        last_byte = time.monotonic()
+        complain_at = last_byte + PATIENCE_SECONDS
+        while not self._closed.wait(PAUSE_CHECK_SECONDS):
+            now = time.monotonic()
+            data = port.read(port.in_waiting)
+            if not data:
+                if now - last_byte >= PAUSE_SECONDS:
+                    break
+                continue
+            last_byte = time.monotonic()
+            may_have_overflowed = len(data) >= PORT_BUFFER_BYTES
+            recent = b"" if may_have_overflowed else recent[-PORT_BUFFER_BYTES:] + data
+            start = find_start(recent)
+            if start is not None:
+                return recent[start:]
+            if now >= complain_at:
+                complain_at = math.inf
+                self.problems.add(
+                    "waits for the start of a sample",
+                    f"{self.name} is in the middle of sending, and its bytes do not show where a sample starts. "
+                    "Reset the device, or let it pause for 0.1 s between two samples",
+                )
+        return b""
+
     def _read_some(self, port: serial.Serial) -> bytes:
         first = port.read(1)
         # A USB device may send far faster than its baud rate says, so the bytes that wait are looked at too.
-        if first and self._baud <= MAX_GATHER_BAUD and port.in_waiting < MAX_GATHER_BYTES:
-            time.sleep(GATHER_SECONDS)
+        if first and port.in_waiting < MAX_GATHER_BYTES:
+            if self._baud <= MAX_GATHER_BAUD:
+                time.sleep(GATHER_SECONDS)
+            elif self._find_start:  # sound comes in a thousand packets a second
+                time.sleep(min(GATHER_SECONDS, MAX_GATHER_BYTES * BITS_PER_BYTE / self._baud))
         return first + port.read(port.in_waiting)
 
 

@@ -47,6 +47,19 @@ def test_the_mqtt_source_passes_the_conformance_check(topic, tmp_path):
         check_source(f"mqtt://{server}/{topic}?publish=out", partial(client.publish, "in/a"), bad_addresses=bad)
 
 
+def test_binary_messages_arrive_unchanged(tmp_path):
+    payload = b" \n{\x00\xff\n"
+    with Broker(tmp_path) as broker, broker.client() as client:
+        source = MqttSource(f"mqtt://127.0.0.1:{broker.port}/in")
+        with closing(source):
+            source.expect_binary(lambda _: None)
+            items = source.read()
+            next(items)
+            broker.logs("Sending SUBACK")
+            client.publish("in", payload)
+            assert next(item.data for item in items if item.data) == payload
+
+
 def test_mqtt_gives_each_sensor_a_stream_publishes_back_and_outlives_its_broker(model_file, tmp_path):
     broker = Broker(tmp_path)
     with Process("stream", model_file, f"mqtt://127.0.0.1:{broker.port}/#?publish=out", "--max-sensors", 3) as running:

@@ -10,10 +10,12 @@ from contextlib import closing, contextmanager
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 import serial
 from helpers import Process, csv_text, fails, signal, until
 
+from tsedge.live.pcm import PcmFormat
 from tsedge.runtime.source import Chunk, Outage
 from tsedge.testing import check_source
 from tsedge_plugins.sources import serial_port
@@ -57,6 +59,43 @@ def test_serial_survives_boot_noise_and_an_unplugged_port(model_file, tmp_path):
             running.process.terminate()
             assert running.process.wait(30) == 0
             assert "outages" in running.says("in all")
+
+
+class Port:
+    """Has these bytes waiting, one entry for each look, and then closes its source."""
+
+    def __init__(self, source, arrivals):
+        self.source = source
+        self.arrivals = list(arrivals)
+
+    @property
+    def in_waiting(self):
+        return len(self.arrivals[0]) if self.arrivals else 0
+
+    def read(self, size):
+        if not self.arrivals:
+            self.source.close()
+            return b""
+        data = self.arrivals.pop(0)
+        if data[size:]:
+            self.arrivals.insert(0, data[size:])
+        return data[:size]
+
+
+def received(pcm_format, arrivals):
+    source = SerialSource("serial://port")
+    source.expect_binary(pcm_format.find_start)
+    source._receive(Port(source, arrivals), time.monotonic())
+    return next(source._inbox.read()).data
+
+
+def test_binary_samples_that_are_joined_in_the_middle_start_at_a_whole_one():
+    tone = (9000 * np.sin(np.arange(1200) / 9)).astype("<i2").tobytes()
+    one_channel = received(PcmFormat("s16le", 1), [tone[1:1000], tone[1000:]])
+    assert len(one_channel) > 1400 and len(one_channel) % 2 == 0 and tone.endswith(one_channel)
+
+    pause = [b""] * 10
+    assert received(PcmFormat("s16le", 3), [tone[2:1200], *pause, tone[1200:]]) == tone[1200:]
 
 
 def test_a_port_that_never_appears_is_an_error(model_file, tmp_path):

@@ -38,6 +38,7 @@ class Connection:
         inbox: Inbox,
         outbox: Outbox,
         on_refusal: Callable[[str], None],
+        is_binary: bool,
     ) -> None:
         """`on_refusal` is told what the broker has refused, and may raise."""
         self._settings = settings
@@ -45,6 +46,7 @@ class Connection:
         self._outbox = outbox
         self._problems = source.problems
         self._on_refusal = on_refusal
+        self._is_binary = is_binary
         self._wildcard = has_wildcard(settings.topic)
         self._skipped = SkippedIdentifiers()
         self._backlog = Backlog()
@@ -129,7 +131,8 @@ class Connection:
         sensor = message.topic if self._wildcard else None
         if sensor and self._is_own_result(sensor):
             return
-        self._inbox.put(Chunk(_as_lines(message.payload), sensor))
+        data = bytes(message.payload) if self._is_binary else _as_lines(message.payload)
+        self._inbox.put(Chunk(data, sensor))
 
     def _is_own_result(self, topic: str) -> bool:
         """Whether a wildcard has brought back what was published: at the result topic, or below it."""

@@ -6,7 +6,7 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 from tsedge.errors import TsedgeError
 from tsedge.runtime.source import Chunk, Outage, Source
@@ -38,6 +38,7 @@ class MqttSource(Source):
         self._outbox = Outbox(self)
         self._thread: threading.Thread | None = None
         self._connection: Connection | None = None
+        self._is_binary = False
         self._has_worked = False  # whether a subscription was ever granted
         self._last_failure = ""
         self._last_failure_time = 0.0
@@ -45,6 +46,10 @@ class MqttSource(Source):
         self._closed = False
         self._wake_reader, self._wake_writer = socket.socketpair()
         self._wake_writer.setblocking(False)
+
+    def expect_binary(self, find_start: Callable[[bytes], int | None]) -> None:
+        """Each message holds whole samples, so there is never a start to find."""
+        self._is_binary = True
 
     def read(self) -> Generator[Chunk | Outage, None, None]:
         self._thread = self._inbox.fill_in_background(self._keep_connected)
@@ -109,6 +114,7 @@ class MqttSource(Source):
                     inbox=self._inbox,
                     outbox=self._outbox,
                     on_refusal=self._refuse,
+                    is_binary=self._is_binary,
                 )
                 self._connection = connection
                 self._attempt(connection)

@@ -22,12 +22,17 @@ def report_rate(name: str, timeline: Timeline | None, given: float | None, model
             rate = timeline.guessed_rate()
         if rate:
             log.warning(
-                "%s comes at %.4g Hz, and the model does not know its rate, so the training data is assumed to have "
+                "%s comes at %s Hz, and the model does not know its rate, so the training data is assumed to have "
                 "had the same. If it had another, the answers are wrong: train again with --rate",
                 name,
-                rate,
+                shown_rate(rate),
             )
     elif rate is None:
         log.info("%s shows no rate, so it is assumed to be at the model's %g Hz; if not, give --rate", name, model)
     elif not same_rate(rate, model):
-        log.info("%s: resampling from %.4g Hz to the model's %g Hz", name, rate, model)
+        log.info("%s: resampling from %s Hz to the model's %g Hz", name, shown_rate(rate), model)
+
+
+def shown_rate(rate: float) -> str:
+    """Four digits, or all of the whole part, as in 49.87 and 48000."""
+    return f"{rate:.4g}" if rate < 1000 else f"{rate:.0f}"

@@ -32,6 +32,7 @@ class Corpus:
 
     samples: Array  # (total, channels) float32, all finite
     spans: Array  # (n, 2) the unbroken, labelled stretches that windows may be cut from
+    breaks: Array  # the first samples of recordings, and those after gaps
     run_starts: Array
     run_targets: Array  # for each run, the position of its label in `labels`, or NO_LABEL
     labels: tuple[str, ...]
@@ -60,12 +61,29 @@ class Corpus:
         """For each of these samples, the position of its recording in `origins`."""
         return np.searchsorted([origin.start for origin in self.origins], positions, "right") - 1
 
+    def recordings_in_use(self) -> Array:
+        """The positions in `origins` of the recordings that have a span."""
+        return np.unique(self.recording_at(self.spans[:, 0]))
+
     def run_at(self, positions: Array) -> Array:
         return np.searchsorted(self.run_starts, positions, "right") - 1
 
     def target_at(self, positions: Array) -> Array:
         targets: Array = self.run_targets[self.run_at(positions)]
         return targets
+
+    def in_spans(self, positions: Array) -> Array:
+        """For each of these samples, whether it lies in a span."""
+        edges_passed = np.searchsorted(self.spans.ravel(), positions, "right")
+        is_within: Array = edges_passed % 2 == 1
+        return is_within
+
+    def pieces(self) -> tuple[Array, Array]:
+        """The spans, cut wherever the label changes, and the target of each piece."""
+        edges = np.unique(np.r_[self.spans.ravel(), self.run_starts])
+        pieces = np.stack([edges[:-1], edges[1:]], axis=1)
+        pieces = pieces[self.in_spans(pieces[:, 0])]
+        return pieces, self.target_at(pieces[:, 0])
 
 
 def span_lengths(spans: Array) -> Array:

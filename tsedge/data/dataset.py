@@ -79,19 +79,16 @@ class Dataset:
 
     def _why_no_windows(self, target: int) -> str:
         corpus = self.corpus
-        # Between two of these edges lies a piece with one label, which is either within one span or in none.
-        edges = np.unique(np.r_[corpus.spans.ravel(), corpus.run_starts])
-        piece_starts = edges[:-1]
-        span_of_piece = np.searchsorted(corpus.spans[:, 0], piece_starts, "right") - 1
-        is_in_span = (span_of_piece >= 0) & (piece_starts < corpus.spans[span_of_piece, 1])
-        is_of_class = is_in_span & (corpus.target_at(piece_starts) == target)
-        if not is_of_class.any():
+        pieces, targets = corpus.pieces()
+        its_pieces = pieces[targets == target]
+        if not len(its_pieces):
             return "all its samples are missing"
 
-        longest_span = span_lengths(corpus.spans[span_of_piece[is_of_class]]).max()
+        its_spans = np.searchsorted(corpus.spans[:, 0], its_pieces[:, 0], "right") - 1
+        longest_span = span_lengths(corpus.spans[its_spans]).max()
         if longest_span < self.window:
             return self._too_short(longest_span)
-        longest_run = np.diff(edges)[is_of_class].max()
+        longest_run = span_lengths(its_pieces).max()
         return (
             f"its longest run has {longest_run} samples, and it is the majority in no window of {self.window} cut "
             f"every {self.stride}. Use a shorter --window or --stride, or --ignore-label"

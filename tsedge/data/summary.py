@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from tsedge.data.corpus import Origin, span_lengths
 from tsedge.data.dataset import Dataset
 from tsedge.data.recordings import in_order
 from tsedge.data.wording import shortened
 from tsedge.signal.rates import same_rate
+
+NO_CLASS = "no label"  # what the windows of data without labels are counted under
 
 _NAME_WIDTH = 11  # characters of the first column
 _MOST_ITEMS = 12  # of a list in the short form
@@ -78,9 +78,9 @@ class Summary:
 
 def summarise(dataset: Dataset) -> Summary:
     corpus = dataset.corpus
-    in_use = [corpus.origins[at] for at in np.unique(corpus.recording_at(corpus.spans[:, 0]))]
+    in_use = [corpus.origins[at] for at in corpus.recordings_in_use()]
     groups = {origin.group for origin in in_use if origin.group is not None}
-    strata = corpus.labels or ("no label",)
+    strata = corpus.labels or (NO_CLASS,)
     return Summary(
         channels=corpus.inputs.channels,
         rate=corpus.inputs.rate,

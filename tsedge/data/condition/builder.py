@@ -49,6 +49,7 @@ class CorpusBuilder:
         return Corpus(
             samples=np.frombuffer(self._samples, np.float32).reshape(self._size, len(self._inputs.channels)),
             spans=self._labelled_spans(run_starts, run_targets),
+            breaks=np.array(self._breaks, int),
             run_starts=run_starts,
             run_targets=run_targets,
             labels=self._labels,

@@ -14,7 +14,7 @@ from tsedge.reports.data_page.selection import Selection, both_ends
 
 MOST_ROWS = 60
 _UNEVEN_RATIO = 5  # of the commonest class's windows to the rarest's; from there on, the reader is told
-_LONGEST_HEADER = 24  # characters
+_LONGEST_CLASS_NAME = 24  # characters in a table, where a longer one would push the numbers out of view
 
 
 def by_class(dataset: Dataset, selection: Selection) -> Section:
@@ -30,7 +30,7 @@ def by_class(dataset: Dataset, selection: Selection) -> Section:
     rows = []
     for target in both_ends(counts, MOST_ROWS):
         swatch = colour(selection.targets.index(target)) if target in selection.targets else None
-        row: list[str | Cell] = [Cell(wording.name(corpus.labels[target]), swatch=swatch)]
+        row: list[str | Cell] = [Cell(wording.name(corpus.labels[target], _LONGEST_CLASS_NAME), swatch=swatch)]
         row.append(_count_cell(counts[target], counts.max()))
         row.append(wording.share(counts[target], counts.sum()))
         if not corpus.whole:
@@ -54,7 +54,7 @@ def by_group(dataset: Dataset, selection: Selection, groups: Sequence[str]) -> S
     labels = dataset.corpus.labels
     counts = _windows_by_group(dataset, groups)
     targets = selection.targets or [0]
-    class_names = [wording.name(labels[target], _LONGEST_HEADER) for target in selection.targets] or [NO_CLASS]
+    class_names = [wording.name(labels[target], _LONGEST_CLASS_NAME) for target in selection.targets] or [NO_CLASS]
     totals = counts.sum(axis=1)
 
     rows = []

@@ -114,7 +114,8 @@ def _numbers(figures: ChannelFigures, channel: int) -> list[str]:
     decimals = _DIGITS_OF_DEVIATION - 1 - math.floor(math.log10(figures.deviation[channel]))
     if decimals > _MOST_DECIMALS:
         return [f"{value:.7g}" for value in values]
-    return [f"{value:,.{max(0, decimals)}f}" for value in values]
+    decimals = max(0, decimals)
+    return [f"{round(float(value), decimals) or 0:,.{decimals}f}" for value in values]  # `or 0` drops the sign of -0
 
 
 def _findings(corpus: Corpus, figures: ChannelFigures, channel: int, data: Path) -> str:

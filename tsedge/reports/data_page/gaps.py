@@ -12,7 +12,7 @@ from tsedge.data.corpus import Corpus, span_lengths
 from tsedge.data.dataset import Dataset
 from tsedge.plugin.sections import Block, Facts, Gallery, Legend, Plot, Section, Styled, colour
 from tsedge.reports.data_page import wording
-from tsedge.reports.data_page.plotting import outline
+from tsedge.reports.data_page.plotting import HALF_PAGE, WHOLE_PAGE, outline
 from tsedge.reports.data_page.selection import Selection, evenly_spread
 from tsedge.signal.clock import MAX_HOLE
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_RECORDINGS = 12
-_COLUMNS = 460  # of a plot: one for each pixel
+_COLUMNS = 460  # of a plot: one for each pixel of half a page
 _HEIGHT = 150  # pixels
 _BAND_HEIGHT = 0.14  # of the classes' colours, as a share of the plot
 _SIGNAL_COLOUR = "#566273"
@@ -96,7 +96,7 @@ def _timelines(corpus: Corpus, selection: Selection, data: Path) -> list[Block]:
             details += f", {wording.counted(gap_counts[at], 'gap')}"
         caption = (Styled(wording.recording_name(corpus.origins[at], data), "bold"), details)
         draw = partial(_draw, timeline, (values.min(), values.max()), corpus.inputs.rate)
-        plots.append(Plot(draw, caption, height=_HEIGHT))
+        plots.append(Plot(draw, caption, width=WHOLE_PAGE if len(timelines) == 1 else HALF_PAGE, height=_HEIGHT))
 
     remark = f"Channel {wording.name(corpus.inputs.channels[selection.channels[0]])}, on one scale."
     if len(with_gaps):

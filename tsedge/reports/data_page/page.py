@@ -20,7 +20,7 @@ def data_page(data: Path, dataset: Dataset, summary: Summary, warnings: Sequence
     figures = channels.measure(corpus)
     selection = select(dataset, figures, data)
 
-    sections = [_headline(summary, len(corpus.labels), warnings, refusal), _understood(summary)]
+    sections = [_headline(summary, len(corpus.labels), warnings, refusal), _understood(summary, data)]
     if corpus.labels:
         sections.append(balance.by_class(dataset, selection))
     if summary.groups:
@@ -63,8 +63,8 @@ def _headline(summary: Summary, classes: int, warnings: Sequence[str], refusal: 
     return Section("", [*blocks, Tiles(tiles)], wide=True)
 
 
-def _understood(summary: Summary) -> Section:
+def _understood(summary: Summary, data: Path) -> Section:
     rows = summary.rows() | summary.rows(short=True)  # every row, with long lists cut short
     facts = Facts([(heading, printable(text)) for heading, text in rows.items()])
     remark = wording.remark("Of a folder with a training and a test part, only the training part is shown.")
-    return Section("What was understood", [facts, remark])
+    return Section("What was understood", [facts, remark] if data.is_dir() else [facts])

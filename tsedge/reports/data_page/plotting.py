@@ -7,16 +7,16 @@ import numpy as np
 from tsedge.arrays import Array
 
 # Widths in pixels.
-_WHOLE_PAGE = 1100
-_HALF_PAGE = 530
-_THIRD_OF_PAGE = 348
+WHOLE_PAGE = 1100
+HALF_PAGE = 530
+THIRD_OF_PAGE = 348
 
 
 def width_for(plots: int) -> int:
     """The width at which this many plots fill the rows of a gallery best."""
     if plots == 1:
-        return _WHOLE_PAGE
-    return _HALF_PAGE if plots in (2, 4) else _THIRD_OF_PAGE
+        return WHOLE_PAGE
+    return HALF_PAGE if plots in (2, 4) else THIRD_OF_PAGE
 
 
 def outline(signal: Array, most_points: int) -> tuple[Array, Array]:

@@ -10,6 +10,8 @@ from dataclasses import replace
 import numpy as np
 import pandas
 import pytest
+import scipy.io
+import soundfile
 from helpers import csv_text, signal, write
 
 from tsedge import TsedgeError
@@ -38,6 +40,13 @@ SAMPLES = {
     "a.parquet": ("parquet", FRAME.to_parquet),
     "cases.npz": ("npz", lambda path: np.savez_compressed(path, X=CASES, y=list("abab"))),
     "recording.npz": ("npz", lambda path: np.savez(path, samples=VALUES, time=FRAME.time_s, channels=list("xyz"))),
+    "a.npy": ("npy", lambda path: np.save(path, VALUES)),
+    "cases.npy": ("npy", lambda path: np.save(path, CASES)),
+    "lone.npz": ("npz", lambda path: np.savez(path, accel=VALUES, fs=50)),
+    "a.wav": ("sound", lambda path: soundfile.write(path, VALUES, 8000, "FLOAT")),
+    "vectors.mat": ("matlab", lambda path: scipy.io.savemat(path, {"log": dict(zip("xyz", VALUES.T, strict=True))})),
+    "matrix.mat": ("matlab", lambda path: scipy.io.savemat(path, {"fs": 50, "a": VALUES}, do_compression=True)),
+    "a.xlsx": ("xlsx", lambda path: FRAME.to_excel(path, index=False)),
     "a.ts": ("ts", lambda path: write(path, TS)),
     "a_TRAIN.tsv": ("ucr", lambda path: np.savetxt(path, np.c_[[1, 2] * 6, VALUES.reshape(12, 30)], "%g", "\t")),
 }

@@ -88,6 +88,8 @@ class Recording:
     doubted_label: str | None = None  # gives the labels, though its name could be a measurement's
     possible_labels: tuple[str, ...] = ()  # left out, though they hold a few values in long runs
 
+    rate: float | None = None  # Hz, where the file states it. Any `times` go before it.
+
     @property
     def channel_names(self) -> tuple[str, ...]:
         return self.channels or tuple(map(numbered, range(self.values.shape[1])))

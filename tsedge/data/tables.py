@@ -7,20 +7,22 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from tsedge import limits
 from tsedge.arrays import Array
 from tsedge.data.cases import refuse_measured_labels
 from tsedge.data.recordings import Recording, Request, Runs, Times
 from tsedge.errors import TsedgeError, quoted
-from tsedge.read_options import is_numbered
+from tsedge.read_options import is_numbered, numbered
 from tsedge.signal.clock import newest_first
 from tsedge.tables import later_rows, roles, typed_columns, wide
-from tsedge.tables.columns import Columns, named_channels
+from tsedge.tables.columns import Columns, channel_names, named_channels
 from tsedge.tables.layout import HEAD, NoTable
 from tsedge.tables.rows import Rows
 from tsedge.tables.text_file import TextFile
 from tsedge.tables.turns import Turns
 
 _SHORTEST_SERIES = 8  # values
+_COLUMNS_BESIDE_CHANNELS = 16  # room for clocks, labels, groups and annotations
 _SAMPLE_CORRELATION = 0.8  # rows that are more like those before them are samples
 
 
@@ -71,6 +73,23 @@ def choose_channels(request: Request, recordings: list[Recording]) -> list[Recor
         return recordings
     channels = _channel_names(request, names, chosen)
     return [replace(one, values=one.values[:, chosen], channels=channels, columns=len(names)) for one in recordings]
+
+
+def numbered_columns(count: int) -> list[str]:
+    """The names to give `from_columns` for a table that has none."""
+    return [numbered(position) for position in range(count)]
+
+
+def check_width(request: Request, columns: int) -> None:
+    """Refuse a table with more columns than its channels can be, before any work is spent on each column."""
+    options = request.reading
+    has_named_channels = options.channels or request.expected
+    most = limits.LINE if options.row_channels or has_named_channels else limits.CHANNELS + _COLUMNS_BESIDE_CHANNELS
+    if columns > most:
+        raise TsedgeError(
+            f"{request.path} has {columns:,} columns, and the limit is {limits.CHANNELS:,} channels; "
+            "choose some with --channels, or give --row-channels if each row is a series"
+        )
 
 
 def note_cut_line(request: Request, recordings: list[Recording], line: int) -> list[Recording]:
@@ -124,7 +143,7 @@ def _check_end(names: Sequence[str], block: Sequence[Any], columns: Columns) -> 
 
 def _channel_names(request: Request, names: Sequence[str], chosen: Sequence[int]) -> tuple[str, ...]:
     """Channels that are in a model's order go by the model's names, whatever the file calls them."""
-    return () if request.expected else tuple(names[position] for position in chosen)
+    return () if request.expected else channel_names(names, chosen, request.reading)
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,7 @@ class ReaderSpec(Spec):
     kind = "reader"
     suffixes: tuple[str, ...] = ()
     general: bool = False  # asked after the other readers of a suffix
+    may_be_stray: bool = False  # such files also lie beside recordings, so a folder's other formats go first
 
 
 @dataclass(frozen=True)

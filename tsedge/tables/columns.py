@@ -1,5 +1,6 @@
 """The roles of a table's columns, and the columns that the user or a model names."""
 
+import fnmatch
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from tsedge.read_options import Inputs, ReadOptions, is_numbered
 from tsedge.tables import cells
 
 _RANGE = re.compile(r"(\d{1,6})-(\d{1,6})")
+_BY_NUMBER = re.compile(r"#?\d+|\d+-\d+")
 
 
 @dataclass(frozen=True)
@@ -60,16 +62,36 @@ class Columns:
 def named_channels(names: Sequence[str], options: ReadOptions, expected: Inputs | None) -> list[int]:
     """The channels that the user or the model names; empty where they have to be worked out."""
     if options.channels:
-        return [position for wanted in options.channels for position in _require_range(names, wanted)]
+        return [position for wanted in options.channels for position in _require_channels(names, wanted, options)]
     if expected is None:
         return []
     has_header = not all(map(is_numbered, names))
     if has_header and expected.named:
-        return _require_model_channels(names, expected)
+        return _require_model_channels(names, expected, options)
     is_like_training_table = not has_header and not expected.named and expected.columns == len(names)
     if is_like_training_table:
         return [require_column(names, wanted) for wanted in expected.channels]
     return []
+
+
+def asks_by_name(options: ReadOptions, expected: Inputs | None) -> bool:
+    """Whether the user or the model chooses any channel by its name or a glob, and not by its number."""
+    if options.channels:
+        return not all(map(_BY_NUMBER.fullmatch, options.channels))
+    return expected is not None and expected.named
+
+
+def channel_names(names: Sequence[str], chosen: Sequence[int], options: ReadOptions) -> tuple[str, ...]:
+    """What the chosen columns are called as channels.
+
+    A glob that fits one column is that channel's name. So it is the same in all files, and a model keeps it.
+    """
+    globs = {}
+    for wanted in options.channels:
+        fitting = fitting_glob(names, wanted, options)
+        if len(fitting) == 1:
+            globs[fitting[0]] = wanted
+    return tuple(globs.get(position, names[position]) for position in chosen)
 
 
 def find_column(names: Sequence[str], wanted: str | None) -> int | None:
@@ -113,11 +135,17 @@ def as_ranges(positions: Sequence[int]) -> str:
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in np.split(numbers, breaks))
 
 
-def _require_model_channels(names: Sequence[str], expected: Inputs) -> list[int]:
+def _require_model_channels(names: Sequence[str], expected: Inputs, options: ReadOptions) -> list[int]:
     positions = []
     absent = []
     for wanted in expected.channels:
-        position = find_column(names, wanted)
+        fitting = fitting_glob(names, wanted, options)
+        if len(fitting) > 1:
+            raise TsedgeError(
+                f"has several columns that fit the model's channel {quoted(wanted)}: "
+                f"{', '.join(names[position] for position in fitting)}. List the model's channels with --channels"
+            )
+        position = fitting[0] if fitting else find_column(names, wanted)
         if position is None:
             absent.append(quoted(wanted))
         else:
@@ -130,8 +158,24 @@ def _require_model_channels(names: Sequence[str], expected: Inputs) -> list[int]
     return positions
 
 
-def _require_range(names: Sequence[str], wanted: str) -> Sequence[int]:
-    """One column, or those from one number to another."""
+def fitting_glob(names: Sequence[str], wanted: str, options: ReadOptions) -> list[int]:
+    """The columns that fit a name with * or ?, less those that an option gives another role.
+
+    Empty if `wanted` is no glob, or is itself the name of a column. Brackets are plain text, as in "acc* [g]".
+    """
+    if not {"*", "?"} & set(wanted) or find_column(names, wanted) is not None:
+        return []
+    glob = cells.key(wanted).replace("[", "[[]")
+    taken = {find_column(names, other) for other in (options.label, options.group, options.time)}
+    fitting = [position for position, name in enumerate(names) if fnmatch.fnmatchcase(cells.key(name), glob)]
+    return [position for position in fitting if position not in taken]
+
+
+def _require_channels(names: Sequence[str], wanted: str, options: ReadOptions) -> Sequence[int]:
+    """One column, those that fit a glob, or those from one number to another."""
+    fitting = fitting_glob(names, wanted, options)
+    if fitting:
+        return fitting
     span = _RANGE.fullmatch(wanted)
     if span and find_column(names, wanted) is None:
         first = int(span[1])

@@ -17,6 +17,7 @@ from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions
 from tsedge.signal.clock import GAP
 from tsedge.tables import cells, messages
+from tsedge.tables.columns import fitting_glob
 from tsedge.tables.detection import has_values
 from tsedge.tables.dialect import is_blank
 from tsedge.tables.later_rows import SourceWatch
@@ -226,5 +227,7 @@ class LiveTable:
         """Whether an entry names the model's channels, in other columns than the layout has them."""
         own_channels = [layout.names[position] for position in layout.columns.channels]
         wanted = self._options.channels or (self._expected.channels if self._expected else own_channels)
-        names = set(map(cells.loose_key, messages.unnamed_cells(entry, layout.delimiter)))
-        return names.issuperset(map(cells.loose_key, wanted)) and not has_values(entry)
+        names = messages.unnamed_cells(entry, layout.delimiter)
+        keys = set(map(cells.loose_key, names))
+        has_all = all(cells.loose_key(one) in keys or fitting_glob(names, one, self._options) for one in wanted)
+        return has_all and not has_values(entry)

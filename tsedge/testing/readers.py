@@ -120,6 +120,7 @@ def _check_recordings(recordings: object, path: Path) -> None:
         require(str(recording.name).startswith(str(path)), "a recording's name must start with str(request.path)")
         _check_values(recording)
         _check_times(recording)
+        require(recording.rate is None or 0 < recording.rate < np.inf, "rate must be in Hz and above 0, or None")
         if recording.labels is not None:
             _check_labels(recording.labels, len(recording.values))
         require(recording.group is None or isinstance(recording.group, str), "group must be a string, or None")

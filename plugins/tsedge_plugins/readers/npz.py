@@ -1,4 +1,4 @@
-"""NumPy archives: `X` and `y` for series, or `samples` and `labels` for one recording."""
+"""NumPy archives: `X` and `y` for series, or `samples` and `labels` for one recording, or one array of any name."""
 
 import zipfile
 import zlib
@@ -12,9 +12,10 @@ from tsedge.data.cases import check_labels, check_order, from_arrays
 from tsedge.data.recordings import Recording, Request, Runs, Times
 from tsedge.data.tables import choose_channels, rows_are_samples
 from tsedge.errors import TsedgeError
+from tsedge_plugins.readers.npy import MAX_CHANNELS, NUMBER_KINDS, from_lone_array
+from tsedge_plugins.readers.stated_rate import names_a_rate, with_stated_rate
 
-_NUMBER_KINDS = "fiub"  # numpy's letters for floats, integers and truth values
-_MAX_CHANNELS = 32  # of an array whose shape alone is taken for (samples, channels)
+_TELLING_NAMES = ("x", "samples")  # which say what a matrix holds
 _MAX_ROWS_OF_SMALL_SET = 128  # an array with no more rows holds series, however narrow it is
 _TALL = 100  # rows for each column, above which an array has the shape of a recording
 
@@ -30,10 +31,21 @@ class _Archive:
 
 
 def read(request: Request) -> list[Recording]:
+    arrays = _load(request.path)
+    numbers = {name: array for name, array in arrays.items() if array.size == 1 and array.dtype.kind in NUMBER_KINDS}
+    rates = {name: float(array.item()) for name, array in numbers.items() if names_a_rate(name)}
+    others = [name for name in arrays if name not in numbers]
+    if len(others) == 1 and (others[0] not in _TELLING_NAMES or arrays[others[0]].ndim == 1):
+        recordings = from_lone_array(request, arrays[others[0]])
+    else:
+        recordings = _from_archive(request, _by_role(request.path, arrays))
+    return with_stated_rate(request, recordings, rates)
+
+
+def _from_archive(request: Request, archive: _Archive) -> list[Recording]:
     path = request.path
-    archive = _load(path)
     if not request.expected:
-        check_order(str(path), archive.values, channels=_MAX_CHANNELS)
+        check_order(str(path), archive.values, channels=MAX_CHANNELS)
     if _holds_one_recording(archive, request):
         recordings = [_as_recording(archive, request)]
     else:
@@ -48,18 +60,20 @@ def read(request: Request) -> list[Recording]:
     return choose_channels(request, [replace(recording, channels=names) for recording in recordings])
 
 
-def _load(path: Path) -> _Archive:
+def _load(path: Path) -> dict[str, Array]:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            arrays = {name.lower(): archive[name] for name in archive.files}
+            return {name.lower(): archive[name] for name in archive.files}
     except (ValueError, EOFError, TypeError, zipfile.BadZipFile, zlib.error):
         raise TsedgeError(f"{path} is no .npz file of plain arrays; save labels as strings or numbers") from None
 
+
+def _by_role(path: Path, arrays: dict[str, Array]) -> _Archive:
     def first_of(*names: str) -> Array | None:
         return next((arrays[name] for name in names if name in arrays), None)
 
     values = first_of("x", "samples", "data", "arr_0")
-    if values is None or values.dtype.kind not in _NUMBER_KINDS or values.ndim not in (2, 3):
+    if values is None or values.dtype.kind not in NUMBER_KINDS or values.ndim not in (2, 3):
         raise TsedgeError(
             f"{path} needs numbers X (cases, channels, time) or samples (n, channels); it has {', '.join(arrays)}"
         )
@@ -82,7 +96,7 @@ def _holds_one_recording(archive: _Archive, request: Request) -> bool:
     rows, width = map(int, archive.values.shape)
     if request.expected:
         return width == len(request.expected.channels)
-    if width > _MAX_CHANNELS or rows <= _MAX_ROWS_OF_SMALL_SET:
+    if width > MAX_CHANNELS or rows <= _MAX_ROWS_OF_SMALL_SET:
         return False
     is_tall = rows > _TALL * width
     if is_tall != rows_are_samples(archive.values):

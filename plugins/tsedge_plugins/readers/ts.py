@@ -92,6 +92,8 @@ def _read_case(text: str, header: _Header, name: str) -> Recording:
             ending = quoted(label[-_SHOWN_CHARACTERS:])
             raise ValueError(f"ends in {ending}, which is not among the labels of @classLabel")
         labels = Runs.constant(label)
+    else:
+        text = text.removesuffix(":")  # aeon writes the colon before the label even where there is none
     if header.has_timestamps:
         text = _STAMPED_VALUE.sub(r"\g<value>", text)  # a case is classified by its values in order
     channels = [to_values(channel.split(",")) for channel in text.split(":")]

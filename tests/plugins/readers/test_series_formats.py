@@ -47,3 +47,9 @@ def test_what_is_no_number_in_a_table_is_none_in_a_series(tmp_path):
 def test_missing_values_in_a_ts_file(tmp_path):
     (case,) = ts.read(Request(write(tmp_path / "a.ts", "@data\n1, ?,-nan:4,5\n"), ReadOptions()))
     np.testing.assert_array_equal(case.values, [[1, 4], [np.nan, 5], [np.nan, np.nan]])
+
+
+def test_ts_cases_without_labels_may_end_in_a_colon(tmp_path):
+    path = write(tmp_path / "a.ts", "@dimensions 2\n@classLabel false\n@data\n1,2:3,4:\n5,6:7,8\n")
+    cases = ts.read(Request(path, ReadOptions()))
+    assert [case.values.tolist() for case in cases] == [[[1, 3], [2, 4]], [[5, 7], [6, 8]]]

@@ -11,6 +11,7 @@ from tsedge.data.condition.pieces import ConditionedRecording
 from tsedge.data.corpus import Corpus, span_lengths
 from tsedge.data.label.labelling import Labelled
 from tsedge.data.purpose import Purpose
+from tsedge.data.recordings import Recording
 from tsedge.data.wording import shortened
 from tsedge.errors import TsedgeError
 from tsedge.read_options import Inputs, ReadOptions
@@ -63,6 +64,8 @@ def _of_recordings(settled: rates.Settled, purpose: Purpose, builder: CorpusBuil
         builder.add(one.recording, one.pieces(), one.rate)
         conditioned.append(one)
     _report_rates(conditioned, inputs, purpose)
+    if purpose.model:
+        _report_unused_rate_option(settled.recordings, options.rate)
     return replace(
         builder.finish(),
         gaps=sum(one.conditioner.gaps for one in conditioned),
@@ -87,9 +90,19 @@ def _report_rates(conditioned: Sequence[ConditionedRecording], inputs: Inputs, p
     for kind, alike in by_kind.items():
         name = shortened([one.recording.name for one in alike], most=1)
         if purpose.model:
-            report_rate(name, alike[0].timeline, purpose.options.rate, inputs.rate)
+            report_rate(name, alike[0].timeline, alike[0].recording.rate or purpose.options.rate, inputs.rate)
+        elif kind == "resampled" and alike[0].recording.rate:
+            log.info("%s: resampling from the %g Hz that the file states to %g Hz", name, alike[0].rate, inputs.rate)
         elif kind == "no rate" and inputs.rate:
             log.warning("%s shows no rate, so it is assumed to be at the %g Hz of the others", name, inputs.rate)
+
+
+def _report_unused_rate_option(recordings: Sequence[Recording], given: float | None) -> None:
+    """For a trained model, --rate is only that of the files which state none."""
+    for recording in recordings:
+        if given and recording.rate and not same_rate(given, recording.rate):
+            log.warning("%s states a rate of %g Hz, which goes before --rate %g", recording.name, recording.rate, given)
+            return
 
 
 def _check_labelled_samples(corpus: Corpus, options: ReadOptions) -> None:

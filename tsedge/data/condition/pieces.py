@@ -32,14 +32,14 @@ class ConditionedRecording:
         self.recording = recording
         self.conditioner = Conditioner()
         self.timeline: Timeline | None = None
-        self.rate = options.rate  # before resampling
+        self.rate = recording.rate or options.rate  # before resampling
         try:
             if recording.times and not recording.whole:
                 self.timeline = Timeline(recording.times.column, options, inputs)
                 self._blocks = self._put_in_order(self.timeline, recording.times.ticks)
                 self.rate = self.timeline.rate
             else:
-                self.conditioner.retime(rate_ratio(options.rate, inputs.rate))
+                self.conditioner.retime(rate_ratio(self.rate, inputs.rate))
                 self._blocks = _even_blocks(len(recording.values))
         except TsedgeError as error:
             raise TsedgeError(f"{recording.name}: {error}") from None

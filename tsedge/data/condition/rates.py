@@ -1,5 +1,6 @@
 """Settles the rate that all recordings are brought to, and the unit of their timestamps."""
 
+import statistics
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,11 +28,12 @@ class Settled:
 
 @dataclass(frozen=True)
 class _Clock:
-    """What the timestamps of one recording show."""
+    """What the timestamps of one recording show, or its file states."""
 
     rate: float | None = None  # Hz
     scale: float | None = None  # seconds per tick, unless it is only guessed
     guess: Guess | None = None
+    is_stated: bool = False  # the file gives the rate, and no timestamps
 
 
 def settle(recordings: Sequence[Recording], purpose: Purpose) -> Settled:
@@ -48,12 +50,17 @@ def settle(recordings: Sequence[Recording], purpose: Purpose) -> Settled:
     if not usual:
         return Settled(with_scales, inputs)
 
-    if options.rate is None:
+    stated = [clock.rate for clock in usual if clock.rate and clock.is_stated]
+    if options.rate is None and stated:
+        inputs = replace(inputs, rate=statistics.mode(stated))
+    elif options.rate is None:
         median = np.median([clock.rate for clock in usual if clock.rate])
         inputs = replace(inputs, rate=float(f"{median:.{_RATE_DIGITS}g}"))
     known_scales = [clock.scale for clock in usual if clock.scale]
     if known_scales:  # these recordings bear the rate out, whatever was guessed for others
         return Settled(with_scales, replace(inputs, time_scale=known_scales[0]))
+    if stated:
+        return Settled(with_scales, inputs)
     guesses = [clock.guess for clock in usual if clock.guess]
     most_doubtful = max(guesses, key=lambda one: one.rival is not None)
     return Settled(with_scales, replace(inputs, time_scale=SECONDS[most_doubtful.unit]), most_doubtful)
@@ -75,8 +82,10 @@ def _at_commonest_rate(recordings: Sequence[Recording], clocks: Sequence[_Clock]
 
 def _measure(recording: Recording, options: ReadOptions) -> _Clock:
     times = recording.times
-    if times is None or recording.whole:
+    if recording.whole:
         return _Clock()
+    if times is None:
+        return _Clock(rate=recording.rate, is_stated=recording.rate is not None)
     usual = usual_clock(ticks_to_measure(times.ticks, recording.values))
     if usual is None:
         return _Clock(scale=times.scale)

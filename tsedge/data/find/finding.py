@@ -1,10 +1,12 @@
 """The find stage."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tsedge.data.binary_files import is_binary, why_unread
 from tsedge.data.find import paths, patterns, sensor_names
+from tsedge.data.find.stray_formats import stray_files
 from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import label_key
 from tsedge.data.renames import Renames
@@ -31,10 +33,15 @@ class Found:
     unfit: list[Path]  # files that do not fit --pattern
     near_misses: list[Path]  # those of the unfit files that nearly do
     foreign: list[Path]  # files that look like data, in a format that no reader knows
+    stray: list[Path]  # files in a format that is read, but is not that of the folder's recordings
 
 
 def find_files(root: Path, purpose: Purpose) -> Found:
     listing = _list_files(root, purpose.options)
+    fitting = _match_pattern(root, listing.data, purpose).files
+    stray = stray_files(listing.data, fitting or listing.data, discover().all(ReaderSpec))
+    left_out = set(stray)
+    listing = replace(listing, data=[file for file in listing.data if file not in left_out])
     match = _match_pattern(root, listing.data, purpose)
     files = _files_meant(root, listing.data, match, purpose)
 
@@ -57,6 +64,7 @@ def find_files(root: Path, purpose: Purpose) -> Found:
         unfit=unfit,
         near_misses=patterns.near_misses(purpose.options.pattern or "", root, of_this_sensor),
         foreign=listing.foreign,
+        stray=stray,
     )
 
 
@@ -73,6 +81,9 @@ def _list_files(root: Path, options: ReadOptions) -> paths.Listing:
         interval_table = Path(options.intervals).resolve()
         files = [file for file in files if file.resolve() != interval_table]
     if not files:
+        unread = next(filter(is_binary, listing.foreign), None)
+        if unread:
+            raise TsedgeError(f"{root} holds no data files: {why_unread(unread)}")
         raise TsedgeError(f"{root} holds no data files ({', '.join(sorted(suffixes))})")
     return paths.Listing(files, listing.foreign)
 

@@ -14,7 +14,7 @@ _HIDDEN = re.compile(r"\..*|__macosx", re.I)
 _LOCK_FILE_PREFIX = "~"  # office programs keep ~$table.csv beside an open table.csv
 _NEVER_DATA = re.compile(r"(read_?me|metadata)(\.\w+)?|CMakeLists\.txt|.*\.html?", re.I)
 _DOCUMENT = re.compile(r"(read_?me|licen[cs]e|copying|notice|manual|changelog|authors|citation|metadata)\b.*", re.I)
-_DATA_SUFFIX = re.compile(r"\.(xlsx?|ods|wav|flac|mat|npy|json|h5|hdf5|[eb]df|bin|lvm|tdms|gz|zip|pkl|feather)", re.I)
+_DATA_SUFFIX = re.compile(r"\.(xls|ods|m4a|json|h5|hdf5|[eb]df|bin|lvm|tdms|gz|zip|pkl|feather)", re.I)
 _RUN_SUFFIXES = {".json", ".html", ".onnx"}  # of the files in a run folder, besides its weights
 
 

@@ -1,13 +1,16 @@
 """Puts the channels of recordings in one order."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tsedge.data.recordings import Recording
 from tsedge.read_options import Inputs
 from tsedge.tables.cells import loose_key
+from tsedge.tables.columns import channels_option
 
 _SHOWN_CHANNELS = 12
+_DIGITS = re.compile(r"\d+")
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class ChannelOrder:
         if self.example is not None and self._has_other_names(recording):
             return (
                 f"has the channels {', '.join(recording.channels)}, but {owner} {', '.join(self.channels)}; "
-                "choose them with --channels"
+                f"choose them with {self._option_for_both(recording)}"
             )
         return None
 
@@ -44,6 +47,12 @@ class ChannelOrder:
     @cached_property
     def _keys(self) -> list[str]:
         return list(map(loose_key, self.channels))
+
+    def _option_for_both(self, recording: Recording) -> str:
+        """Names that differ only in their numbers, as X118_DE_time and X119_DE_time do, fit the same globs."""
+        globs = [_DIGITS.sub("*", name) for name in self.channels]
+        fit_both = globs == [_DIGITS.sub("*", name) for name in recording.channels]
+        return channels_option(globs) if fit_both and len(set(globs)) == len(globs) else "--channels"
 
     def _has_other_names(self, recording: Recording) -> bool:
         if recording.channels in ((), self.channels):

@@ -147,6 +147,7 @@ def _give_notices(joined: Joined) -> None:
     _report_left_out(joined.skipped.unfit, "does not fit --pattern")
     _report_left_out(joined.skipped.tableless, "no rows of numbers")
     _report_left_out(joined.skipped.foreign, "no reader knows the format (`tsedge plugins` lists them)")
+    _report_left_out(joined.skipped.stray, "the folder's recordings have another format (--pattern can choose one)")
 
 
 def _report_left_out(files: Sequence[Path], reason: str) -> None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from tsedge.data.documents import is_prose, may_be_notes
+from tsedge.data.documents import is_prose, may_be_memo, may_be_notes
 from tsedge.data.join.joining import Joined
 from tsedge.data.label import numbered_names
 from tsedge.data.label.numbered_names import number_as_field, word_of
@@ -71,13 +71,23 @@ def check_class_folders(joined: Joined, labelled: RecordingsByFile, options: Rea
         raise TsedgeError(joined.folders_are_sensors)
     if options.pattern:  # the user has chosen the files
         return
+    for file, folder in _top_folders(joined.root, joined.skipped.stray).items():
+        if folder not in classes and not _is_notes_or_memo(file):
+            raise TsedgeError(
+                f"the class {quoted(folder)} would be lost, since its files, such as {file}, have another format than "
+                "the other recordings; save them all in one format, or move the folder away"
+            )
     unread = joined.skipped.foreign + joined.skipped.tableless
     for file, folder in _top_folders(joined.root, unread).items():
-        if folder not in classes and not (may_be_notes(file) and is_prose(file)):
+        if folder not in classes and not _is_notes_or_memo(file):
             raise TsedgeError(
                 f"the class {quoted(folder)} would be lost, since none of its files can be read, such as {file}; "
                 "save them in a format that `tsedge plugins` lists, or move the folder away"
             )
+
+
+def _is_notes_or_memo(file: Path) -> bool:
+    return may_be_memo(file) or (may_be_notes(file) and is_prose(file))
 
 
 def _top_folders(root: Path, files: Sequence[Path]) -> dict[Path, str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tsedge.data.binary_files import is_binary, why_unread
 from tsedge.data.documents import is_prose, may_be_notes
 from tsedge.data.find.finding import Found, PathNames
 from tsedge.data.purpose import Purpose
@@ -22,6 +23,7 @@ class SkippedFiles:
     unfit: list[Path]  # they do not fit --pattern
     tableless: list[Path]  # they hold no rows of numbers
     foreign: list[Path]  # no reader knows their format
+    stray: list[Path]  # their format is not that of the folder's recordings
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def read_files(found: Found, purpose: Purpose) -> ReadFiles:
     first_recording = next(iter(files.values()))[0]
     for file in found.near_misses:
         _refuse_near_miss(request_for(file), first_recording, readers)
-    return ReadFiles(found.root, files, found.names, SkippedFiles(found.unfit, tableless, found.foreign))
+    return ReadFiles(found.root, files, found.names, SkippedFiles(found.unfit, tableless, found.foreign, found.stray))
 
 
 def _read(request: Request, readers: Sequence[ReaderSpec]) -> list[Recording]:
@@ -69,7 +71,12 @@ def _read(request: Request, readers: Sequence[ReaderSpec]) -> list[Recording]:
     if not candidates:
         candidates = [reader for reader in readers if reader.general]
     for reader in candidates:
-        recordings: list[Recording] | None = reader.load()(request)
+        try:
+            recordings: list[Recording] | None = reader.load()(request)
+        except TsedgeError:
+            if reader.general and request.path.is_file() and is_binary(request.path):
+                raise TsedgeError(why_unread(request.path)) from None
+            raise
         if recordings is not None:
             return recordings
     raise TsedgeError(f"{request.path}: no reader knows this file")

@@ -93,14 +93,14 @@ def _ticks(recording: Recording, rate: float | None) -> Array:
     """The time column; without one, seconds; without a rate either, samples."""
     if recording.times:
         return recording.times.ticks
-    return np.arange(len(recording.values)) / (rate or 1)
+    return np.arange(len(recording.values)) / (recording.rate or rate or 1)
 
 
 def _seconds(annotated: Annotated, seconds_per_unit: float, rate: float | None, time_unit: str | None) -> Array:
     """The time of each sample in seconds. `seconds_per_unit` is that of the intervals."""
     recording = annotated.recording
     if recording.times is None:
-        if rate is None:
+        if rate is None and recording.rate is None:
             raise TsedgeError(
                 f"{annotated.intervals[0].where}: is in a unit of time, and {recording.name} has no time column; "
                 "give its --rate"
@@ -126,6 +126,7 @@ def _check_assumed_unit(annotated: Sequence[Annotated], axes: Sequence[Array], r
     axis = axes[position]
     coverage = coverages[position]
     times = most_covered.recording.times
+    rate = most_covered.recording.rate or rate
     all_whole = all(np.all(one.bounds == np.round(one.bounds)) for one in annotated)
 
     remedy = f"Name the table's columns by their unit: {HEADERS_WITH_UNITS}"

@@ -103,7 +103,7 @@ def over_stored(given: ReadOptions, stored: ReadOptions) -> ReadOptions:
     The time unit is not among those: new timestamps must bear it out, so it comes with the model's `Inputs`.
     """
     stored = dataclasses.replace(stored, time_unit=None)
-    if stored.labels_in_paths and (given.label or given.intervals):
+    if stored.labels_in_paths and given.label:
         stored = dataclasses.replace(stored, pattern=None)
     return dataclasses.replace(stored, **{name: value for name, value in vars(given).items() if value})
 

@@ -83,7 +83,7 @@ def test_files_without_intervals_do_not_vanish(falls, tmp_path):
     assert classes(tmp_path / "data", *as_background, *suggested(message, "--ignore-label")[0]) == ["fall", "trip"]
 
 
-@pytest.mark.parametrize("spelt", ["F2_accel", "f2_accel.txt", "f2"])
+@pytest.mark.parametrize("spelt", ["F2_accel", "f2_accel.txt", "F2"])
 def test_a_misspelt_file_does_not_become_background(spelt, falls, tmp_path):
     (tmp_path / "data/f2.csv").rename(tmp_path / "data/f2_accel.csv")
     write(falls, falls.read_text().replace("f2.csv", spelt))

@@ -58,7 +58,9 @@ table = _together(
 labels = _together(
     click.option("--label", metavar="COLUMN", help="Take labels from this column."),
     click.option("--pattern", help="Take labels and groups from paths, as in '{label}_{trial}/sub_{group}.csv'."),
-    click.option("--intervals", metavar="FILE", help="Take labels from a table of file, start, end, label."),
+    click.option(
+        "--intervals", metavar="FILE", help="Take labels from a table of intervals, Audacity or Label Studio."
+    ),
     click.option("--rename", multiple=True, metavar="OLD=NEW", help="Rename or merge classes, as in 'F*=fall'."),
     click.option(
         "--ignore-label", "ignore_labels", multiple=True, metavar="LABEL", help="Leave out samples with this label."

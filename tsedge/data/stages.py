@@ -17,7 +17,7 @@ from tsedge.data.dataset import Data, Dataset, check_kind
 from tsedge.data.find import parts
 from tsedge.data.find.finding import find_files
 from tsedge.data.join.joining import join_arrays, join_files
-from tsedge.data.label.intervals.table import options_for_test_data
+from tsedge.data.label.intervals.reading import options_for_test_data
 from tsedge.data.label.labelling import Labelled, NoLabels, label_files
 from tsedge.data.label.renaming import renamed
 from tsedge.data.lengths import Lengths

@@ -77,15 +77,17 @@ def _list_files(root: Path, options: ReadOptions) -> paths.Listing:
     suffixes = {suffix for reader in discover().all(ReaderSpec) for suffix in reader.suffixes}
     listing = paths.list_folder(root, suffixes)
     files = listing.data
+    foreign = listing.foreign
     if options.intervals:
         interval_table = Path(options.intervals).resolve()
         files = [file for file in files if file.resolve() != interval_table]
+        foreign = [file for file in foreign if file.resolve() != interval_table]
     if not files:
         unread = next(filter(is_binary, listing.foreign), None)
         if unread:
             raise TsedgeError(f"{root} holds no data files: {why_unread(unread)}")
         raise TsedgeError(f"{root} holds no data files ({', '.join(sorted(suffixes))})")
-    return paths.Listing(files, listing.foreign)
+    return paths.Listing(files, foreign)
 
 
 def _match_pattern(root: Path, files: Sequence[Path], purpose: Purpose) -> patterns.Match:

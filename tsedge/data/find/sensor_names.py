@@ -56,6 +56,16 @@ def two_sensors(root: Path, files: Sequence[Path], labels: Mapping[Path, str]) -
     return None
 
 
+def without_sensor(stem: str) -> str:
+    """The name that the files of all sensors of one recording share: take_1 for take_1_accel."""
+    found = _SENSOR.search(stem)
+    if found is None:
+        return stem
+    before = stem[: found.start()]
+    after = stem[found.end() :]
+    return before[:-1] + after if before else after[1:]
+
+
 def _sensors_in(path: Path, label: str) -> frozenset[str]:
     text = path.as_posix()
     if _SENSOR.fullmatch(label):

@@ -1,1 +1,1 @@
-"""Labels from a table of intervals, with the columns start, end, label and, for several recordings, file."""
+"""Labels from intervals of time: in a table, a label track, or an export of Label Studio."""

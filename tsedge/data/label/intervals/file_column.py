@@ -3,16 +3,21 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from tsedge.data.label.intervals.table import Interval
+from tsedge.data.find.sensor_names import without_sensor
+from tsedge.data.label.intervals.interval import Interval
 from tsedge.errors import TsedgeError, quoted
 from tsedge.tables import cells
 
 _SEPARATOR = re.compile(r"[\W_]")
 _SUFFIX = re.compile(r"\.[a-z]\w*$")
+_DROPPED_IN_UPLOADS = re.compile(r"[^-\w.]")
+
+_FilesByPath = dict[tuple[str, ...], list[Path]]
 
 
 @dataclass(frozen=True)
@@ -22,17 +27,17 @@ class Assignment:
     elsewhere: list[Interval]  # those of other files, such as the test data
 
 
-def assign(intervals: Sequence[Interval], files: Sequence[Path]) -> Assignment:
-    """The table may give any end of a file's path, with or without the suffix."""
-    files_ending_in = _by_path_ends(files)
+def assign(intervals: Sequence[Interval], files: Sequence[Path], root: Path) -> Assignment:
+    """The table may give any end of a file's path, with or without the suffix and the name of the sensor."""
+    named_files = _named_files(intervals, files, root)
     by_file: dict[Path, list[Interval]] = {}
     elsewhere = []
     for interval in intervals:
-        parts = _path_parts(interval)
-        concerned = files_ending_in.get(parts, []) if parts else files
+        concerned = named_files[interval.file] if interval.file else files
         if len(concerned) > 1:
             raise TsedgeError(
-                f"{interval.where}: fits {len(concerned)} of the data files; its file column must name one"
+                f"{interval.where}: fits {len(concerned)} of the data files, such as {concerned[0]} and "
+                f"{concerned[1]}; it must name one, as a file column does"
             )
         if concerned:
             by_file.setdefault(concerned[0], []).append(interval)
@@ -61,14 +66,71 @@ def _path_parts(interval: Interval) -> tuple[str, ...]:
     return PurePosixPath(interval.file.replace("\\", "/")).parts
 
 
-def _by_path_ends(files: Sequence[Path]) -> dict[tuple[str, ...], list[Path]]:
+def _named_files(intervals: Sequence[Interval], files: Sequence[Path], root: Path) -> dict[str, list[Path]]:
+    """The files that each name in the table fits. One that is spelt exactly goes before the others."""
+    exact = _by_path_ends(files, lambda file: {file.name, file.stem})
+    loose = _by_path_ends(files, _other_names)
+    named: dict[str, list[Path]] = {}
+    for interval in {interval.file: interval for interval in intervals}.values():
+        parts = _path_parts(interval)
+        named[interval.file] = exact.get(parts) or loose.get(parts, [])
+        if interval.file_is_remote and not named[interval.file]:
+            named[interval.file] = _copies_of(parts, exact, root)
+    if any(interval.file_is_remote for interval in intervals):
+        return _with_one_name_a_file(named)
+    return named
+
+
+def _other_names(file: Path) -> set[str]:
+    """Its name without the sensor's, and as a web server stores an upload."""
+    shared_stem = without_sensor(file.stem)
+    as_uploaded = _DROPPED_IN_UPLOADS.sub("", file.name.replace(" ", "_"))
+    return {shared_stem, shared_stem + file.suffix, as_uploaded}
+
+
+def _by_path_ends(files: Sequence[Path], names_of: Callable[[Path], set[str]]) -> _FilesByPath:
     files_ending_in: defaultdict[tuple[str, ...], list[Path]] = defaultdict(list)
     for file in files:
-        path = file.absolute()
-        for parts in {path.parts, path.with_suffix("").parts}:
+        for name in names_of(file):
+            parts = (*file.absolute().parent.parts, name)
             for first in range(len(parts)):
                 files_ending_in[parts[first:]].append(file)
     return files_ending_in
+
+
+def _copies_of(remote: tuple[str, ...], files_ending_in: _FilesByPath, root: Path) -> list[Path]:
+    """The files whose whole path below the root is an end of this one."""
+    for first in range(len(remote)):
+        end = remote[first:]
+        copies = [file for file in files_ending_in.get(end, []) if len(file.relative_to(root).parts) <= len(end)]
+        if copies:
+            return copies
+    return []
+
+
+def _with_one_name_a_file(named: dict[str, list[Path]]) -> dict[str, list[Path]]:
+    """A server may hold train/1.csv and test/1.csv. A file belongs to the path that ends most like its own."""
+    names_of: defaultdict[Path, list[str]] = defaultdict(list)
+    for name, files in named.items():
+        for file in files:
+            names_of[file].append(name)
+    settled: dict[str, list[Path]] = {name: [] for name in named}
+    for file, names in names_of.items():
+        shared = {name: _shared_folders(name, file) for name in names}
+        best, *tied = [name for name in names if shared[name] == max(shared.values())]
+        if tied:
+            raise TsedgeError(
+                f"{file} may be {quoted(best)} or {quoted(tied[0])} of the intervals; "
+                "keep the data in folders that are named as those are"
+            )
+        settled[best].append(file)
+    return settled
+
+
+def _shared_folders(name: str, file: Path) -> int:
+    """How many folders two paths have in common, from their files upwards."""
+    pairs = zip(reversed(PurePosixPath(name).parent.parts), reversed(file.absolute().parent.parts), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _refuse_near_misses(elsewhere: Sequence[Interval], unlisted: Sequence[Path]) -> None:

@@ -1,132 +1,121 @@
-"""Reads a table of intervals."""
+"""Reads intervals from a text table: one with a header, or a label track, which has start, end and label without."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tsedge.data.recordings import open_text
+from tsedge.data.label.intervals.header import Header, as_header
+from tsedge.data.label.intervals.interval import AUDIO_SECONDS, Interval, Unit
+from tsedge.data.wording import listed
 from tsedge.errors import TsedgeError
-from tsedge.read_options import ReadOptions
-from tsedge.tables import cells, clock_names
-from tsedge.tables.dialect import is_blank
+from tsedge.tables import cells, dialect
 
-# What each column may be called, with the likeliest word first.
-_START_WORDS = ("start", "begin", "onset", "from")
-_END_WORDS = ("end", "stop", "offset", "to")
-_LABEL_WORDS = ("label", "class", "activity", "event", "annotation")
-_FILE_WORDS = ("file", "recording", "path")
-_AFTER_WORD = r"([\W_].*|time|name|sample|sec|ms)"  # as in start_s or filename
-
-_LEADING_START_WORD = re.compile(f"^({'|'.join(_START_WORDS)})")
-_SAMPLE_UNIT = re.compile(r"sample|index|idx|row")
 _NUMBERED_FILE = re.compile(r"#\d")  # as in #1.csv, which starts no comment
-_DELIMITERS = "\t;,"
 _MOST_LINES_TO_HEADER = 20  # without blank lines and comments
 
+_TRACK_COLUMNS = 3  # start, end and label
+_FREQUENCY_LINE = "\\\t"  # starts the line that Audacity may write below a label, with the band that was selected
+_AUDACITY_TIME = re.compile(r"-?\d+[.,]\d{6}")
 
-@dataclass(frozen=True)
-class Unit:
-    """What the header says of the unit of start and end. It may say nothing."""
-
-    seconds: float | None  # in one unit
-    is_samples: bool
+_Line = tuple[int, str]  # its number, and its text
 
 
 @dataclass(frozen=True)
-class Interval:
-    """A row of the table, as it is written."""
-
-    where: str  # the table and line, for messages
-    file: str  # empty if the table has no such column
-    start: str
-    end: str
-    label: str
-    unit: Unit
-
-
-@dataclass(frozen=True)
-class _Header:
-    """The positions of the columns, and how the rows below are to be read."""
-
-    start: int
-    end: int
-    label: int
-    file: int | None
-    width: int
+class _Layout:
+    header: Header
     delimiter: str
-    unit: Unit
+    width: int
+    body: Sequence[_Line]
 
 
-def read_intervals(path: Path) -> list[Interval]:
-    with open_text(path) as file:
-        lines = list(enumerate(file, 1))
-    filled_lines = [(number, line) for number, line in lines if not is_blank(line)]
-    for number, line in filled_lines[:_MOST_LINES_TO_HEADER]:
-        for delimiter in _DELIMITERS:
-            header = _as_header(line, delimiter)
-            if header:
-                return _read_rows(path, lines[number:], header)
-    raise TsedgeError(f"{path} needs a header with the columns start, end and label")
+def read(path: Path, text: str, stated_decimal: str | None) -> list[Interval]:
+    lines = list(enumerate(text.split("\n"), 1))
+    layout = _with_header(lines) or _without_header(lines)
+    if layout is None:
+        raise TsedgeError(
+            f"{path} needs a header with the columns start, end and label, or just those three in every row"
+        )
+    _check_header(path, layout.header)
+
+    intervals = _read_rows(path, layout)
+    times = [time for interval in intervals for time in (interval.start, interval.end)]
+    try:
+        decimal = dialect.guess_decimal(times, layout.delimiter, stated_decimal)
+    except TsedgeError as error:
+        raise TsedgeError(f"{path}: {error}") from None
+    return [replace(interval, decimal=decimal) for interval in intervals]
 
 
-def options_for_test_data(options: ReadOptions) -> ReadOptions:
-    """The table of the training data labels the test data too, but only if every row names its file."""
-    if options.intervals and all(interval.file for interval in read_intervals(Path(options.intervals))):
-        return options
-    return replace(options, intervals=None)
-
-
-def _as_header(line: str, delimiter: str) -> _Header | None:
-    """None unless this delimiter splits the line into the columns start, end and label."""
-    names = [cells.key(name) for name in cells.split(line, delimiter)]
-    start = _find_column(names, _START_WORDS)
-    end = _find_column(names, _END_WORDS)
-    label = _find_column(names, _LABEL_WORDS)
-    if start is None or end is None or label is None:
-        return None
-    unit_text = _LEADING_START_WORD.sub("", names[start])
-    return _Header(
-        start=start,
-        end=end,
-        label=label,
-        file=_find_column(names, _FILE_WORDS),
-        width=len(names),
-        delimiter=delimiter,
-        unit=Unit(seconds=clock_names.stated_scale(unit_text), is_samples=bool(_SAMPLE_UNIT.search(unit_text))),
-    )
-
-
-def _find_column(names: Sequence[str], words: Sequence[str]) -> int | None:
-    """The column that is named as one of these words, or else starts with one."""
-    for expression in [*words, *(word + _AFTER_WORD for word in words)]:
-        for position, name in enumerate(names):
-            if re.fullmatch(expression, name):
-                return position
+def _with_header(lines: Sequence[_Line]) -> _Layout | None:
+    filled_lines = [(number, line) for number, line in lines if not dialect.is_blank(line)]
+    for position, (number, line) in enumerate(filled_lines[:_MOST_LINES_TO_HEADER]):
+        # A title may have the words of a header too, as "Falls from start to end" does; the row below tells.
+        next_lines = [text for _, text in filled_lines[position + 1 : position + 2]]
+        for delimiter in dialect.DELIMITERS:
+            row = cells.split(line, delimiter)
+            header = None if any(map(cells.is_value, row)) else as_header(row)
+            if header and (delimiter != " " or all(_has_a_start(text, delimiter, header) for text in next_lines)):
+                return _Layout(header, delimiter, width=len(row), body=lines[number:])
     return None
 
 
-def _read_rows(path: Path, numbered_lines: Sequence[tuple[int, str]], header: _Header) -> list[Interval]:
-    last_column = max(header.start, header.end, header.label, header.file or 0)
+def _has_a_start(line: str, delimiter: str, header: Header) -> bool:
+    row = cells.split(line, delimiter)
+    return header.start < len(row) and cells.is_value(row[header.start])
+
+
+def _without_header(lines: Sequence[_Line]) -> _Layout | None:
+    body = [(number, line) for number, line in lines if not dialect.is_blank(line)]
+    body = [(number, line) for number, line in body if not line.startswith(_FREQUENCY_LINE)]
+    if not body:
+        return None
+    delimiter = dialect.guess_delimiter([line for _, line in body])
+    rows = [cells.split(line, delimiter) for _, line in body]
+    first_times = rows[0][:2]
+    if len(first_times) < 2 or not all(map(cells.is_value, first_times)):
+        return None
+    if any(any(row[_TRACK_COLUMNS:]) for row in rows):
+        return None
+    has_labels = any(any(row[2:]) for row in rows)
+    is_audacity = delimiter == "\t" and all(map(_AUDACITY_TIME.fullmatch, first_times))
+    unit = AUDIO_SECONDS if is_audacity else Unit()
+    header = Header(start=0, end=1, label=2 if has_labels else None, file=None, unit=unit)
+    return _Layout(header, delimiter, width=_TRACK_COLUMNS, body=body)
+
+
+def _check_header(path: Path, header: Header) -> None:
+    """A column of labels under another name must not pass for no labels."""
+    if header.label is None and header.unknown:
+        raise TsedgeError(
+            f"{path} has no column named label, but has {listed(header.unknown)}. If such a column holds the labels, "
+            "name it label; if the table has no labels, remove those columns"
+        )
+
+
+def _read_rows(path: Path, layout: _Layout) -> list[Interval]:
+    header = layout.header
+    last_column = max(header.start, header.end, header.label or 0, header.file or 0)
     intervals = []
-    for number, line in numbered_lines:
+    for number, line in layout.body:
         where = f"{path}, line {number}"
-        row = cells.split(line, header.delimiter)
-        names_a_numbered_file = header.file == 0 and len(row) == header.width and _NUMBERED_FILE.match(row[0])
-        if is_blank(line) and not names_a_numbered_file:
+        row = cells.split(line, layout.delimiter)
+        names_a_numbered_file = header.file == 0 and len(row) == layout.width and _NUMBERED_FILE.match(row[0])
+        if dialect.is_blank(line) and not names_a_numbered_file:
             continue
-        if len(row) <= last_column:
-            raise TsedgeError(f"{where}: has {cells.fields(len(row))} where the header has {header.width}")
-        if not row[header.start] or not row[header.end]:
-            raise TsedgeError(f"{where}: an interval needs both a start and an end")
+        if len(row) <= last_column or any(row[layout.width :]):
+            raise TsedgeError(f"{where}: has {cells.fields(len(row))} where the table has {layout.width} columns")
+        if cells.is_missing(row[header.start]) or cells.is_missing(row[header.end]):
+            raise TsedgeError(f"{where}: an interval needs both a start, and an end or a duration")
         intervals.append(
             Interval(
                 where=where,
                 file="" if header.file is None else row[header.file],
                 start=row[header.start],
                 end=row[header.end],
-                label=row[header.label],
+                label=None if header.label is None else row[header.label],
                 unit=header.unit,
+                duration_unit=header.duration_unit,
             )
         )
     return intervals

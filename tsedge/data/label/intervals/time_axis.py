@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsedge.arrays import Array
-from tsedge.data.label.intervals.table import Interval
+from tsedge.data.label.intervals.interval import Interval, Unit
 from tsedge.data.recordings import Recording, Times
 from tsedge.errors import TsedgeError
 from tsedge.signal import dates
@@ -18,6 +18,7 @@ from tsedge.signal.time_units import SECONDS
 from tsedge.tables import cells
 
 HEADERS_WITH_UNITS = "start_s and end_s, start_ms and end_ms, or start_sample and end_sample"
+IF_DRAWN_OVER_ROWS = "If the regions were drawn over the numbers of the rows, give --time none"
 
 _DECIMALS = 9  # kept of a converted time, so that rounding errors move no sample over the edge of an interval
 _UNIT_RATIO = 1000  # between a unit of time and the next
@@ -62,6 +63,8 @@ def axes_of(annotated: Sequence[Annotated], rate: float | None, time_unit: str |
     unit = annotated[0].intervals[0].unit
     if unit.is_samples:
         return [np.arange(len(one.recording.values)) for one in annotated]
+    if unit.is_as_plotted and not any(one.recording.times for one in annotated):
+        return [np.arange(len(one.recording.values)) for one in annotated]
     if annotated[0].date_form:
         return [_ticks(one.recording, rate) for one in annotated]
     if unit.seconds:
@@ -73,20 +76,39 @@ def axes_of(annotated: Sequence[Annotated], rate: float | None, time_unit: str |
 
 
 def _date_form(recording: Recording, intervals: Sequence[Interval]) -> str | None:
-    if recording.times is None or intervals[0].unit.is_samples:
+    unit = intervals[0].unit
+    if recording.times is None or unit.is_samples or unit.from_first_sample:
         return None
     return recording.times.form
 
 
 def _parse_bounds(interval: Interval, date_form: str | None) -> list[float]:
-    texts = [interval.start, interval.end]
+    texts = [interval.start] if interval.duration_unit else [interval.start, interval.end]
     try:
         if date_form:
             own_form = dates.date_format(texts, date_form)
-            return [dates.seconds(text, own_form) for text in texts]
-        return [cells.number(text, "," if "," in text else ".") for text in texts]
+            bounds = [dates.seconds(text, own_form) for text in texts]
+        else:
+            bounds = [cells.number(text, interval.decimal) for text in texts]
+        if interval.duration_unit:
+            unit = Unit(seconds=1.0) if date_form else interval.unit
+            duration = cells.number(interval.end, interval.decimal) * _ratio(interval.duration_unit, unit)
+            bounds.append(round(bounds[0] + duration, _DECIMALS))
     except ValueError as error:
         raise TsedgeError(f"{interval.where}: {error}") from None
+    return bounds
+
+
+def _ratio(of_duration: Unit, of_start: Unit) -> float:
+    """A duration without a unit is in that of the start."""
+    if of_duration.seconds and of_start.seconds:
+        return of_duration.seconds / of_start.seconds
+    if of_duration.is_stated and of_duration != of_start:
+        raise ValueError(
+            "the start and the duration may be in different units; name the columns by their unit, "
+            "as in start_s and duration_ms, or start_sample and duration_sample"
+        )
+    return 1.0
 
 
 def _ticks(recording: Recording, rate: float | None) -> Array:
@@ -108,6 +130,8 @@ def _seconds(annotated: Annotated, seconds_per_unit: float, rate: float | None, 
         return _ticks(recording, rate)
 
     ticks = recording.times.ticks
+    if annotated.intervals[0].unit.from_first_sample:
+        ticks = ticks - np.nanmin(ticks)
     if recording.times.scale:
         return ticks * recording.times.scale
     if time_unit:
@@ -145,6 +169,8 @@ def _check_assumed_unit(annotated: Sequence[Annotated], axes: Sequence[Array], r
     all_start_in_time = most_covered.bounds[:, 0].max() <= axis.max()
     too_long = coverage > _MOST_COVERAGE and all_start_in_time
     if too_short or too_long:
+        if most_covered.intervals[0].unit.is_as_plotted:
+            remedy = IF_DRAWN_OVER_ROWS
         raise TsedgeError(
             f"{most_covered.intervals[-1].where}: the intervals end at {most_covered.last_end:g}, and "
             f"{most_covered.recording.name} at {axis.max():g}, so they seem not to be in {assumed}. {remedy}"

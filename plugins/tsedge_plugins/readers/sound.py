@@ -7,7 +7,7 @@ from tsedge.data.recordings import Recording, Request
 from tsedge.data.tables import choose_channels
 from tsedge.errors import TsedgeError
 
-_VALUES_PER_BLOCK = 1 << 20
+_VALUES_PER_BLOCK = 1 << 26  # most files are one block, which needs no copy
 
 
 def read(request: Request) -> list[Recording]:
@@ -26,8 +26,9 @@ def read(request: Request) -> list[Recording]:
 
 def _read_to_end(sound: soundfile.SoundFile, name: str) -> Recording:
     """Block by block, since the length in the header is wrong where a recorder wrote to a pipe or was cut off."""
-    content = bytearray()
-    while block := sound.buffer_read(_VALUES_PER_BLOCK // sound.channels, "float32"):
-        content += block
-    values = np.frombuffer(content, np.float32).reshape(-1, sound.channels)
+    block_length = _VALUES_PER_BLOCK // sound.channels
+    blocks = [sound.read(block_length, "float32", always_2d=True)]
+    while len(blocks[-1]) == block_length:
+        blocks.append(sound.read(block_length, "float32", always_2d=True))
+    values = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
     return Recording(name, values, rate=float(sound.samplerate))

@@ -85,6 +85,14 @@ def test_intervals_are_in_seconds_of_the_stated_rate(header, tmp_path):
     assert (recording.labels.starts, recording.labels.names) == ((0, 2000), ("on", "off"))
 
 
+@pytest.mark.parametrize("block", [1000, 1500])
+def test_a_file_of_several_blocks(block, tmp_path, monkeypatch):
+    monkeypatch.setattr(sound, "_VALUES_PER_BLOCK", block)
+    tone = write_tone(tmp_path / "a.wav", 8000)
+    (recording,) = sound.read(Request(tmp_path / "a.wav", ReadOptions()))
+    np.testing.assert_allclose(recording.values[:, 0], tone, atol=1e-4)
+
+
 def test_a_length_that_was_never_filled_in(tmp_path):
     path = tmp_path / "a.wav"
     write_tone(path, 8000)

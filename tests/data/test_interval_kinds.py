@@ -165,3 +165,9 @@ def test_files_of_one_name_keep_their_own_regions(tmp_path):
     assert runs(tmp_path / "train", export) == {"1.csv": ((0,), ("train",))}
     with pytest.raises(TsedgeError, match=r"may be '/train/1\.csv' or '/test/1\.csv'"):
         runs((tmp_path / "train").rename(tmp_path / "other"), export)
+
+
+def test_intervals_without_labels_are_named_as_suggested(rec, tmp_path):
+    options = ["--intervals", write(tmp_path / "table.csv", "start,end\n0,1\n"), "--background", "none", "--window", 8]
+    advice = suggested(succeeds("inspect", rec, *options).stderr, "--rename")[0]
+    assert classes(rec, *options, *advice) == ["NAME", "none"]

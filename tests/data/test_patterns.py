@@ -74,3 +74,12 @@ def test_the_suggested_pattern_takes_all_files_of_one_sensor(form, pattern, tmp_
     found = inspected(tmp_path, *suggested(message, "--pattern")[0])
     assert (list(found["windows"]), found["recordings"]) == (["run", "sit"], 4)
     assert found["groups"] == (people if pattern else [])
+
+
+@pytest.mark.parametrize(
+    "stems", ["run_1/a run_2/a sit_1/a sit_2/a", "s1/run/a s1/sit/a s2/run/a s2/sit/a", "run/x/a sit/x/a idle"]
+)
+def test_a_suggested_pattern_keeps_the_sensor_that_was_chosen(stems, tmp_path):
+    files(tmp_path, *(f"{stem}_{sensor}.csv" for stem in stems.split() for sensor in ("acc", "gyro")))
+    message = fails("inspect", tmp_path, "--pattern", "*_acc.csv")
+    assert list(inspected(tmp_path, *suggested(message, "--pattern")[0])["windows"]) == ["run", "sit"]

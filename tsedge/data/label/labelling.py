@@ -15,7 +15,7 @@ from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import Recording, RecordingsByFile, Runs
 from tsedge.data.renames import Renames
 from tsedge.data.wording import short_name, shortened
-from tsedge.errors import TsedgeError, quoted
+from tsedge.errors import TsedgeError, for_shell, quoted
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ def _assign_labels(joined: Joined, purpose: Purpose) -> _Assigned:
         if not options.label:
             rival_labels.refuse_files_without_column(files, with_label_column)
             if purpose.model is None:
-                rival_labels.refuse_rival_folders(root, files)
+                rival_labels.refuse_rival_folders(root, files, options.pattern)
         return _Assigned(files)
 
     if purpose.model:
@@ -90,8 +90,8 @@ def _assign_labels(joined: Joined, purpose: Purpose) -> _Assigned:
         if all_are_known or not options.label:
             return _Assigned(_with_labels(files, classes))
     elif not options.label:
-        classes = path_labels.guess(root, list(files), Renames(purpose))
-        rival_labels.refuse_rival_columns(root, files, classes)
+        classes = path_labels.guess(root, list(files), purpose)
+        rival_labels.refuse_rival_columns(root, files, classes, options.pattern)
         return _Assigned(_with_labels(files, classes), guessed_from_paths=True)
     return _Assigned(files)
 
@@ -121,9 +121,10 @@ def _without_unlabelled(assigned: _Assigned, root: Path, purpose: Purpose) -> _A
     if not kept:
         raise _no_labels(root, assigned.files[unlabelled[0]][0].channel_names, purpose.options.label)
     if unlabelled and assigned.guessed_from_paths:
+        in_class_folders = path_labels.pattern_at(root, next(iter(kept)), level=0, given=purpose.options.pattern)
         raise TsedgeError(
             f"{shortened(unlabelled)} lies beside the folders of the classes; move it into one, or leave it out with "
-            "--pattern '{label}/*'"
+            f"--pattern {for_shell(in_class_folders)}"
         )
     _report_left_out(unlabelled, "no labels")
     return replace(assigned, files=kept)

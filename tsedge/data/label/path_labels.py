@@ -9,6 +9,7 @@ from tsedge.data.documents import is_prose, may_be_memo, may_be_notes
 from tsedge.data.join.joining import Joined
 from tsedge.data.label import numbered_names
 from tsedge.data.label.numbered_names import number_as_field, word_of
+from tsedge.data.purpose import Purpose
 from tsedge.data.recordings import RecordingsByFile
 from tsedge.data.renames import Renames
 from tsedge.errors import TsedgeError, for_shell, quoted
@@ -26,23 +27,25 @@ _WITH_DECIMALS = re.compile(r"[^.]*\d\.(?P<decimals>\d{1,3})(?P<unit>[ _]?[^\W\d
 _MIN_DIGITS_OF_A_STAMP = 6  # a name with this many holds a date or a time, and names no class
 
 
-def guess(root: Path, files: Sequence[Path], renames: Renames) -> dict[Path, str]:
+def guess(root: Path, files: Sequence[Path], purpose: Purpose) -> dict[Path, str]:
     """The class of each file, from its folder or its name. Empty where the names only count recordings.
 
     Names that --rename fits are classes, whatever they look like.
     """
     if list(files) == [root]:
         return {}
+    renames = Renames(purpose)
+    given = purpose.options.pattern
     folders = _top_folders(root, files)
     if len(set(folders.values())) > 1:
-        _refuse_held_out_folder(root, folders)
+        _refuse_held_out_folder(root, folders, given)
         if not any(map(renames.claiming, folders.values())):
-            _refuse_trial_folders(root, folders)
-            _refuse_subject_folders(root, folders)
+            _refuse_trial_folders(root, folders, given)
+            _refuse_subject_folders(root, folders, given)
         return folders
     all_in_one_folder = len(folders) == len(files)
     if all_in_one_folder:
-        return guess(root / folders[files[0]], files, renames)
+        return guess(root / folders[files[0]], files, purpose)
     return _from_file_names(files, renames)
 
 
@@ -53,10 +56,15 @@ def class_folders(root: Path, files: Sequence[Path]) -> dict[Path, str]:
     return folders if len(words) > 1 else {}
 
 
-def pattern_at(root: Path, file: Path, level: int, field: str = "{label}") -> str:
-    """The pattern that takes the label from one level of the paths that are as deep as this one."""
-    parts = ["*"] * len(file.relative_to(root).parts)
-    is_file_name = level == len(parts) - 1
+def pattern_at(root: Path, file: Path, level: int, given: str | None, field: str = LABEL) -> str:
+    """The pattern that takes the label from one level of the paths that are as deep as this one.
+
+    At the other levels it keeps the `given` pattern of the user, which may choose a sensor or name the groups.
+    """
+    depth = len(file.relative_to(root).parts)
+    names = ["*"] * depth + (given.split("/") if given else [])
+    parts = names[-depth:]
+    is_file_name = level == depth - 1
     parts[level] = field + file.suffix if is_file_name else field
     return "/".join(parts)
 
@@ -95,21 +103,21 @@ def _top_folders(root: Path, files: Sequence[Path]) -> dict[Path, str]:
     return {file: file.relative_to(root).parts[0] for file in files if root not in (file, file.parent)}
 
 
-def _folders_as_classes(root: Path, folders: dict[Path, str]) -> str:
+def _folders_as_classes(root: Path, folders: dict[Path, str], given: str | None) -> str:
     """The option that takes the top folders for the classes."""
-    return f"--pattern {for_shell(pattern_at(root, next(iter(folders)), level=0))}"
+    return f"--pattern {for_shell(pattern_at(root, next(iter(folders)), level=0, given=given))}"
 
 
-def _refuse_held_out_folder(root: Path, folders: dict[Path, str]) -> None:
+def _refuse_held_out_folder(root: Path, folders: dict[Path, str], given: str | None) -> None:
     held_out = sorted(name for name in set(folders.values()) if _HELD_OUT_PART.fullmatch(name))
     if held_out:
         raise TsedgeError(
             f"the folder {root / held_out[0]} would be a class. If it is held-out data, move it away and give it as "
-            f"--test; if it is a class, give {_folders_as_classes(root, folders)}"
+            f"--test; if it is a class, give {_folders_as_classes(root, folders, given)}"
         )
 
 
-def _refuse_trial_folders(root: Path, folders: dict[Path, str]) -> None:
+def _refuse_trial_folders(root: Path, folders: dict[Path, str], given: str | None) -> None:
     """Stop at walk_1/, walk_2/, run_1/ and run_2/, or at the same with dates."""
     by_word = numbered_names.by_word(set(folders.values()))
     counted = [word for word, names in by_word.items() if numbered_names.count_up(names)]
@@ -119,14 +127,14 @@ def _refuse_trial_folders(root: Path, folders: dict[Path, str]) -> None:
         return
     word = repeated_words[0]
     example = next(file for file, name in folders.items() if name != word and word_of(name) == word)
-    as_trials = pattern_at(root, example, level=0, field="{label}" + number_as_field(folders[example]))
+    as_trials = pattern_at(root, example, level=0, given=given, field=LABEL + number_as_field(folders[example]))
     raise TsedgeError(
         f"the number in the folder {folders[example]} may count recordings or be part of the class name; give "
-        f"--label COLUMN, --pattern {for_shell(as_trials)} or {_folders_as_classes(root, folders)}"
+        f"--label COLUMN, --pattern {for_shell(as_trials)} or {_folders_as_classes(root, folders, given)}"
     )
 
 
-def _refuse_subject_folders(root: Path, folders: dict[Path, str]) -> None:
+def _refuse_subject_folders(root: Path, folders: dict[Path, str], given: str | None) -> None:
     """Stop at subject1/ and subject2/, at dates, and at s1/ and s2/ where both hold a walk.csv and a run.csv."""
     names = set(folders.values())
     words = set(map(word_of, names))
@@ -142,10 +150,10 @@ def _refuse_subject_folders(root: Path, folders: dict[Path, str]) -> None:
     example = next(iter(folders))
     as_subjects = "--label COLUMN or --intervals"
     if classes_lie_inside:
-        as_subjects = f"--pattern {for_shell(_pattern_with_groups(root, example))}"
+        as_subjects = f"--pattern {for_shell(_pattern_with_groups(root, example, given))}"
     raise TsedgeError(
         f"folders such as {folders[example]} may be subjects or sessions, and not classes; give {as_subjects}, or, if "
-        f"they are the classes, {_folders_as_classes(root, folders)}"
+        f"they are the classes, {_folders_as_classes(root, folders, given)}"
     )
 
 
@@ -158,12 +166,12 @@ def _words_in_several_folders(root: Path, folders: dict[Path, str]) -> list[str]
     return [word for word, holders in folders_with.items() if word and len(holders) > 1]
 
 
-def _pattern_with_groups(root: Path, example: Path) -> str:
+def _pattern_with_groups(root: Path, example: Path, given: str | None) -> str:
     """The pattern that takes the top folders for groups, and the names within them for labels."""
     inner_stem = Path(example.relative_to(root).parts[1]).stem
     after_label = ".{id}" if "." in inner_stem else number_as_field(inner_stem)
-    pattern = pattern_at(root, example, level=1, field="{label}" + after_label)
-    return "{group}" + pattern.removeprefix("*")
+    pattern = pattern_at(root, example, level=1, given=given, field=LABEL + after_label)
+    return "{group}" + pattern[1:] if pattern.startswith("*/") else pattern
 
 
 def _from_file_names(files: Sequence[Path], renames: Renames) -> dict[Path, str]:

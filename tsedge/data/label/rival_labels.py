@@ -21,7 +21,7 @@ def refuse_files_without_column(files: RecordingsByFile, with_label_column: Sequ
     )
 
 
-def refuse_rival_folders(root: Path, files: RecordingsByFile) -> None:
+def refuse_rival_folders(root: Path, files: RecordingsByFile, given_pattern: str | None) -> None:
     """Stop where a column of numbers was taken for the labels, and folders named like classes say something else."""
     first_file = next(iter(files))
     column = files[first_file][0].doubted_label
@@ -30,14 +30,16 @@ def refuse_rival_folders(root: Path, files: RecordingsByFile) -> None:
     folders = path_labels.class_folders(root, list(files))
     if not folders or _folders_match_labels(files, folders):
         return
-    pattern = path_labels.pattern_at(root, first_file, level=0)
+    pattern = path_labels.pattern_at(root, first_file, level=0, given=given_pattern)
     raise TsedgeError(
         f"the classes may be the folders of {root} or the numbers in column {quoted(column)}; give "
         f"--pattern {for_shell(pattern)} or --label {for_shell(column)}"
     )
 
 
-def refuse_rival_columns(root: Path, files: RecordingsByFile, classes: dict[Path, str]) -> None:
+def refuse_rival_columns(
+    root: Path, files: RecordingsByFile, classes: dict[Path, str], given_pattern: str | None
+) -> None:
     """Stop where a column that was left out is as likely to hold the labels as the paths, which gave `classes`.
 
     Several files for a class speak for the paths, unless the column marks anomalies.
@@ -47,7 +49,7 @@ def refuse_rival_columns(root: Path, files: RecordingsByFile, classes: dict[Path
         columns = files[file][0].possible_labels
         rivals = [column for column in columns if one_file_a_class or cells.key(column) == "anomaly"]
         if rivals:
-            pattern = _pattern_that_gives(name, root, file)
+            pattern = _pattern_that_gives(name, root, file, given_pattern)
             raise TsedgeError(
                 f"the classes may be the values of column {quoted(rivals[0])} "
                 f"or names such as {quoted(name)} in the paths; "
@@ -65,9 +67,9 @@ def _folders_match_labels(files: RecordingsByFile, folders: dict[Path, str]) -> 
     return len(pairs) == len(set(folders.values())) == len(labels)
 
 
-def _pattern_that_gives(label: str, root: Path, file: Path) -> str:
+def _pattern_that_gives(label: str, root: Path, file: Path, given: str | None) -> str:
     parts = file.relative_to(root).parts
     if label in parts:
-        return path_labels.pattern_at(root, file, level=parts.index(label))
+        return path_labels.pattern_at(root, file, level=parts.index(label), given=given)
     field = "{label}" if label == file.stem else "{label}.{id}"
-    return path_labels.pattern_at(root, file, level=len(parts) - 1, field=field)
+    return path_labels.pattern_at(root, file, level=len(parts) - 1, given=given, field=field)

@@ -3,14 +3,17 @@
 This file imports next to nothing, so that it can be in place before the rest is loaded.
 """
 
+import contextlib
 import signal
 import sys
+from collections.abc import Iterator
 from types import FrameType
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 RETRY_SECONDS = 0.02  # after which a stop that came at a bad moment is tried again
 
 requested = False  # whether the user has asked to stop
+_is_deferring = False
 
 
 def hold() -> None:
@@ -36,6 +39,20 @@ def release() -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
+@contextlib.contextmanager
+def deferred() -> Iterator[None]:
+    """A first stop that comes within this block raises KeyboardInterrupt only at its end."""
+    global _is_deferring
+    was_requested = requested
+    _is_deferring = True
+    try:
+        yield
+    finally:
+        _is_deferring = False
+    if requested and not was_requested:
+        raise KeyboardInterrupt
+
+
 def _take_note(_number: int, _frame: FrameType | None) -> None:
     global requested
     requested = True
@@ -45,7 +62,8 @@ def _on_stop(number: int, frame: FrameType | None) -> None:
     if requested:  # whoever asks twice does not want to wait
         raise KeyboardInterrupt
     _take_note(number, frame)
-    _raise_outside_imports(number, frame)
+    if not _is_deferring:
+        _raise_outside_imports(number, frame)
 
 
 def _raise_outside_imports(_number: int, frame: FrameType | None) -> None:

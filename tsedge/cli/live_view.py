@@ -1,9 +1,10 @@
-"""What `tsedge stream` shows in a terminal."""
+"""What `tsedge stream` shows in a terminal, and how a view is redrawn in place."""
 
+import itertools
 import shutil
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tsedge.cli.output import CLEAR_TO_END_OF_SCREEN
@@ -59,7 +60,7 @@ class LiveView:
         pass
 
     def __exit__(self, *_: object) -> None:
-        _write(self._lines())
+        write(self._lines())
 
     def update(self, name: str | None, decisions: Sequence[Decision], events: Sequence[Event], history: bool) -> None:
         """With `history`, each change of the answer is kept above the view. Events always are."""
@@ -76,18 +77,27 @@ class LiveView:
 
         if kept or now - self._draw_time >= _SECONDS_BETWEEN_DRAWS:
             self._draw_time = now
-            view = self._lines()
-            _write([_of_sensor(name, line) for line in kept] + view)
-            sys.stdout.write(_CURSOR_UP * len(view))  # back to the view's top, from where the next output clears it
-            sys.stdout.flush()
+            redraw(self._lines(), kept=[_of_sensor(name, line) for line in kept])
 
     def _lines(self) -> list[str]:
-        width, height = shutil.get_terminal_size()
-        shown = list(self._sensors.items())[: max(1, height - _SPARE_LINES)]
-        return [_cut(_of_sensor(name, sensor.line()), width - 1) for name, sensor in shown]
+        return fitted(_of_sensor(name, sensor.line()) for name, sensor in self._sensors.items())
 
 
-def _write(lines: Sequence[str]) -> None:
+def fitted(lines: Iterable[str]) -> list[str]:
+    """As much of the lines as the terminal shows without wrapping or scrolling."""
+    width, height = shutil.get_terminal_size()
+    shown = itertools.islice(lines, max(1, height - _SPARE_LINES))
+    return [_cut(printable(line), width - 1) for line in shown]
+
+
+def redraw(view: Sequence[str], kept: Sequence[str] = ()) -> None:
+    """Replace the last view. The `kept` lines stay above it."""
+    write([*kept, *view])
+    sys.stdout.write(_CURSOR_UP * len(view))  # back to the view's top, from where the next output clears it
+    sys.stdout.flush()
+
+
+def write(lines: Sequence[str]) -> None:
     sys.stdout.write(CLEAR_TO_END_OF_SCREEN + "".join(f"{line}\n" for line in lines))
 
 

@@ -16,6 +16,7 @@ from tsedge.errors import TsedgeError, exhausted_memory, explain_missing, printa
 
 COMMANDS = (
     "demo",
+    "record",
     "inspect",
     "train",
     "evaluate",

@@ -41,16 +41,19 @@ def _together(*options: Decorator) -> Decorator:
     return decorate
 
 
-table = _together(
+columns = _together(
     click.option(
         "--channels", multiple=True, callback=listed, metavar="A,B", help="Columns to use, by name or number."
     ),
-    click.option("--group", metavar="COLUMN", help="Column that names the subject or device, whose rows stay apart."),
     click.option("--rate", type=float, metavar="HZ", help="Sample rate of data without times."),
     click.option("--time", metavar="COLUMN", help="The time column, or 'none'. Found by itself otherwise."),
     click.option("--time-unit", type=click.Choice(["s", "ms", "us", "ns"]), help="Unit of a numeric time column."),
     click.option("--time-format", metavar="FORMAT", help="strptime form of dates."),
     click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark, where a file leaves it open."),
+)
+table = _together(
+    columns,
+    click.option("--group", metavar="COLUMN", help="Column that names the subject or device, whose rows stay apart."),
     click.option(
         "--row-channels", type=int, metavar="N", help="Each row is a whole series of N channels: x1 y1 z1 x2 y2 z2 ..."
     ),
@@ -90,6 +93,14 @@ settings = click.option(
 task = click.option("--task", metavar="NAME", help="See `tsedge plugins`.  [default: the model's own]")
 run_folder = click.option("-o", "--output", type=PATH, required=True, metavar="RUN", help="The run folder to write.")
 device = click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
+live_limits = _together(
+    click.option(
+        "--max-sensors", type=click.IntRange(1), default=256, show_default=True, help="Most sensors to follow at once."
+    ),
+    click.option(
+        "--timeout", default=30.0, show_default=True, help="Seconds to wait for the first valid sample; 0 for ever."
+    ),
+)
 pcm = click.option(
     "--pcm",
     type=click.Choice(["s16le", "s24le", "s32le", "f32le"]),

@@ -22,12 +22,7 @@ if TYPE_CHECKING:
 @click.argument("source", default="-")
 @click.option("--events", is_flag=True, help="Print the start and end of events instead of decisions.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON lines, also in a terminal.")
-@click.option(
-    "--max-sensors", type=click.IntRange(1), default=256, show_default=True, help="Most sensors to follow at once."
-)
-@click.option(
-    "--timeout", default=30.0, show_default=True, help="Seconds to wait for the first valid sample; 0 for ever."
-)
+@options.live_limits
 @options.pcm
 @options.device
 @options.table

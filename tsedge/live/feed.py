@@ -90,6 +90,11 @@ class Feed:
         yield from self._parse_waiting(final=False)
         yield from self._pass_on(self._table.outage())
 
+    def stop(self) -> Iterator[Batch | Break]:
+        """The user has ended the input: all whole samples that still wait, even if they are few for a layout."""
+        yield from self._parse_waiting(final=False)
+        yield from self._pass_on(self._table.stop())
+
     def _may_bring_a_decision(self) -> bool:
         """Parsing costs by the call, so lines wait until they can complete a hop. A JSON list may hold a whole hop."""
         waiting = self._waiting

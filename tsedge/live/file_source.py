@@ -1,6 +1,7 @@
 """A file, or standard input, as a source."""
 
 import io
+import select
 import sys
 import time
 from collections.abc import Callable, Generator
@@ -14,6 +15,7 @@ STANDARD_INPUT = "-"  # as an address
 
 _SUFFIXES_WITHOUT_LINES = (".parquet", ".pq", ".npz", ".ts")  # of files that do not hold a sample to a line
 _MAX_CHUNK_BYTES = 65_536
+_IDLE_SECONDS = 0.5  # between the empty chunks that say that a pipe is silent
 _GATHER_SECONDS = 0.02  # for which binary samples collect in a pipe, since waking for each few costs more than they do
 _MAX_GATHER_BYTES = 4096  # with as many at once, the writer may be waiting for room in the pipe
 
@@ -51,7 +53,13 @@ class FileSource(Source):
 
     def _chunks(self, file: BinaryIO) -> Generator[Chunk, None, None]:
         assert isinstance(file, io.BufferedIOBase)
-        while data := file.read1(_MAX_CHUNK_BYTES):  # whatever has arrived, without waiting for more
+        can_wait = sys.platform != "win32" and hasattr(file, "raw")  # Windows waits on sockets only
+        while True:
+            while can_wait and not select.select([file], [], [], _IDLE_SECONDS)[0]:
+                yield Chunk()
+            data = file.read1(_MAX_CHUNK_BYTES)  # whatever has arrived, without waiting for more
+            if not data:
+                return
             yield Chunk(data)
             if self._is_binary and len(data) < _MAX_GATHER_BYTES:
                 time.sleep(_GATHER_SECONDS)

@@ -36,8 +36,10 @@ class Outcome:
         self.obstacle = str(error)
         self._source.problems.add(_UNUSABLE, str(error))
 
-    def timeout_error(self, seconds: float) -> TsedgeError:
-        return TsedgeError(f"no valid sample in {seconds:g} s: {self.obstacle}")
+    def check_timeout(self, timeout: float, waited: float, is_promising: bool) -> None:
+        """Give up on a live source that has sent no sample in time, unless one seems to be on its way."""
+        if self._source.live and 0 < timeout < waited and not is_promising:
+            raise TsedgeError(f"no valid sample in {timeout:g} s: {self.obstacle}")
 
     def conclude(self) -> None:
         """At the end of the input, raise if it gave no decision, or if a strict source had lines that were lost."""

@@ -64,6 +64,10 @@ class PcmTable:
         yield from self.push(b"", final=True)
         self._unread = b""
 
+    def stop(self) -> Iterator[Item]:
+        """The input is ended from outside, so it is no fault that a frame is cut."""
+        return (item for item in self.outage() if isinstance(item, Rows))
+
     def _take_frames(self, end: int) -> Iterator[Rows]:
         """Decode the whole frames among the unread bytes before `end`."""
         if self.format is None:

@@ -153,13 +153,13 @@ class Router:
         return topic
 
     def _add_sensor(self, topic: Topic, group: str | None, now: float) -> Sensor | None:
-        output_name = _output_name(topic.name, group)
+        name = output_name(topic.name, group)
         if not self._make_room_for_sensor(now):
-            self._outcome.note_dropped(output_name, self._options.max_sensors)
+            self._outcome.note_dropped(name, self._options.max_sensors)
             return None
         sensor = Sensor(
             name=topic.feed.name if group is None else f"{topic.feed.name} ({group})",
-            output_name=output_name,
+            output_name=name,
             model=self._model,
             reading=self._options.feed.reading,
             problems=self._source.problems,
@@ -206,7 +206,8 @@ def _lines_wanted(topic: Topic) -> int:
     return wanted
 
 
-def _output_name(topic: str | None, group: str | None) -> str | None:
+def output_name(topic: str | None, group: str | None) -> str | None:
+    """The name of a sensor beside its results. None for a source's only sensor."""
     if group is None:
         return topic
     if topic is None:

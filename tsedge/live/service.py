@@ -81,7 +81,8 @@ class Service:
                 if topic:
                     self._sleep_until_next_hop(topic, now)
             if not self._outcome.has_rows:
-                self._check_timeout(waited=now - started)
+                is_promising = any(topic.feed.promising for topic in self._router.topics)
+                self._outcome.check_timeout(self._timeout, now - started, is_promising)
         self._router.finish(time.monotonic())
 
     def _sleep_until_next_hop(self, topic: Topic, now: float) -> None:
@@ -92,9 +93,3 @@ class Service:
         seconds = self._pacer.rest(sensor.stream.count, topic.feed.wanted, now)
         if seconds:
             time.sleep(max(0, now + seconds - time.monotonic()))
-
-    def _check_timeout(self, waited: float) -> None:
-        """Give up on a live source that has sent no sample in time, unless one seems to be on its way."""
-        is_overdue = self._source.live and 0 < self._timeout < waited
-        if is_overdue and not any(topic.feed.promising for topic in self._router.topics):
-            raise self._outcome.timeout_error(self._timeout)

@@ -1,6 +1,7 @@
 """Collects the first entries of a live table until they show its layout."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tsedge import limits
 from tsedge.errors import TsedgeError
@@ -9,6 +10,7 @@ from tsedge.tables import objects
 from tsedge.tables.detection import detect, has_values
 from tsedge.tables.layout import HEAD, Layout, NoTable
 from tsedge.tables.messages import SPREAD_JSON, BadMessage, Entry, Message, count_lines, unnamed_cells
+from tsedge.tables.mixed_sources import MixedSources, names_a_source
 
 _MAX_TITLES = 64  # lines without numbers that outlast the rows below them
 _OVERLONG = "..."  # stands for a line that is longer than the limit
@@ -86,9 +88,21 @@ class LayoutSearch:
         return dropped
 
     def _detect(self) -> Layout:
-        layout = detect(self.head, self._options, self._expected)
+        layout = detect(self.head, self._options, self._expected) if self._expected else self._detect_with_sources()
         if layout.columns.row_channels:
             raise TsedgeError("has a whole series in each row, which `tsedge predict` reads; send a sample a line")
+        return layout
+
+    def _detect_with_sources(self) -> Layout:
+        """For a recorder, which has no model to bring a group column: one that tells devices apart becomes that."""
+        try:
+            layout = detect(self.head, self._options)
+        except MixedSources as error:
+            return detect(self.head, replace(self._options, group=error.column))
+        for position in layout.columns.sources:
+            name = layout.names[position]
+            if names_a_source(name, is_text=True):
+                return detect(self.head, replace(self._options, group=name))
         return layout
 
     def _explain(self, error: TsedgeError) -> str:

@@ -31,6 +31,9 @@ from tsedge.tables.rows import Rows
 
 PROBE = 32  # samples that a layout is worked out from
 _MAX_BAD_RUN = 256  # bad entries in a row, after which the layout is worked out anew
+# Without a model's channels to go by, a device's log can pass for a table, so a young layout is given up sooner.
+_MAX_BAD_RUN_OF_YOUNG_LAYOUT = 8
+_YOUNG_LAYOUT_SAMPLES = 256
 
 # The kinds of `Skipped`, as the summary at the end of a stream counts them.
 BAD_LINES = "bad lines"
@@ -62,7 +65,7 @@ class _Parsing:
     parser: RowParser
     watch: SourceWatch | None  # None if no column may tell devices apart
     bad_run: int = 0  # bad entries since the last sample
-    has_samples: bool = False
+    samples: int = 0
 
     def count_bad_entry(self) -> int:
         """Returns how many there are in a row."""
@@ -71,7 +74,7 @@ class _Parsing:
 
     def accept(self, rows: Rows) -> Rows:
         self.bad_run = 0
-        self.has_samples = True
+        self.samples += len(rows.values)
         return rows
 
 
@@ -117,6 +120,11 @@ class LiveTable:
             self._lines_done += self._search.drop_rows()
             yield Skipped(BAD_LINES, f"{self._name} broke off before its layout was clear", lost)
 
+    def stop(self) -> Iterator[Item]:
+        """The input is ended from outside. Its unfinished line is no sample, and the whole ones must show a layout."""
+        self._splitter = LineSplitter()
+        return self._read([], at_end=True, may_be_cut=False)
+
     def _new_search(self) -> LayoutSearch:
         return LayoutSearch(self._options, self._expected, self._samples_per_attempt)
 
@@ -135,7 +143,7 @@ class LiveTable:
             if at_end and isinstance(self._state, _Parsing) and self._state.watch:
                 self._state.watch.look()
         except MixedSources as error:
-            self._state = MixedSources(f"{self._name} {error}")
+            self._state = MixedSources(f"{self._name} {error}", error.column)
             self._was_refused = True
             raise self._state from None
 
@@ -212,9 +220,10 @@ class LiveTable:
 
     def _starts_anew(self, state: _Parsing, bad_entry: Entry) -> bool:
         """Whether a bad entry shows that the layout does not hold any more."""
-        if state.bad_run > _MAX_BAD_RUN:
+        is_young = self._expected is None and state.samples < _YOUNG_LAYOUT_SAMPLES
+        if state.bad_run > (_MAX_BAD_RUN_OF_YOUNG_LAYOUT if is_young else _MAX_BAD_RUN):
             return True
-        if not state.has_samples:
+        if not state.samples:
             return False
         layout = state.parser.layout
         if isinstance(bad_entry, Message) and isinstance(bad_entry.values, dict):

@@ -35,6 +35,10 @@ _ID_IF_TEXT = re.compile(r"sensor|source|src|sender|unit|tag|imu|client|station|
 class MixedSources(TsedgeError):
     """The rows of a table come from several devices in turn, and no group column tells them apart."""
 
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column  # the name of the one that would
+
 
 @dataclass(frozen=True)
 class _Runs:
@@ -94,7 +98,7 @@ def refuse_turns(
     )
     if not is_named:
         message += "; if it is all one signal, name its --channels"
-    raise MixedSources(message)
+    raise MixedSources(message, name)
 
 
 def _usual_turn(runs: _Runs) -> float:

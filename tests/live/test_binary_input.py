@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import pytest
 import soundfile
-from helpers import fails, json_lines, signal, succeeds, write
+from helpers import csv_text, fails, json_lines, signal, succeeds, write
 
 import tsedge
 from tsedge.live.pcm import BYTES_PER_VALUE, PcmFormat
@@ -122,6 +122,16 @@ def test_a_source_of_lines_refuses_binary_samples(model_file):
 def test_binary_bytes_without_pcm_name_the_option(size, loudness, model_file, random):
     data = random.normal(0, loudness, size).astype("<i2").tobytes()
     assert "--pcm s16le" in fails("stream", model_file, input=data)
+
+
+def test_binary_bytes_that_hold_lines_with_a_number_are_no_table(tmp_path):
+    data = b"\x00\xff\x01\xfe\n7\n3\n" * 100
+    assert "--pcm s16le" in fails("record", "-o", tmp_path, "--label", "hum", input=data)
+
+
+def test_lines_after_binary_noise_are_read(model_file, random):
+    data = random.bytes(2000) + b"\n" + csv_text(signal("slow", 32), rate=0, header="x,y,z").encode()
+    assert answers(succeeds("stream", model_file, input=data)) == [(32, "slow")]
 
 
 def test_a_wav_file_that_cannot_be_played_says_why(model_file):

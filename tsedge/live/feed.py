@@ -111,15 +111,10 @@ class Feed:
             yield from self._parse_waiting(final)
             return
 
-        self._binary_check.add(self._waiting)
+        self._waiting = self._binary_check.screen(self._waiting)
         if self._binary_check.is_binary and not self._source.live:  # a live source has until its timeout
             raise TsedgeError(self.problem)
-        try:
-            yield from self._parse_waiting(final)
-        except TsedgeError:
-            if self._binary_check.seems_binary:
-                raise TsedgeError(self.problem) from None
-            raise
+        yield from self._parse_waiting(final)
 
     def _parse_waiting(self, final: bool) -> Iterator[Batch | Break]:
         data = self._waiting

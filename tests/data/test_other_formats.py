@@ -105,3 +105,9 @@ def test_a_class_in_another_format_is_not_lost(tmp_path):
     write_tables(tmp_path)
     write(tmp_path / "still/a.xlsx", "not in its format")
     assert "the class 'still' would be lost" in fails("inspect", tmp_path)
+
+
+def test_a_class_of_sounds_that_cannot_be_read_is_not_taken_for_memos(tmp_path):
+    write_sounds(tmp_path, 2)
+    write(tmp_path / "still/a.m4a", NOISE)
+    assert "the class 'still' would be lost" in fails("inspect", tmp_path)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 _NOTE_SUFFIXES = (".txt", ".log")
 _MEMO_SUFFIXES = (".m4a", ".mp3", ".ogg", ".oga", ".opus", ".caf", ".aif", ".aiff", ".aifc")
+_SOUND_SUFFIXES = (".wav", ".flac", *_MEMO_SUFFIXES)
 _HEAD_LENGTH = 4096  # characters by which a file is judged
 _MIN_LETTERS_PER_DIGIT = 3  # in prose
 _MIN_LISTED_FILES = 2  # the title of a recording may name one
@@ -18,6 +19,10 @@ def may_be_notes(file: Path) -> bool:
 def may_be_memo(file: Path) -> bool:
     """Whether the suffix is one of those in which phones and computers save voice memos."""
     return file.suffix.lower() in _MEMO_SUFFIXES
+
+
+def is_sound(file: Path) -> bool:
+    return file.suffix.lower() in _SOUND_SUFFIXES
 
 
 def is_prose(file: Path) -> bool:

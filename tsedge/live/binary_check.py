@@ -2,7 +2,10 @@
 
 import re
 
-ADVICE = "is not UTF-8 text. For raw binary samples, give their encoding, as in --pcm s16le, and their --rate"
+ADVICE = (
+    "is not UTF-8 text. For raw binary samples, give their encoding, as in --pcm s16le, and their --rate. "
+    "For a file in another format, such as MATLAB's, use `tsedge predict`"
+)
 
 _NO_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")  # control characters, and the mark for invalid bytes
 _MIN_BINARY_SHARE = 0.25  # of the bytes; random ones give about half

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from tsedge.data.documents import is_prose, may_be_memo, may_be_notes
+from tsedge.data.documents import is_prose, is_sound, may_be_memo, may_be_notes
 from tsedge.data.join.joining import Joined
 from tsedge.data.label import numbered_names
 from tsedge.data.label.numbered_names import number_as_field, word_of
@@ -79,23 +79,26 @@ def check_class_folders(joined: Joined, labelled: RecordingsByFile, options: Rea
         raise TsedgeError(joined.folders_are_sensors)
     if options.pattern:  # the user has chosen the files
         return
+    among_sounds = any(map(is_sound, labelled))
     for file, folder in _top_folders(joined.root, joined.skipped.stray).items():
-        if folder not in classes and not _is_notes_or_memo(file):
+        if folder not in classes and not _is_notes_or_memo(file, among_sounds):
             raise TsedgeError(
                 f"the class {quoted(folder)} would be lost, since its files, such as {file}, have another format than "
                 "the other recordings; save them all in one format, or move the folder away"
             )
     unread = joined.skipped.foreign + joined.skipped.tableless
     for file, folder in _top_folders(joined.root, unread).items():
-        if folder not in classes and not _is_notes_or_memo(file):
+        if folder not in classes and not _is_notes_or_memo(file, among_sounds):
             raise TsedgeError(
                 f"the class {quoted(folder)} would be lost, since none of its files can be read, such as {file}; "
                 "save them in a format that `tsedge plugins` lists, or move the folder away"
             )
 
 
-def _is_notes_or_memo(file: Path) -> bool:
-    return may_be_memo(file) or (may_be_notes(file) and is_prose(file))
+def _is_notes_or_memo(file: Path, among_sounds: bool) -> bool:
+    """Where the recordings are sounds, what looks like a voice memo is one of them."""
+    is_memo = may_be_memo(file) and not among_sounds
+    return is_memo or (may_be_notes(file) and is_prose(file))
 
 
 def _top_folders(root: Path, files: Sequence[Path]) -> dict[Path, str]:

@@ -11,6 +11,7 @@ from tsedge.arrays import Array
 
 OPSET = 18
 IR_VERSION = 9  # the newest that onnxruntime 1.17 loads
+STANDARD_DOMAINS = ("", "ai.onnx")  # of ONNX's own operators
 BATCH = "batch"  # the name of every input's and output's first axis
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import signal, succeeds, write, write_csv
-from matplotlib.figure import Figure
+from plots import drawn
 
 from tsedge.plugin.sections import Cell, Facts, Gallery, Legend, Note, Table
 from tsedge.reports.data_page import page
@@ -43,12 +43,6 @@ def rows(section):
 def plots(section):
     (gallery,) = blocks(section, Gallery)
     return gallery.plots
-
-
-def drawn(plot):
-    axes = Figure().add_subplot()
-    plot.draw(axes)
-    return axes
 
 
 def peak(line):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from helpers import signal, write_csv
 from matplotlib.colors import to_hex
-from matplotlib.figure import Figure
+from plots import drawn
 
 import tsedge
 from tsedge.data.windows import cut
@@ -55,12 +55,6 @@ def results_of(windows, card, chances_of_slow, step=WINDOW):
 def blocks_of(title, results):
     (section,) = [one for one in classification.sections(results) if one.title.startswith(title)]
     return section.blocks
-
-
-def drawn(plot):
-    axes = Figure().add_subplot()
-    plot.draw(axes)
-    return axes
 
 
 def bands(plot):

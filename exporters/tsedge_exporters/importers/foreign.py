@@ -14,12 +14,11 @@ from tsedge.read_options import numbered
 from tsedge.storage.card import Card, EventSettings, default_hop
 from tsedge.storage.tensor_names import LOGITS, PROBABILITIES, WINDOW
 from tsedge_exporters.batches import Outputs
-from tsedge_exporters.graph import BATCH, OPSET, Builder, all_nodes, any_batch, assemble, float_value
+from tsedge_exporters.graph import BATCH, OPSET, STANDARD_DOMAINS, Builder, all_nodes, any_batch, assemble, float_value
 from tsedge_exporters.importers.foreign_input import find_input
 from tsedge_exporters.importers.foreign_output import find_output
 from tsedge_exporters.importers.noise import noise
 
-_STANDARD_DOMAINS = ("", "ai.onnx")
 _SAMPLE_WINDOWS = 16  # on which the model is run, to see what it puts out
 _ID_DIGITS = 12
 
@@ -65,9 +64,9 @@ def adopt(model: onnx.ModelProto, original: Callable[[Array], Array], job: Job) 
 def _in_own_opset(model: onnx.ModelProto, job: Job) -> onnx.GraphProto:
     """The graph in tsedge's opset, under names that cannot meet tsedge's."""
     for node in all_nodes(model.graph):
-        if node.domain not in _STANDARD_DOMAINS:
+        if node.domain not in STANDARD_DOMAINS:
             raise TsedgeError(f"{job.file} uses {node.domain}.{node.op_type}, which is no standard ONNX operator")
-    opset = next(entry.version for entry in model.opset_import if entry.domain in _STANDARD_DOMAINS)
+    opset = next(entry.version for entry in model.opset_import if entry.domain in STANDARD_DOMAINS)
     if opset != OPSET:
         try:
             model = version_converter.convert_version(model, OPSET)

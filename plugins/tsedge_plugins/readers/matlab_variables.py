@@ -10,9 +10,10 @@ import scipy.io
 
 from tsedge.arrays import Array
 from tsedge.errors import TsedgeError, one_line
+from tsedge_plugins.readers.npy import NUMBER_KINDS
 
 _HDF5_VERSION = 2  # scipy's number for the files of MATLAB's -v7.3
-_NUMBER_KINDS = "fiub"  # numpy's letters for floats, integers and truth values
+
 _NAME_FIELDS = ("Name", "name")  # with which an element of a struct array says what it holds
 
 
@@ -24,7 +25,7 @@ class Variable:
 
     @property
     def has_numbers(self) -> bool:
-        return self.values.dtype.kind in _NUMBER_KINDS
+        return self.values.dtype.kind in NUMBER_KINDS
 
     @property
     def has_text(self) -> bool:

@@ -1,4 +1,4 @@
-"""A model on its way to C: analysed once, and then written for any hop and processor."""
+"""A model on its way to C: analysed once, and then written for any processor."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

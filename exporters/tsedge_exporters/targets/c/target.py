@@ -19,7 +19,7 @@ from tsedge_exporters.targets.c.check import built, check_streams
 from tsedge_exporters.targets.c.interface.sources import Sources, sources
 from tsedge_exporters.targets.c.library import build_library, measure_library, vector_lanes
 from tsedge_exporters.targets.c.network import Network
-from tsedge_exporters.targets.c.processors import MICROCONTROLLER, vector_processor
+from tsedge_exporters.targets.c.processors import vector_processor
 from tsedge_exporters.targets.c.step_code import StepCode
 from tsedge_exporters.targets.c.toolchain import Compiler, find_compiler, why_no_compiler
 from tsedge_exporters.verify import check_windowed
@@ -146,8 +146,9 @@ def _library(code: _Code, model: Imported, compiler: Compiler, path: Path, enrol
     """In float32 it is tuned for this machine's vectors. In int8 it is the chip's own code, and gives its answers."""
     lanes = vector_lanes(compiler)
     is_int8 = code.network.int8 is not None
-    processor = MICROCONTROLLER if is_int8 else vector_processor(lanes)
-    step = code.network.step(code.step.name, processor, code.decoder.graph_inputs)
+    step = code.step
+    if not is_int8:
+        step = code.network.step(step.name, vector_processor(lanes), code.decoder.graph_inputs)
     content = build_library(compiler, step, model.card, lanes, int8=is_int8, enrolment=enrolment)
     measured = measure_library(content, path, code.network.windowed(), model, code.tolerance_factor)
     return replace(measured, checked_against=code.checked_against)

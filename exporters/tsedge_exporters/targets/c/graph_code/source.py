@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 
-from tsedge_exporters.targets.c.graph_code.constants import Constants
+from tsedge_exporters.targets.c.constants import Constants
 from tsedge_exporters.targets.c.graph_code.kernel import PREFIX, Call
 from tsedge_exporters.targets.c.graph_code.memory import Layout
 from tsedge_exporters.targets.c.graph_code.tensors import Loop, Storage, Tensor
@@ -29,7 +29,7 @@ class Writer:
         self._layout = layout
         self._inputs = inputs
         self._outputs = outputs
-        self._constants = Constants(name)
+        self._constants = Constants()
         self._functions: dict[str, str] = {}  # the name of each, by its parameters and body
         self._table_bytes = 0
         self.code_bytes = 0  # an estimate, of what has been written
@@ -76,7 +76,9 @@ class Writer:
         storage = tensor.storage
         offset = tensor.offset
         if storage.values is not None:
-            pointer = self._constants.name(storage)
+            assert storage.values is not None
+            number = len(self._constants.definitions)
+            pointer = self._constants.name(storage.values, lambda: f"{self._name}_constant{number}")
         elif storage in self._inputs:
             pointer = self._inputs[storage]
         elif storage in self._layout.in_outputs:

@@ -8,7 +8,7 @@ from onnx import numpy_helper
 
 from tsedge.errors import TsedgeError
 from tsedge_exporters.compiler.quantise import Rounded
-from tsedge_exporters.graph import attributes
+from tsedge_exporters.graph import STANDARD_DOMAINS, attributes
 from tsedge_exporters.targets.c.graph_code import control_flow, products, recurrent, resize, rewrites, sequences
 from tsedge_exporters.targets.c.graph_code.node import NoCode, Node
 from tsedge_exporters.targets.c.graph_code.program import Program
@@ -18,7 +18,6 @@ from tsedge_exporters.targets.c.graph_code.tensors import FLOAT, Tensor
 RoundedWeights = Mapping[tuple[int, int], Rounded]  # by the index of a node, and the position among its inputs
 
 _OWN_OPERATORS = {**products.OPERATORS, **recurrent.OPERATORS, **resize.OPERATORS, **rewrites.OPERATORS}
-_STANDARD_DOMAINS = ("", "ai.onnx")
 
 
 def walk(program: Program, graph: onnx.GraphProto, given: Mapping[str, Value], rounded: RoundedWeights) -> list[Tensor]:
@@ -41,7 +40,7 @@ def walk(program: Program, graph: onnx.GraphProto, given: Mapping[str, Value], r
 def _outputs(
     program: Program, proto: onnx.NodeProto, scope: Mapping[str, Value], rounded: Mapping[int, Rounded]
 ) -> Sequence[Value]:
-    if proto.domain not in _STANDARD_DOMAINS:
+    if proto.domain not in STANDARD_DOMAINS:
         raise NoCode("it is no standard ONNX operator")
     values = [scope[name] if name else None for name in proto.input]
     if proto.op_type in sequences.OPERATORS:

@@ -16,12 +16,12 @@ from tsedge_exporters.targets.c.step.expressions import FLOAT, INT16, INT32, Con
 INT16_BOUND = 1 << 15
 INT32_BOUND = (1 << 31) - 1
 
+FRACTION_BITS = 32  # of the factor in `times_fraction`, which must be below a half
 FINER_BITS = 8  # that a layer has while it is computed in int32, beyond those of its int16
 
 _SPARE_BITS = 4  # of those, which a product gives up to spare a shift
 _HEADROOM = 2  # a value may be at least this many times the largest in the calibration windows before it saturates
 _SMALLEST_RANGE = 2.0**-40  # of a layer that is zero in all of them
-_FRACTION_BITS = 32  # of the factor in `times_fraction`, which must be below a half
 _MAX_SHIFT = 31
 
 
@@ -162,4 +162,4 @@ def times(value: Fixed, factor: Constant, result_exponent: int) -> Fixed:
 
 def fractions(factors: Array) -> Array:
     """Factors below a half, as `times_fraction` takes them."""
-    return np.asarray(np.trunc(factors * 2.0**_FRACTION_BITS), np.int32)
+    return np.asarray(np.trunc(factors * 2.0**FRACTION_BITS), np.int32)

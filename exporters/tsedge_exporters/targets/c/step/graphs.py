@@ -84,7 +84,7 @@ def _output_name(name: str) -> str:
 
 def _call(program: Program, name: str, code: GraphCode, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> None:
     program.define(name, code.source.strip(), code.code_bytes)
-    program.constant_bytes += code.constant_bytes
+    program.graph_constant_bytes += code.constant_bytes
     program.multiply_adds += code.multiply_adds
     function = program.current
     input_names = [function.reads(buffer) for buffer in inputs]

@@ -28,7 +28,6 @@ from tsedge_exporters.targets.c.step.rows import Elements, Rows
 
 _DEFAULT_EPSILON = 1e-5  # in ONNX
 _GAIN_BITS = 30  # of the largest gain, as an integer
-_FRACTION_BITS = 32  # that `times_fraction` drops
 
 
 def layer_norm(program: Program, rows: Rows, stage: Stage) -> Elements:
@@ -115,7 +114,7 @@ def _in_integers(program: Program, centred_at: Elements, size: int, groups: int,
 
     # A centred value is shifted up as far as it goes, so that its product with the gain keeps its digits.
     widening = (INT32_BOUND // centred.bound).bit_length() - 1
-    exponent = gain_exponent + _FRACTION_BITS - widening
+    exponent = gain_exponent + fixed_point.FRACTION_BITS - widening
     largest = 2 * math.sqrt(size)  # twice what a normalised value can be, for the rounding
     bound = min(INT32_BOUND // 2, math.ceil(largest * 2.0**-exponent) + 1)
 

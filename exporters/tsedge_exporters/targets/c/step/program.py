@@ -11,11 +11,12 @@ import numpy as np
 
 from tsedge.arrays import Array
 from tsedge_exporters.targets.c import arena
+from tsedge_exporters.targets.c.constants import Constants
 from tsedge_exporters.targets.c.processors import Processor
 from tsedge_exporters.targets.c.step import support
 from tsedge_exporters.targets.c.step.expressions import Buffer, Home
 from tsedge_exporters.targets.c.step_code import StepCode
-from tsedge_exporters.targets.c.syntax import LINE_WIDTH, Member, block, c_type, constant_array
+from tsedge_exporters.targets.c.syntax import LINE_WIDTH, Member, block, c_type
 
 _WORD_BYTES = 4  # to which a microcontroller's arrays are aligned, so that it can load two int16 at once
 _CALL_CODE_BYTES = 8  # on a Cortex-M4
@@ -56,13 +57,12 @@ class Program:
         self.processor = processor
         self.multiply_adds = 0
         self.integer_multiply_adds = 0
-        self.constant_bytes = 0
+        self.graph_constant_bytes = 0  # of the parts that are written from ONNX graphs, and hold their own arrays
         self.code_bytes = 0  # an estimate for a Cortex-M4, to which each writer adds its part
         self.current = Function("", "", only_to_decide=False)
         self._functions: list[Function] = []
         self._definitions: dict[str, str] = {}  # of kernels, by name
-        self._constants: dict[tuple[str, bytes], str] = {}  # their names, by type and content
-        self._constant_definitions: list[str] = []
+        self._constants = Constants()
         self._names: Counter[str] = Counter()
 
     def unique_name(self, stem: str) -> str:
@@ -76,13 +76,8 @@ class Program:
 
     def constant(self, role: str, values: Array, aligned: bool = False) -> str:
         """The name of an array in flash. Equal arrays are stored once."""
-        key = (values.dtype.str, values.tobytes())
-        if key not in self._constants:
-            name = self.unique_name(f"{self.current.name}_{role}")
-            self._constants[key] = name
-            self._constant_definitions.append(constant_array(name, values, "STEP_ALIGNED" if aligned else ""))
-            self.constant_bytes += values.nbytes
-        return self._constants[key]
+        stem = f"{self.current.name}_{role}"
+        return self._constants.name(values, lambda: self.unique_name(stem), "STEP_ALIGNED" if aligned else "")
 
     def define(self, name: str, source: str, code_bytes: int) -> None:
         """Add a kernel that several functions may call."""
@@ -111,7 +106,7 @@ class Program:
         parts = [
             support.macros(code, self._alignment()),
             *support.used_by(code),
-            *self._constant_definitions,
+            *self._constants.definitions,
             *functions,
         ]
         return StepCode(
@@ -120,7 +115,7 @@ class Program:
             state=tuple(self._member(buffer) for buffer in state),
             work=work,
             outputs={name: Member(one.name, one.dtype, one.count) for name, one in outputs.items()},
-            constant_bytes=self.constant_bytes,
+            constant_bytes=self._constants.size + self.graph_constant_bytes,
             code_bytes=self.code_bytes,
             multiply_adds=self.multiply_adds,
             integer_multiply_adds=self.integer_multiply_adds,
